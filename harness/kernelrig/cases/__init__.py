@@ -1,0 +1,1 @@
+"""Cases: drawn from a suite, given their goldens, and stored as folders."""

@@ -1,0 +1,158 @@
+"""A case as a folder of model.tflite, data.npz and case.json."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from kernelrig.cases.case import Case, Steps, goldens
+from kernelrig.choices import Value
+from kernelrig.documents import MAX_BYTES, validate
+from kernelrig.errors import InputError
+from kernelrig.model import Array, Graph, Tensor
+from kernelrig.model.graph import SIZED_TYPES, storage
+from kernelrig.model.read import MAX_MODEL_BYTES, read_model
+from kernelrig.numerics import Arithmetic
+from kernelrig.ops import Draft
+from kernelrig.ops.registry import Operators
+
+FILES = ("model.tflite", "data.npz", "case.json")
+MAX_STEPS = 10_000
+MAX_DATA_BYTES = 1 << 30
+
+
+class _CaseFile(BaseModel):
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+    format: Literal[1]
+    # It becomes a folder's name under failures/.
+    id: Annotated[str, Field(pattern=r"^\w[\w.+ -]{0,149}$")]
+    op: str
+    dtype: str
+    params: dict[str, Value] = {}
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)]
+    reset_before: tuple[int, ...] = ()
+    valid: bool = True
+    golden: Literal["reference", "given"] = "given"
+
+
+def write_case(case: Case, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.tflite").write_bytes(case.model)
+    with zipfile.ZipFile(folder / "data.npz", "w") as archive:
+        for prefix, steps in (("in", case.draft.inputs), ("out", case.outputs)):
+            for step, arrays in enumerate(steps):
+                for i, array in enumerate(arrays):
+                    # np.savez would stamp the time, and equal cases should be equal files.
+                    with archive.open(zipfile.ZipInfo(f"{prefix}_{step}_{i}.npy"), "w") as member:
+                        np.save(member, np.asarray(array, order="C"), allow_pickle=False)
+    description = {
+        "format": 1,
+        "id": case.id,
+        "op": case.op,
+        "dtype": case.dtype,
+        "params": case.params,
+        "steps": len(case.draft.inputs),
+        "reset_before": case.draft.reset_before,
+        "valid": case.valid,
+        "golden": case.golden,
+        "digest": case.digest,
+    }
+    (folder / "case.json").write_text(json.dumps(description, indent=2) + "\n", newline="\n")
+
+
+def read_case(folder: Path, operators: Operators) -> Case:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder: a case is a folder with {', '.join(FILES)}")
+    for name, limit in zip(FILES, (MAX_MODEL_BYTES, MAX_DATA_BYTES, MAX_BYTES), strict=True):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} has no {name}: a case folder holds {', '.join(FILES)}")
+        if (folder / name).stat().st_size > limit:
+            raise InputError(f"{folder / name} is over the limit of {limit} bytes")
+    file = _read_description(folder / "case.json")
+    model = (folder / "model.tflite").read_bytes()
+    graph = read_model(model, folder / "model.tflite")
+    inputs, outputs = _read_steps(folder / "data.npz", file, graph)
+    op = next((name for name in operators if name.casefold() == file.op.casefold()), file.op)
+    params = {name.casefold(): value for name, value in file.params.items()}
+    draft = Draft(graph, inputs, file.reset_before)
+    case = Case(
+        file.id, op, file.dtype.casefold(), params, model, draft, outputs, operators, file.valid
+    )
+    if file.golden == "given":
+        return replace(case, golden="given")
+    return _with_goldens_checked(case) if file.valid else case
+
+
+def _with_goldens_checked(case: Case) -> Case:
+    """Stored goldens always count. Only those that are still ours may be recomputed."""
+    try:
+        ours = goldens(case.draft, case.operators, Arithmetic())
+    except Exception:
+        # A plugin's operator that is not loaded, or a model that was edited.
+        return replace(case, golden="given")
+    for fresh, stored in zip(ours, case.outputs, strict=True):
+        for a, b in zip(fresh, stored, strict=True):
+            if a.tobytes() != b.tobytes() and not np.array_equal(a, b, equal_nan=True):
+                remark = "the stored golden is not what this kernelrig's reference computes"
+                return replace(case, golden="given", remark=remark)
+    return case
+
+
+def _read_description(path: Path) -> _CaseFile:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    file = validate(_CaseFile, content, path)
+    for step in file.reset_before:
+        if not 0 <= step < file.steps:
+            raise InputError(f"{path}: `reset_before` names step {step} of {file.steps}")
+    return file
+
+
+def _read_arrays(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
+                raise InputError(f"{path} unpacks to over the limit of {MAX_DATA_BYTES} bytes")
+        with np.load(path, allow_pickle=False) as arrays:
+            return {name: np.asarray(array) for name, array in arrays.items()}
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, MemoryError) as e:
+        raise InputError(f"{path} is truncated, corrupt or not an .npz of arrays: {e}") from None
+
+
+def _read_steps(path: Path, file: _CaseFile, graph: Graph) -> tuple[Steps, Steps]:
+    arrays = _read_arrays(path)
+
+    def take(name: str, tensor: Tensor) -> Array:
+        wanted = f"{tensor.type}{list(tensor.shape)}"
+        if name not in arrays:
+            raise InputError(f"{path} has no array {name}, which the model needs as {wanted}")
+        array = arrays.pop(name)
+        sized = tensor.type in SIZED_TYPES
+        if not sized or (array.dtype, array.shape) != (storage(tensor.type), tensor.shape):
+            seen = f"{array.dtype}{list(array.shape)}"
+            raise InputError(f"{path}: {name} is {seen} where the model has {wanted}")
+        return array
+
+    def steps(prefix: str, tensors: tuple[Tensor, ...]) -> Steps:
+        return tuple(
+            tuple(take(f"{prefix}_{step}_{i}", tensor) for i, tensor in enumerate(tensors))
+            for step in range(file.steps)
+        )
+
+    if not file.valid:
+        # A tensor whose size overflows can have no values.
+        return steps("in", graph.inputs if "in_0_0" in arrays else ()), ()
+    if not any(tensor.size for tensor in graph.outputs):
+        raise InputError(f"{path.parent}: the model has no output element to compare")
+    found = steps("in", graph.inputs), steps("out", graph.outputs)
+    if unused := [name for name in arrays if name.startswith(("in_", "out_"))]:
+        raise InputError(f"{path}: {unused[0]} would not be used: check `steps` in case.json")
+    return found

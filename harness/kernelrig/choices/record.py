@@ -1,0 +1,63 @@
+"""The record of named choices from which a case is made."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from kernelrig.choices.stream import Stream
+
+Value = bool | int | float | str
+Params = Mapping[str, Value]
+V = TypeVar("V", bound=Value)
+
+
+class Choices:
+    """Makes each choice from a stream of its own, so adding one leaves the others as they were.
+
+    `watch` sees the record after every choice, and may raise to abandon an unwanted case.
+    """
+
+    def __init__(
+        self, stream: Stream, index: int, watch: Callable[[Params], None] | None = None
+    ) -> None:
+        self.stream = stream / index
+        self.params: dict[str, Value] = {}
+        self._turn = index
+        self._watch = watch
+
+    def note(self, name: str, value: V) -> V:
+        """Records a fact that follows from the choices, for conditions to use."""
+        if name in self.params:
+            raise ValueError(f"the choice {name!r} is made twice")
+        self.params[name] = value
+        if self._watch:
+            self._watch(self.params)
+        return value
+
+    def pick(self, name: str, options: Sequence[V]) -> V:
+        """One of `options`. Repeat an option to favour it."""
+        return self.note(name, options[(self.stream / name).below(len(options))])
+
+    def cycle(self, name: str, options: Sequence[V]) -> V:
+        """Each option in turn as the case index rises, so that few cases reach them all."""
+        self._turn, position = divmod(self._turn, len(options))
+        return self.note(name, options[position])
+
+    def flag(self, name: str, percent: int = 50) -> bool:
+        return self.note(name, (self.stream / name).below(100) < percent)
+
+    def integer(self, name: str, low: int, high: int, edges: Sequence[int] = ()) -> int:
+        """From `low` to `high` inclusive. One draw in three is an end or one of `edges`."""
+        draw, kind = divmod((self.stream / name).below(1 << 96), 3)
+        if kind:
+            return self.note(name, low + draw % (high - low + 1))
+        special = [low, high, *(edge for edge in edges if low <= edge <= high)]
+        return self.note(name, special[draw % len(special)])
+
+    def shape(self, name: str, rank: int, largest: int, max_size: int) -> tuple[int, ...]:
+        """Dimensions `<name>_0` and so on, with at most `max_size` elements in all."""
+        dims = [1] * rank
+        # The axis drawn last gets what room is left, so vary which one that is.
+        for axis in sorted(range(rank), key=lambda axis: (self.stream / name / axis).raw(4)):
+            dims[axis] = self.integer(f"{name}_{axis}", 1, max(1, min(largest, max_size)))
+            max_size //= dims[axis]
+        return tuple(dims)

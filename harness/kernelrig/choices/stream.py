@@ -1,0 +1,42 @@
+"""Random numbers that depend on a key alone.
+
+They are SHAKE-128 output (FIPS 202) put through integer arithmetic and exact float operations,
+so no version of NumPy, libm or the CPU can change them.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelrig.model import Array
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Every call on one stream starts from its first byte: use `stream / name` for another."""
+
+    key: str
+
+    def __truediv__(self, name: object) -> "Stream":
+        return Stream(f"{self.key}/{name}")
+
+    def raw(self, count: int) -> bytes:
+        return hashlib.shake_128(self.key.encode()).digest(count)
+
+    def below(self, limit: int) -> int:
+        return int.from_bytes(self.raw(16), "little") % limit
+
+    def words(self, shape: Shape) -> Array:
+        return np.frombuffer(self.raw(4 * math.prod(shape)), "<u4").reshape(shape)
+
+    def integers(self, low: int, high: int, shape: Shape) -> Array:
+        """int64 values from `low` to `high` inclusive, a span of at most 2**32."""
+        return np.asarray(self.words(shape).astype(np.int64) % (high - low + 1) + low)
+
+    def fractions(self, shape: Shape) -> Array:
+        """float64 values in [-1, 1)."""
+        return np.asarray(self.words(shape).astype(np.float64) / 2**31 - 1)

@@ -1,0 +1,82 @@
+"""The values of a tensor, by named pattern."""
+
+import math
+
+import numpy as np
+
+from kernelrig.choices.stream import Shape, Stream
+from kernelrig.model import Array
+from kernelrig.model.graph import storage
+
+INTEGER_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "high", "low")
+FINITE_PATTERNS = ("uniform", "uniform", "uniform", "wide", "whole", "tiny")
+FLOAT_PATTERNS = (*FINITE_PATTERNS, "special")
+BIT_PATTERNS = ("bits", "uniform", "special")
+
+_SPECIAL_FLOATS = np.array(
+    [
+        *(0x00000000, 0x80000000),  # zeros
+        *(0x00000001, 0x807FFFFF, 0x00800000),  # subnormals and the smallest normal
+        *(0x7F7FFFFF, 0xFF7FFFFF, 0x7F800000, 0xFF800000),  # largest values and infinities
+        *(0x7FC00000, 0xFFC12345, 0x7F812345),  # NaNs: plain, with a payload, signalling
+    ],
+    np.uint32,
+)
+
+
+def limits(element_type: str) -> tuple[int, int]:
+    if element_type == "int4":
+        return -8, 7
+    info = np.iinfo(storage(element_type))
+    return int(info.min), int(info.max)
+
+
+def values(stream: Stream, pattern: str, element_type: str, shape: Shape) -> Array:
+    """`bits` suits any type; the other patterns suit float32 and integers of up to 32 bits."""
+    dtype = storage(element_type)
+    if element_type == "bool":
+        return stream.integers(0, 1, shape).astype(dtype)
+    if pattern == "bits" and element_type != "int4":
+        return np.frombuffer(stream.raw(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+    if element_type == "float32":
+        return _floats(stream, pattern, shape)
+    return integers(stream, pattern, *limits(element_type), shape).astype(dtype)
+
+
+def integers(stream: Stream, pattern: str, low: int, high: int, shape: Shape) -> Array:
+    near = (high - low) // 16
+    match pattern:
+        case "uniform" | "bits":
+            return stream.integers(low, high, shape)
+        case "small":
+            return stream.integers(max(low, -4), min(high, 4), shape)
+        case "rails":
+            rails = np.array([low, low, low + 1, 0, high - 1, high, high], np.int64)
+            return np.asarray(rails[stream.integers(0, len(rails) - 1, shape)])
+        case "high":
+            return stream.integers(high - near, high, shape)
+        case "low":
+            return stream.integers(low, low + near, shape)
+    raise ValueError(f"integers have no pattern {pattern!r}")
+
+
+def _floats(stream: Stream, pattern: str, shape: Shape) -> Array:
+    def scaled(lowest: int, highest: int) -> Array:
+        exponents = (stream / "exponent").integers(lowest, highest, shape).astype(np.int32)
+        return np.asarray(np.ldexp(stream.fractions(shape), exponents), np.float32)
+
+    match pattern:
+        case "uniform":
+            return np.asarray(stream.fractions(shape) * 4, np.float32)
+        case "wide":
+            return scaled(-12, 12)
+        case "tiny":
+            return scaled(-140, -120)
+        case "whole":
+            return stream.integers(-8, 8, shape).astype(np.float32)
+        case "special":
+            slot = (stream / "slot").integers(0, 3 * len(_SPECIAL_FLOATS) - 1, shape)
+            special = _SPECIAL_FLOATS[slot % len(_SPECIAL_FLOATS)]
+            plain = scaled(2, 2).view(np.uint32)
+            return np.where(slot < len(_SPECIAL_FLOATS), special, plain).view(np.float32)
+    raise ValueError(f"floats have no pattern {pattern!r}")

@@ -1,0 +1,112 @@
+"""A model as plain data."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+# An element type's position here is its TensorType code in the TFLite schema.
+TYPES = (
+    *("float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64"),
+    *("int8", "float64", "complex128", "uint64", "resource", "variant", "uint32", "uint16"),
+    *("int4", "bfloat16"),
+)
+SIZED_TYPES = tuple(name for name in TYPES if name not in ("string", "variant", "bfloat16"))
+_STORED_AS = {"int4": "int8", "resource": "int32"}
+
+
+def type_name(code: int) -> str:
+    return TYPES[code] if 0 <= code < len(TYPES) else f"type {code}"
+
+
+def storage(element_type: str) -> np.dtype[Any]:
+    """The NumPy type that holds one element in an arena."""
+    return np.dtype(_STORED_AS.get(element_type, element_type))
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    """real = scale * (stored - zero point); one pair, or one for each index along `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """Two tensors are the same only if they are one object. A constant has `data`.
+
+    A scalar's shape is written as an empty list, or with `lists_shape` false, not at all.
+    """
+
+    type: str
+    shape: tuple[int, ...]
+    quantisation: Quantisation | None = None
+    data: Array | None = None
+    lists_shape: bool = True
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def scale(self) -> float:
+        return self.quantisation.scales[0] if self.quantisation else 0.0
+
+    @property
+    def zero_point(self) -> int:
+        return self.quantisation.zero_points[0] if self.quantisation else 0
+
+
+@dataclass(frozen=True)
+class Node:
+    """One operator applied to tensors. An absent optional input is None.
+
+    `options` has the schema's field names in snake case, or a custom operator's flexbuffer keys.
+    """
+
+    op: str
+    inputs: tuple[Tensor | None, ...]
+    outputs: tuple[Tensor, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def input(self, index: int) -> Tensor:
+        tensor = self.inputs[index]
+        if tensor is None:
+            raise ValueError(f"{self.op} needs input {index}")
+        return tensor
+
+    @property
+    def output(self) -> Tensor:
+        return self.outputs[0]
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [tensor for tensor in (*self.inputs, *self.outputs) if tensor is not None]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Nodes in the order in which they run."""
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    file_order: tuple[Tensor, ...] = ()
+    """For a graph that was read: its tensors as the file numbers them."""
+
+    def numbered(self, number: int) -> Tensor | None:
+        tensors = self.file_order or self.tensors
+        return tensors[number] if number < len(tensors) else None
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        """Every tensor once, in the order in which a written model numbers them."""
+        used = (tensor for node in self.nodes for tensor in node.tensors)
+        return list(dict.fromkeys((*used, *self.inputs, *self.outputs)))

@@ -1,0 +1,37 @@
+"""Names and numbers of the TFLite schema, taken from LiteRT's generated bindings."""
+
+import functools
+import re
+from typing import Any
+
+from ai_edge_litert import schema_py_generated as bindings
+
+__all__ = ["BUILTIN_CODES", "BUILTIN_NAMES", "IDENTIFIER", "bindings", "options_fields"]
+
+IDENTIFIER = b"TFL3"
+BUILTIN_CODES: dict[str, int] = {
+    name: code for name, code in vars(bindings.BuiltinOperator).items() if name.isupper()
+}
+BUILTIN_NAMES = {code: name for name, code in BUILTIN_CODES.items()}
+
+_TABLES = {
+    name.removesuffix("Options").casefold(): name
+    for name in vars(bindings.BuiltinOptions)
+    if name.endswith("Options")
+}
+# Operators whose options table is not named after them.
+_SHARED_TABLES = {
+    "AVERAGE_POOL_2D": "Pool2DOptions",
+    "MAX_POOL_2D": "Pool2DOptions",
+    "MEAN": "ReducerOptions",
+}
+
+
+def options_table(op: str) -> str:
+    return _SHARED_TABLES.get(op) or _TABLES[op.replace("_", "").casefold()]
+
+
+@functools.cache
+def options_fields(table: Any) -> dict[str, str]:
+    """From the schema's snake-case field names to the attributes of the bindings' class."""
+    return {re.sub("(?=[A-Z])", "_", name).lower(): name for name in vars(table())}

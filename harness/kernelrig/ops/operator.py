@@ -1,0 +1,42 @@
+"""What an operator gives the rig."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kernelrig.choices import Choices
+from kernelrig.model import Array, Graph, Node
+from kernelrig.numerics import Arithmetic
+
+Inputs = Sequence[Any]
+"""The value of each of a node's inputs: an array, or None for an absent optional one."""
+
+State = dict[str, Array]
+"""What one node keeps between invokes. It is empty at first and after a reset."""
+
+Reference = Callable[[Node, Inputs, State, Arithmetic], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A drawn graph, its inputs for each invoke, and the invokes that a reset precedes."""
+
+    graph: Graph
+    inputs: tuple[tuple[Array, ...], ...]
+    reset_before: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    draw: Callable[[Choices], Draft]
+    """Must make a choice named `dtype`."""
+    reference: Reference | None = None
+    """None for a family of cases that is not itself a node."""
+    draw_invalid: Callable[[Choices], Draft] | None = None
+    moves_data: bool = False
+    """Outputs are copies of inputs, so even a NaN's payload must match."""
+    settings: tuple[str, ...] = ()
+    """The arithmetic settings that the reference follows."""
+    bound: Callable[[Node, Inputs, Array], Array] | None = None
+    """For a float output and its golden: how far each element may be off and still be `close`."""

@@ -1,0 +1,86 @@
+"""SignalOverlapAdd: joins overlapping frames into one signal, and keeps the overlap as state."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kernelrig.model.graph import TYPES
+from kernelrig.numerics import floats
+from kernelrig.ops import (
+    Arithmetic,
+    Array,
+    Choices,
+    Draft,
+    Inputs,
+    Node,
+    Operator,
+    Sketch,
+    State,
+    Tensor,
+)
+
+_NAME = "SignalOverlapAdd"
+_DTYPES = ("int16", "float32")
+
+
+def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    """Adds each frame to what is pending, emits `frame_step` values, and shifts zeros in.
+
+    int16 saturates, and float32 rounds, after every addition.
+    """
+    (x,) = inputs
+    step = node.options["frame_step"]
+    pending = state.get("pending", np.zeros_like(x[..., 0, :]))
+    emitted = []
+    for frame in np.moveaxis(x, -2, 0):
+        if x.dtype == np.int16:
+            total = np.clip(pending.astype(np.int32) + frame, -32768, 32767).astype(np.int16)
+        else:
+            total = floats.add(pending, frame, arithmetic)
+        emitted.append(total[..., :step])
+        pending = np.concatenate([total[..., step:], np.zeros_like(total[..., :step])], axis=-1)
+    state["pending"] = pending
+    return [np.concatenate(emitted, axis=-1)]
+
+
+def draw(c: Choices) -> Draft:
+    dtype = c.cycle("dtype", _DTYPES)
+    outer = c.shape("outer", c.pick("rank", (2, 3, 3, 4)) - 2, 4, 6)
+    channels = c.note("channels", int(np.prod(outer)))
+    frames = c.integer("n_frames", 1, 4)
+    long = c.flag("long_frames", 5) and channels * frames <= 2
+    size = c.integer(
+        "frame_size", 1, 300 if long else max(4, 72 // (channels * frames)), (4, 8, 16)
+    )
+    step = c.integer("frame_step", 1, size, (size // 2, size // 3, size - 1))
+    invokes = c.integer("invokes", 1, 5)
+    resets = [i for i in range(1, invokes) if c.flag(f"reset_before_{i}", 30)]
+    c.note("resets", len(resets))
+    sketch = Sketch(c, invokes)
+    x = sketch.input("input", dtype, (*outer, frames, size))
+    output = Tensor(dtype, (*outer, frames * step))
+    draft = sketch.one_node(_NAME, [x], output, T=TYPES.index(dtype), frame_step=step)
+    return replace(draft, reset_before=tuple(resets))
+
+
+def draw_invalid(c: Choices) -> Draft:
+    flaw = c.cycle(
+        "flaw",
+        (
+            *("step_too_large", "zero_step", "zero_frames", "other_t", "t_differs"),
+            *("output_short", "output_long", "output_rank"),
+        ),
+    )
+    dtype = c.cycle("dtype", _DTYPES)
+    size = c.integer("frame_size", 4, 12)
+    frames = 0 if flaw == "zero_frames" else c.integer("n_frames", 1, 3)
+    step = {"step_too_large": size + 1, "zero_step": 0}.get(flaw, size // 2)
+    length = max(1, frames * step) + {"output_short": -1, "output_long": 1}.get(flaw, 0)
+    declared = {"other_t": "int8", "t_differs": _DTYPES[_DTYPES.index(dtype) - 1]}.get(flaw, dtype)
+    sketch = Sketch(c)
+    x = sketch.input("input", dtype, (2, frames, size))
+    output = Tensor(dtype, (2 * length,) if flaw == "output_rank" else (2, length))
+    return sketch.one_node(_NAME, [x], output, T=TYPES.index(declared), frame_step=step)
+
+
+OVERLAP_ADD = Operator(_NAME, draw, reference, draw_invalid, settings=("subnormals",))

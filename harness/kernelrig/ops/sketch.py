@@ -1,0 +1,101 @@
+"""Assembling a draft from tensors and nodes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kernelrig.choices import Choices
+from kernelrig.choices.stream import Shape
+from kernelrig.choices.values import (
+    BIT_PATTERNS,
+    FLOAT_PATTERNS,
+    INTEGER_PATTERNS,
+    limits,
+    values,
+)
+from kernelrig.model import Array, Graph, Node, Quantisation, Tensor
+from kernelrig.ops.operator import Draft
+
+
+class Sketch:
+    """Collects a graph's inputs, with their values for each invoke, while a case is drawn."""
+
+    def __init__(self, choices: Choices, invokes: int | None = None) -> None:
+        """Even a stateless kernel is sometimes invoked twice, in case it spoils its own data."""
+        self._choices = choices
+        self._invokes = invokes or choices.pick("invokes", (1, 1, 1, 1, 1, 1, 1, 2))
+        self._fed: dict[Tensor, list[Array]] = {}
+
+    def values(
+        self, name: str, element_type: str, shape: Shape, patterns: Sequence[str] = ()
+    ) -> list[Array]:
+        """One array for each invoke, of a pattern that is recorded as `<name>_values`."""
+        usual = FLOAT_PATTERNS if element_type == "float32" else INTEGER_PATTERNS
+        pattern = self._choices.pick(f"{name}_values", patterns or usual)
+        stream = self._choices.stream / name
+        return [values(stream / i, pattern, element_type, shape) for i in range(self._invokes)]
+
+    def feed(
+        self, element_type: str, steps: Sequence[Array], quantisation: Quantisation | None = None
+    ) -> Tensor:
+        """A graph input with the given value for each invoke."""
+        tensor = Tensor(element_type, steps[0].shape, quantisation)
+        self._fed[tensor] = list(steps)
+        return tensor
+
+    def input(
+        self,
+        name: str,
+        element_type: str,
+        shape: Shape,
+        quantisation: Quantisation | None = None,
+        patterns: Sequence[str] = (),
+    ) -> Tensor:
+        """A graph input with drawn values."""
+        steps = self.values(name, element_type, shape, patterns)
+        return self.feed(element_type, steps, quantisation)
+
+    def cargo(self, name: str, element_type: str, shape: Shape) -> Tensor:
+        """An input that is only moved: any bits will do, and few of them should repeat."""
+        patterns = BIT_PATTERNS if element_type == "float32" else ("bits",)
+        quantisation = None
+        if element_type in ("int8", "int16"):
+            quantisation = Quantisation((0.0625,), (self.zero_point(name, element_type),))
+        return self.input(name, element_type, shape, quantisation, patterns)
+
+    def zero_point(self, name: str, element_type: str) -> int:
+        """The choice `<name>_zero_point`. TFLite's int16 tensors are symmetric."""
+        if element_type == "int16":
+            return self._choices.note(f"{name}_zero_point", 0)
+        low, high = limits(element_type)
+        return self._choices.integer(f"{name}_zero_point", low, high, edges=(low, 0, 0, 1, -1))
+
+    def operand(
+        self, name: str, value: Array, quantisation: Quantisation | None = None, percent: int = 70
+    ) -> Tensor:
+        """A fixed value that is, by the choice `constant_<name>`, in the model or an input."""
+        if self._choices.flag(f"constant_{name}", percent):
+            return constant(value, quantisation)
+        return self.feed(value.dtype.name, [value] * self._invokes, quantisation)
+
+    def draft(
+        self, nodes: Sequence[Node], outputs: Sequence[Tensor], reset_before: Sequence[int] = ()
+    ) -> Draft:
+        graph = Graph(tuple(nodes), tuple(self._fed), tuple(outputs))
+        steps = tuple(tuple(fed[i] for fed in self._fed.values()) for i in range(self._invokes))
+        return Draft(graph, steps, tuple(reset_before))
+
+    def one_node(
+        self, op: str, inputs: Sequence[Tensor | None], output: Tensor, **options: Any
+    ) -> Draft:
+        return self.draft([Node(op, tuple(inputs), (output,), options)], [output])
+
+
+def constant(value: Array, quantisation: Quantisation | None = None) -> Tensor:
+    return Tensor(value.dtype.name, value.shape, quantisation, value)
+
+
+def like(tensor: Tensor, shape: Sequence[int] | Array) -> Tensor:
+    """A result of another shape with the same type and quantisation."""
+    return Tensor(tensor.type, tuple(np.asarray(shape, int).tolist()), tensor.quantisation)
