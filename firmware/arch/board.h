@@ -1,0 +1,21 @@
+// Between an architecture's start-up code and a board's folder.
+#ifndef KR_BOARD_H_
+#define KR_BOARD_H_
+
+#include "kr_port.h"
+
+#define KR_REGISTER(address) (*(volatile uint32_t *)(address))
+
+// Sets the chip up and adds its UART and counter to `port`, which already has its memory, stack,
+// build id and reset. With KR_SEMIHOSTING defined, the start-up code supplies the link instead.
+void kr_board_init(kr_port *port);
+
+// Sets up .data and .bss and runs the program. Returns when the link closes.
+void kr_start(void (*reset)(void));
+// Ends the emulator if it can, and otherwise waits for a reset.
+_Noreturn void kr_halt(void);
+
+// The architecture's semihosting trap.
+int32_t kr_semihost(uint32_t operation, const void *arguments);
+
+#endif  // KR_BOARD_H_

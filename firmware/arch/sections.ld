@@ -1,0 +1,53 @@
+/* Follows a board's memory.ld, which gives the regions FLASH and RAM, kr_stack_size, and
+   kr_null_guard: how much of FLASH's start holds only vectors, so that it can be made to trap. */
+ENTRY(kr_reset_handler)
+
+SECTIONS {
+  .vectors : { KEEP(*(.vectors)) } > FLASH
+  .text MAX(., ORIGIN(FLASH) + kr_null_guard) : {
+    *(.text .text.*)
+    *(.rodata .rodata.* .srodata .srodata.*)
+  } > FLASH
+  .note.gnu.build-id : ALIGN(4) {
+    kr_note_start = .;
+    KEEP(*(.note.gnu.build-id))
+    kr_note_end = .;
+  } > FLASH
+  .init_array : ALIGN(4) {
+    kr_init_start = .;
+    KEEP(*(SORT(.init_array.*)))
+    KEEP(*(.init_array))
+    kr_init_end = .;
+  } > FLASH
+  .ARM.extab : { *(.ARM.extab*) } > FLASH
+  .ARM.exidx : {
+    __exidx_start = .;
+    *(.ARM.exidx*)
+    __exidx_end = .;
+  } > FLASH
+
+  /* The stack is lowest, so that an overflow leaves RAM and traps instead of spoiling data. */
+  .stack (NOLOAD) : ALIGN(16) {
+    kr_stack_limit = .;
+    . += kr_stack_size;
+    . = ALIGN(16);
+    kr_stack_top = .;
+  } > RAM
+  .data : ALIGN(8) {
+    kr_data_start = .;
+    *(.data .data.* .sdata .sdata.*)
+    . = ALIGN(8);
+    kr_data_end = .;
+  } > RAM AT > FLASH
+  kr_data_image = LOADADDR(.data);
+  .bss (NOLOAD) : ALIGN(8) {
+    kr_bss_start = .;
+    *(.bss .bss.* .sbss .sbss.* COMMON)
+    . = ALIGN(16);
+    kr_bss_end = .;
+  } > RAM AT > RAM
+
+  kr_free_start = kr_bss_end;
+  kr_free_end = ORIGIN(RAM) + LENGTH(RAM);
+  ASSERT(kr_free_start + 2048 <= kr_free_end, "region `RAM' overflowed: no room for cases")
+}

@@ -1,0 +1,181 @@
+#include "job.h"
+
+#include "frame.h"
+#include "kr_libc.h"
+
+// Outputs get a fill of their own, to tell "never written" from "copied from dirty memory".
+#define OUTPUT_FILL_MASK 0x66
+#define STATUS_ERROR 1
+
+kr_progress kr_job_progress;
+
+static struct {
+  const kr_port *port;
+  const kr_job *job;
+  kr_summary *summary;
+  uint8_t *model, *arena;
+  kr_cursor report;
+  uint32_t status;
+} run;
+
+static size_t matching(const uint8_t *a, const uint8_t *b, size_t count) {
+  size_t i = 0;
+  while (i < count && a[i] == b[i]) i++;
+  return i;
+}
+
+// The first pass writes the report. The second must produce the very same bytes.
+static void report_bytes(const uint8_t *bytes, size_t count) {
+  if (kr_job_progress.pass == 0) {
+    kr_put_bytes(&run.report, bytes, count);
+    return;
+  }
+  const uint8_t *first = kr_take_bytes(&run.report, count);
+  if (!first || matching(first, bytes, count) < count) run.summary->flags |= KR_FILLS_DIFFER;
+}
+
+static void report_number(size_t value) {
+  uint8_t bytes[KR_NUMBER_BYTES];
+  kr_cursor cursor = {bytes, bytes + sizeof bytes, false};
+  kr_put_number(&cursor, (uint32_t)value);
+  report_bytes(bytes, (size_t)(cursor.at - bytes));
+}
+
+static bool clean(void) { return run.summary->finding.kind == KR_FOUND_NOTHING; }
+
+static void find(kr_finding_kind kind, size_t index, size_t offset) {
+  if (!clean()) return;
+  run.summary->finding =
+      (kr_finding){kind, KR_ROLE_TENSOR, (uint32_t)index, (uint32_t)offset, kr_job_progress.step};
+}
+
+static void enter_engine(void) {
+  const kr_port *port = run.port;
+  if (kr_job_progress.phase == KR_LOADING) {
+    run.status = kr_engine_load(run.model, run.job->model_size, run.arena, run.job->arena_size,
+                                run.job->flags & KR_JOB_GUARDED);
+  } else if (kr_job_progress.phase == KR_RESETTING) {
+    run.status = kr_engine_reset();
+  } else if (port->counter_unit == KR_COUNTS_NOTHING || kr_job_progress.pass) {
+    run.status = kr_engine_invoke();
+  } else {
+    port->counter_start();
+    run.status = kr_engine_invoke();
+    run.summary->count += port->counter_read();
+  }
+}
+
+// Reports and returns the engine's status.
+static uint32_t call_engine(kr_phase phase) {
+  kr_job_progress.phase = phase;
+  const size_t stack = kr_call_on_filled_stack(enter_engine, run.port->stack_limit);
+  if (stack == SIZE_MAX) {
+    find(KR_FOUND_STACK_FULL, 0, 0);
+  } else if (stack > run.summary->stack_used) {
+    run.summary->stack_used = (uint32_t)stack;
+  }
+  if (clean() && !kr_watch_check(&run.summary->finding)) {
+    run.summary->finding.step = kr_job_progress.step;
+  }
+  report_number(run.status);
+  return run.status;
+}
+
+static void fill_outputs(uint8_t fill) {
+  kr_buffer output;
+  for (size_t i = 0; kr_engine_output(i, &output); i++) {
+    const uintptr_t offset = (uintptr_t)output.data - (uintptr_t)run.arena;
+    const size_t size = run.job->arena_size;
+    if (!output.holds_state && offset < size && output.bytes <= size - offset) {
+      memset(output.data, fill ^ OUTPUT_FILL_MASK, output.bytes);
+    }
+  }
+}
+
+// Returns false if the engine's inputs are not the size of the case's.
+static bool write_inputs(kr_cursor *script) {
+  const uint32_t count = kr_take_number(script);
+  for (uint32_t i = 0; i < count; i++) {
+    const uint32_t bytes = kr_take_number(script);
+    const uint8_t *data = kr_take_bytes(script, bytes);
+    kr_buffer input;
+    const size_t room = kr_engine_input(i, &input) ? input.bytes : 0;
+    report_number(room);
+    if (script->overrun || room != bytes) return false;
+    if (bytes) memcpy(input.data, data, bytes);
+  }
+  return true;
+}
+
+static void check_inputs(kr_cursor script) {
+  const uint32_t count = kr_take_number(&script);
+  kr_buffer input;
+  for (uint32_t i = 0; i < count && kr_engine_input(i, &input); i++) {
+    const uint32_t bytes = kr_take_number(&script);
+    const uint8_t *data = kr_take_bytes(&script, bytes);
+    const size_t same = data ? matching(data, input.data, bytes) : bytes;
+    if (same < bytes) find(KR_FOUND_INPUT_CHANGED, i, same);
+  }
+}
+
+static void report_outputs(void) {
+  kr_buffer output;
+  size_t count = 0;
+  while (kr_engine_output(count, &output)) count++;
+  report_number(count);
+  for (size_t i = 0; kr_engine_output(i, &output); i++) {
+    report_number(output.type);
+    report_number(output.rank);
+    for (size_t axis = 0; axis < output.rank; axis++) report_number((uint32_t)output.dims[axis]);
+    report_number(output.bytes);
+    report_bytes(output.data, output.bytes);
+  }
+}
+
+// Returns whether the next step can run.
+static bool run_step(kr_cursor *script, uint8_t fill) {
+  if (kr_take_number(script) && call_engine(KR_RESETTING) != 0) return false;
+  kr_watch_refill_scratch();
+  fill_outputs(fill);
+  const kr_cursor inputs = *script;
+  if (!write_inputs(script) || call_engine(KR_INVOKING) == STATUS_ERROR) return false;
+  if (run.job->flags & KR_JOB_GUARDED) check_inputs(inputs);
+  report_outputs();
+  return clean() && !run.report.overrun;
+}
+
+static void run_pass(uint32_t pass) {
+  const kr_job *job = run.job;
+  const uint8_t fill = (uint8_t)job->fills[pass];
+  kr_job_progress = (kr_progress){KR_LOADING, 0, pass};
+  memset(run.arena, fill, job->arena_size);
+  kr_watch_begin(fill);
+  if (call_engine(KR_LOADING) == KR_LOADED && clean()) {
+    run.summary->arena_used = (uint32_t)kr_engine_arena_used();
+    kr_cursor script = {run.model + job->model_size, run.model + job->size, false};
+    while (kr_job_progress.step < job->steps && run_step(&script, fill)) kr_job_progress.step++;
+  }
+  if (!kr_watch_complete()) run.summary->flags |= KR_GUARDS_INCOMPLETE;
+  if (kr_crc32(run.model, job->size) != job->crc) find(KR_FOUND_MODEL_CHANGED, 0, 0);
+}
+
+void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summary *summary) {
+  uint8_t *report = memory + kr_align16(job->size);
+  *summary = (kr_summary){.flags = port->stack_limit ? KR_STACK_WATCHED : 0};
+  run.port = port;
+  run.job = job;
+  run.summary = summary;
+  run.model = memory;
+  run.arena = report + kr_align16(job->report_capacity);
+
+  run.report = (kr_cursor){report, report + job->report_capacity, false};
+  run_pass(0);
+  summary->report_size = (uint32_t)(run.report.at - report);
+  if (run.report.overrun) {
+    summary->flags |= KR_REPORT_TRUNCATED;
+  } else if (clean()) {
+    run.report = (kr_cursor){report, run.report.at, false};
+    run_pass(1);
+  }
+  kr_job_progress.phase = KR_IDLE;
+}

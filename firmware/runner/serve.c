@@ -1,0 +1,228 @@
+// The device's side of docs/protocol.md.
+#include "frame.h"
+#include "job.h"
+#include "kr_libc.h"
+
+#define PROTOCOL_VERSION 1
+#define MAGIC "KRIG"
+#define SMALLEST_PAYLOAD 256
+#define LARGEST_PAYLOAD 16384
+
+enum { HELLO = 1, WRITE, RUN, READ, RESET };
+// A reply's kind is its request's plus REPLY, or one of the three after it.
+enum { REPLY = 0x80, STARTED = 0x90, FAULT, REJECTED };
+enum { NO_SESSION = 1, MALFORMED, OUT_OF_RANGE, WRONG_CRC };
+
+static struct {
+  const kr_port *port;
+  // The port's memory is cut into `chunk` as read, `frame` as decoded or encoded, and `cases`.
+  uint8_t *chunk, *frame, *cases;
+  size_t chunk_size, frame_size, cases_size, payload_size;
+  size_t chunk_at, chunk_end;
+  uint8_t sequence;
+  bool greeted, repeatable, faulted;
+  kr_job job;
+  kr_summary summary;
+  kr_fault fault;
+} s;
+
+void kr_log(const char *text) {
+  // The second pass would only say the same again.
+  if (!s.port || (kr_job_progress.phase != KR_IDLE && kr_job_progress.pass)) return;
+  for (; *text; text++) s.port->write((const uint8_t *)text, 1);
+}
+
+// Returns the size of the next intact payload, which is at s.frame; 0 if the link has closed.
+static size_t receive(void) {
+  for (size_t count = 0;;) {
+    if (s.chunk_at == s.chunk_end) {
+      s.chunk_at = 0;
+      if (!(s.chunk_end = s.port->read(s.chunk, s.chunk_size))) return 0;
+    }
+    const uint8_t *at = s.chunk + s.chunk_at, *const end = s.chunk + s.chunk_end;
+    for (; at < end && *at; at++) {
+      if (count < s.frame_size) s.frame[count++] = *at;
+    }
+    s.chunk_at = (size_t)(at - s.chunk);
+    if (at == end) continue;
+    s.chunk_at++;
+    const size_t size = kr_frame_decode(s.frame, count);
+    if (size >= 2) return size;
+    count = 0;
+  }
+}
+
+// A reply takes the request's place in s.frame, so read all of the request first.
+static kr_cursor begin_reply(uint8_t kind) {
+  uint8_t *payload = s.frame + KR_FRAME_HEAD(s.payload_size);
+  payload[0] = kind;
+  payload[1] = s.sequence;
+  return (kr_cursor){payload + 2, payload + s.payload_size, false};
+}
+
+static void send(kr_cursor reply) {
+  uint8_t *payload = s.frame + KR_FRAME_HEAD(s.payload_size);
+  s.port->write(s.frame, kr_frame_encode(s.frame, payload, (size_t)(reply.at - payload)));
+}
+
+static kr_cursor reply_with(uint8_t kind, const uint32_t *numbers, size_t count) {
+  kr_cursor reply = begin_reply(kind);
+  while (count--) kr_put_number(&reply, *numbers++);
+  return reply;
+}
+
+#define REPLY_WITH(kind, ...) \
+  reply_with(kind, (const uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / 4)
+
+static void reject(uint32_t reason) { send(reply_with(REJECTED, &reason, 1)); }
+
+static void send_fault(void) {
+  const kr_fault *f = &s.fault;
+  const kr_progress *p = &kr_job_progress;
+  send(REPLY_WITH(FAULT, f->kind, f->pc, f->return_address, f->cause, f->address, p->phase,
+                  p->step));
+}
+
+static void put_text(kr_cursor *cursor, const char *text) {
+  do kr_put_bytes(cursor, text, 1);
+  while (*text++);
+}
+
+// The description can be longer than a frame, so it waits in the case memory for a READ.
+static void on_hello(kr_cursor request) {
+  const uint32_t nonce = kr_take_number(&request);
+  if (s.faulted && s.port->reset) s.port->reset();
+  s.greeted = true;
+  s.faulted = false;
+
+  kr_cursor about = {s.cases, s.cases + s.cases_size, false};
+  kr_put_number(&about, (uint32_t)s.port->build_id_size);
+  kr_put_bytes(&about, s.port->build_id, s.port->build_id_size);
+  put_text(&about, kr_engine_name());
+  kr_operator op;
+  for (size_t i = 0; kr_engine_operator(i, &op); i++) {
+    put_text(&about, op.name);
+    kr_put_number(&about, op.types);
+    kr_put_number(&about, op.stock);
+  }
+  put_text(&about, "");
+
+  send(REPLY_WITH(REPLY + HELLO, MAGIC[0], MAGIC[1], MAGIC[2], MAGIC[3], PROTOCOL_VERSION, nonce,
+                  (uint32_t)s.payload_size, (uint32_t)s.cases_size, s.port->counter_unit,
+                  s.port->reset != NULL, (uint32_t)(about.at - s.cases)));
+}
+
+static bool in_range(size_t offset, size_t count) {
+  return offset <= s.cases_size && count <= s.cases_size - offset;
+}
+
+// Stores the offset and bytes that end a WRITE or a RUN, or rejects the request.
+static bool store(kr_cursor request) {
+  const uint32_t offset = kr_take_number(&request);
+  const size_t count = (size_t)(request.end - request.at);
+  if (request.overrun || !in_range(offset, count)) {
+    reject(request.overrun ? MALFORMED : OUT_OF_RANGE);
+    return false;
+  }
+  memcpy(s.cases + offset, request.at, count);
+  return true;
+}
+
+static void on_read(kr_cursor request) {
+  const uint32_t offset = kr_take_number(&request), count = kr_take_number(&request);
+  if (request.overrun || !in_range(offset, count)) {
+    reject(request.overrun ? MALFORMED : OUT_OF_RANGE);
+    return;
+  }
+  kr_cursor reply = begin_reply(REPLY + READ);
+  kr_put_bytes(&reply, s.cases + offset, count);
+  send(reply);
+}
+
+static bool fits(const kr_job *job) {
+  return job->model_size <= job->size && in_range(0, job->size) &&
+         in_range(kr_align16(job->size), job->report_capacity) &&
+         in_range(kr_align16(job->size) + kr_align16(job->report_capacity), job->arena_size);
+}
+
+static void on_run(kr_cursor request, bool repeated) {
+  const uint32_t wanted = kr_take_number(&request);
+  if (!repeated) {
+    kr_job *job = &s.job;
+    uint32_t *const fields[] = {
+        &job->size,       &job->crc,   &job->model_size, &job->steps,   &job->report_capacity,
+        &job->arena_size, &job->flags, &job->fills[0],   &job->fills[1]};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+      *fields[i] = kr_take_number(&request);
+    }
+    if (!store(request)) return;
+    if (!fits(job) || kr_crc32(s.cases, job->size) != job->crc) {
+      reject(fits(job) ? WRONG_CRC : OUT_OF_RANGE);
+      return;
+    }
+    send(begin_reply(STARTED));
+    kr_job_run(s.port, job, s.cases, &s.summary);
+  }
+  s.repeatable = true;
+  const kr_summary *r = &s.summary;
+  const kr_finding *f = &r->finding;
+  kr_cursor reply = REPLY_WITH(REPLY + RUN, r->report_size, r->flags, r->arena_used, r->stack_used,
+                               (uint32_t)r->count, (uint32_t)(r->count >> 32), f->kind, f->role,
+                               f->index, f->offset, f->step);
+  kr_put_bytes(&reply, s.cases + kr_align16(s.job.size),
+               wanted < r->report_size ? wanted : r->report_size);
+  send(reply);
+}
+
+static void answer_requests(void) {
+  for (size_t size; (size = receive());) {
+    const uint8_t kind = s.frame[0];
+    // A console that echoes would hand our own replies back.
+    if (kind >= REPLY) continue;
+    const bool repeated = s.repeatable && s.frame[1] == s.sequence;
+    const kr_cursor request = {s.frame + 2, s.frame + size, false};
+    s.sequence = s.frame[1];
+    s.repeatable = false;
+    if (kind == HELLO) {
+      on_hello(request);
+    } else if (kind == RESET && s.port->reset) {
+      send(begin_reply(REPLY + RESET));
+      s.port->reset();
+    } else if (s.faulted) {
+      send_fault();
+    } else if (!s.greeted) {
+      reject(NO_SESSION);
+    } else if (kind == WRITE) {
+      if (store(request)) send(begin_reply(REPLY + WRITE));
+    } else if (kind == RUN) {
+      on_run(request, repeated);
+    } else if (kind == READ) {
+      on_read(request);
+    } else {
+      reject(MALFORMED);
+    }
+  }
+}
+
+void kr_serve(const kr_port *port) {
+  memset(&s, 0, sizeof s);
+  s.port = port;
+  s.payload_size = port->memory_size / 32;
+  if (s.payload_size < SMALLEST_PAYLOAD) s.payload_size = SMALLEST_PAYLOAD;
+  if (s.payload_size > LARGEST_PAYLOAD) s.payload_size = LARGEST_PAYLOAD;
+  s.chunk = port->memory;
+  s.chunk_size = s.payload_size / 4;
+  s.frame = s.chunk + s.chunk_size;
+  s.frame_size = KR_FRAME_HEAD(s.payload_size) + s.payload_size + KR_FRAME_TAIL;
+  s.cases = (uint8_t *)kr_align16((uintptr_t)(s.frame + s.frame_size));
+  s.cases_size = (port->memory_size - (size_t)(s.cases - port->memory)) & ~(size_t)15;
+  answer_requests();
+}
+
+void kr_report_fault(const kr_fault *fault) {
+  if (!s.port) return;
+  s.fault = *fault;
+  s.faulted = true;
+  send_fault();
+  answer_requests();
+}

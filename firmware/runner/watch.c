@@ -1,0 +1,135 @@
+#include "watch.h"
+
+#include "kr_libc.h"
+
+#define MAX_GUARDS 56
+
+// Stack that the filling function's own frame, and any red zone below it, may take.
+#define STACK_SPACER (sizeof(void *) == 4 ? 64 : 512)
+
+#if defined(__GNUC__)
+#define OWN_PLAIN_FRAME __attribute__((noinline, no_sanitize_address))
+#else
+#define OWN_PLAIN_FRAME
+#endif
+
+typedef struct {
+  uint8_t *data;
+  uint32_t bytes;
+  uint16_t index;
+  uint8_t role;
+} guard;
+
+static guard guards[MAX_GUARDS];
+static size_t guard_count;
+static uint8_t fill;
+
+void kr_watch_begin(uint8_t new_fill) {
+  guard_count = 0;
+  fill = new_fill;
+}
+
+bool kr_watch_complete(void) { return guard_count <= MAX_GUARDS; }
+
+static const guard *guards_end(void) {
+  return guards + (kr_watch_complete() ? guard_count : MAX_GUARDS);
+}
+
+// Bands differ from buffer to buffer and from byte to byte. Otherwise a copy that runs on too far
+// would move one band onto another and leave no trace.
+static uint8_t band_byte(const guard *g, size_t distance) {
+  return (uint8_t)(fill ^ (1 + 37 * (size_t)(g - guards) + 5 * distance));
+}
+
+void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
+  if (guard_count++ >= MAX_GUARDS) return;
+  guard *g = &guards[guard_count - 1];
+  *g = (guard){data, (uint32_t)bytes, (uint16_t)index, (uint8_t)role};
+  if (role != KR_ROLE_PERSISTENT) memset(data, fill, bytes);
+  for (size_t i = 0; role != KR_ROLE_UNUSED && i < KR_GUARD_BYTES; i++) {
+    data[bytes + i] = band_byte(g, i);
+    *(data - 1 - i) = band_byte(g, KR_GUARD_BYTES + i);
+  }
+}
+
+void kr_watch_refill_scratch(void) {
+  for (const guard *g = guards; g < guards_end(); g++) {
+    if (g->role == KR_ROLE_SCRATCH) memset(g->data, fill, g->bytes);
+  }
+}
+
+// The number of bytes at the start that still hold the fill.
+OWN_PLAIN_FRAME static size_t untouched(const uint8_t *bytes, size_t count) {
+  const uint32_t word = fill * UINT32_C(0x01010101);
+  size_t i = 0;
+  while (i < count && (uintptr_t)(bytes + i) % 4 && bytes[i] == fill) i++;
+  if ((uintptr_t)(bytes + i) % 4 == 0) {
+    for (; count - i >= 16; i += 16) {
+      const volatile uint32_t *w = (const volatile uint32_t *)(const void *)(bytes + i);
+      if ((w[0] ^ word) | (w[1] ^ word) | (w[2] ^ word) | (w[3] ^ word)) break;
+    }
+  }
+  while (i < count && bytes[i] == fill) i++;
+  return i;
+}
+
+// How far from the buffer, counted from 1, the nearest changed byte of one band is; 0 if none is.
+static size_t band_damage(const guard *g, bool after) {
+  for (size_t i = 0; i < KR_GUARD_BYTES; i++) {
+    const uint8_t seen = after ? g->data[g->bytes + i] : *(g->data - 1 - i);
+    if (seen != band_byte(g, after ? i : KR_GUARD_BYTES + i)) return i + 1;
+  }
+  return 0;
+}
+
+bool kr_watch_check(kr_finding *finding) {
+  // A long overrun crosses several bands, and started at the lowest of them.
+  const uint8_t *lowest = NULL;
+  for (const guard *g = guards; g < guards_end(); g++) {
+    if (lowest && lowest < g->data) continue;
+    kr_finding_kind kind = KR_FOUND_STRAY_WRITE;
+    size_t offset;
+    if (g->role == KR_ROLE_UNUSED) {
+      if ((offset = untouched(g->data, g->bytes)) == g->bytes) continue;
+    } else if ((offset = band_damage(g, true))) {
+      kind = KR_FOUND_WRITE_AFTER;
+    } else if ((offset = band_damage(g, false))) {
+      kind = KR_FOUND_WRITE_BEFORE;
+    } else {
+      continue;
+    }
+    *finding = (kr_finding){kind, g->role, g->index, (uint32_t)offset, 0};
+    lowest = g->data;
+  }
+  return !lowest;
+}
+
+// Fills downwards, since Windows commits a stack's pages only in that order.
+OWN_PLAIN_FRAME static void fill_stack(uintptr_t top, uintptr_t limit) {
+  const uint32_t word = fill * UINT32_C(0x01010101);
+  for (uintptr_t at = top; at > limit; at -= 4) *(volatile uint32_t *)(at - 4) = word;
+}
+
+// The spacer pushes the callee's frames down to where the fill begins.
+OWN_PLAIN_FRAME static uintptr_t call_below_spacer(void (*function)(void)) {
+  volatile uint8_t spacer[STACK_SPACER];
+  spacer[0] = 0;
+  if (function) function();
+  volatile uintptr_t address = (uintptr_t)spacer;
+  return address;
+}
+
+size_t kr_call_on_filled_stack(void (*function)(void), uint8_t *limit) {
+  if (!limit) {
+    function();
+    return 0;
+  }
+  void (*volatile nothing)(void) = NULL;
+  const uintptr_t top = call_below_spacer(nothing) & ~(uintptr_t)3;
+  const uintptr_t bottom = ((uintptr_t)limit + 3) & ~(uintptr_t)3;
+  if (top <= bottom) return SIZE_MAX;
+  fill_stack(top, bottom);
+  call_below_spacer(function);
+  const size_t spare = untouched((const uint8_t *)bottom, top - bottom);
+  return spare ? top - bottom - spare : SIZE_MAX;
+}
