@@ -1,0 +1,128 @@
+"""Frames and the text between them (Cheshire and Baker's COBS, and zlib's CRC-32)."""
+
+import re
+import zlib
+
+from cobs import cobs
+
+from kernelrig.errors import RigError
+
+MAX_FRAME = 1 << 16
+MAX_LOG = 4096
+
+_BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f]")
+
+
+def encode_frame(payload: bytes) -> bytes:
+    return b"\0" + bytes(cobs.encode(payload + zlib.crc32(payload).to_bytes(4, "little"))) + b"\0"
+
+
+def decode_frame(chunk: bytes) -> bytes | None:
+    """The payload of the bytes between two zeros, or None if they are not an intact frame."""
+    try:
+        data = bytes(cobs.decode(chunk))
+    except cobs.DecodeError:
+        return None
+    payload = data[:-4]
+    intact = len(payload) >= 2 and zlib.crc32(payload).to_bytes(4, "little") == data[-4:]
+    return payload if intact else None
+
+
+class Log:
+    """Keeps the start of a device's text, however much it prints."""
+
+    def __init__(self) -> None:
+        self._text = bytearray()
+
+    def add(self, text: bytes) -> None:
+        self._text += text[: MAX_LOG - len(self._text)]
+
+    def take(self) -> str:
+        text, self._text = self._text, bytearray()
+        return text.decode(errors="replace").replace("\r\n", "\n")
+
+
+class Splitter:
+    """Sorts a device's bytes into payloads, log text and damage."""
+
+    def __init__(self) -> None:
+        self.log = Log()
+        self.received = 0
+        self.damaged = 0
+        self._pending = b""
+
+    def feed(self, data: bytes) -> list[bytes]:
+        self.received += len(data)
+        *chunks, self._pending = (self._pending + data).split(b"\0")
+        payloads = []
+        for chunk in filter(None, chunks):
+            if (payload := decode_frame(chunk)) is None:
+                self._not_a_frame(chunk)
+            else:
+                payloads.append(payload)
+        if len(self._pending) > MAX_FRAME:
+            self.flush()
+        return payloads
+
+    def flush(self) -> None:
+        """Gives up on the last, unfinished chunk."""
+        self._not_a_frame(self._pending)
+        self._pending = b""
+
+    def _not_a_frame(self, chunk: bytes) -> None:
+        # Every frame has a byte over 127 near its start, which is rarely valid UTF-8 there.
+        if _BINARY.search(chunk) or "\ufffd" in chunk[:4].decode(errors="replace")[:2]:
+            self.damaged += 1
+        else:
+            self.log.add(chunk)
+
+
+def numbers(*values: int) -> bytes:
+    """Unsigned LEB128."""
+    encoded = bytearray()
+    for value in values:
+        while value > 127:
+            encoded.append(value & 127 | 128)
+            value >>= 7
+        encoded.append(value)
+    return bytes(encoded)
+
+
+class ShortReplyError(RigError):
+    def __init__(self) -> None:
+        super().__init__("the runner sent an intact frame that breaks the protocol: flash it again")
+
+
+class Reader:
+    """Takes fields from untrusted bytes."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._at = 0
+
+    def __len__(self) -> int:
+        return len(self._data) - self._at
+
+    def take(self, count: int) -> bytes:
+        if count > len(self):
+            raise ShortReplyError
+        self._at += count
+        return self._data[self._at - count : self._at]
+
+    def number(self) -> int:
+        value = 0
+        for shift in range(0, 35, 7):
+            (byte,) = self.take(1)
+            value |= (byte & 127) << shift
+            if byte < 128:
+                return value
+        raise ShortReplyError
+
+    def numbers(self, count: int) -> list[int]:
+        return [self.number() for _ in range(count)]
+
+    def text(self) -> str:
+        end = self._data.find(b"\0", self._at)
+        if end < 0:
+            raise ShortReplyError
+        return self.take(end + 1 - self._at)[:-1].decode(errors="replace")

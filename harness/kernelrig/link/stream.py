@@ -1,0 +1,26 @@
+"""A byte stream to a device, on which no call waits for ever."""
+
+from typing import Protocol
+
+from kernelrig.errors import RigError
+
+
+class LinkLostError(RigError):
+    """The stream broke, for a reason that the code under test cannot have caused."""
+
+
+class DeviceEndedError(RigError):
+    """The process that is the device ended by itself. During a case, that is a crash."""
+
+
+class Stream(Protocol):
+    name: str
+    baud: int | None
+    """None for a stream that cannot lose or damage bytes."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, timeout: float) -> bytes:
+        """What has arrived. May give nothing before the timeout, and does so soon after it."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Targets: their files, and starting and driving the device of each kind."""

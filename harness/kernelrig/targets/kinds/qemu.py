@@ -1,0 +1,106 @@
+"""A board in QEMU, over semihosting or the board's first UART. Tried with QEMU 7.2."""
+
+import queue
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from typing import Annotated
+
+from kernelrig.documents import one_of
+from kernelrig.errors import RigError
+from kernelrig.link.process import Process
+from kernelrig.link.serial_port import SerialPort
+from kernelrig.link.stream import LinkLostError, Stream
+from kernelrig.targets.firmware_target import FirmwareTarget
+from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
+from kernelrig.targets.target import Device
+
+# firmware/drivers/icount.h depends on this shift.
+_ICOUNT = "shift=7,sleep=off"
+# QEMU picks a free loopback port, says which, and holds the guest until its one client is there.
+_UART = "socket,id=uart,host=127.0.0.1,port=0,server=on,wait=on,nodelay=on"
+_LISTENING = re.compile(rb"waiting for connection on: .*tcp:127\.0\.0\.1:(\d+)")
+_HARMLESS = re.compile(rb"warning: (nic .* has no peer|icount sleep disabled)")
+
+
+class Target(FirmwareTarget):
+    machine: str
+    emulator: str = "qemu-system-arm"
+    link: Annotated[str, one_of(("semihosting", "uart"), "link")] = "semihosting"
+
+    @property
+    def semihosting(self) -> bool:
+        return self.link == "semihosting"
+
+    def start(self) -> Device:
+        program = shutil.which(self.emulator)
+        if program is None:
+            package = "qemu-system-misc" if "riscv" in self.emulator else "qemu-system-arm"
+            raise RigError(
+                f"{self.emulator} was not found: install it (Debian: sudo apt-get install "
+                f"{package}; macOS: brew install qemu; Windows: winget install qemu), "
+                "or use sim-m4, which needs nothing"
+            )
+        image = self.image()
+        version = subprocess.run(
+            [program, "--version"], capture_output=True, errors="replace", timeout=EMULATOR_BOOT
+        )
+        return RunnerDevice(
+            lambda: self._connect(program, image.path),
+            self.timeout,
+            image.provenance | {"emulator": version.stdout.partition("\n")[0]},
+            image.path,
+        )
+
+    def _connect(self, program: str, elf: Path) -> Stream:
+        command = [program, "-M", self.machine, "-kernel", str(elf), "-icount", _ICOUNT]
+        command += ["-nodefaults", "-nic", "none", "-display", "none"]
+        if not self.semihosting:
+            return _Uart([*command, "-chardev", _UART, "-serial", "chardev:uart"])
+        command += ["-no-reboot", "-semihosting-config", "enable=on,target=native"]
+        return Process("QEMU", command, on_error_line=lambda line: bool(_HARMLESS.search(line)))
+
+
+class _Uart:
+    """QEMU's process, reached through pyserial."""
+
+    name = "QEMU's UART"
+    baud: int | None = 115200
+
+    def __init__(self, command: list[str]) -> None:
+        ports: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+        def on_error_line(line: bytes) -> bool:
+            if found := _LISTENING.search(line):
+                ports.put(int(found[1]))
+            return bool(found or _HARMLESS.search(line))
+
+        self._qemu = Process("QEMU", command, on_error_line=on_error_line)
+        try:
+            deadline = time.monotonic() + EMULATOR_BOOT
+            while ports.empty():
+                self._qemu.read(0.01)
+                if time.monotonic() > deadline:
+                    raise RigError(f"QEMU did not open its UART in {EMULATOR_BOOT:g} s")
+            self._port = SerialPort(f"socket://127.0.0.1:{ports.get()}", 115200)
+        except BaseException:
+            self._qemu.close()
+            raise
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._port.write(data)
+        except LinkLostError:
+            raise self._qemu.ending() from None
+
+    def read(self, timeout: float) -> bytes:
+        try:
+            return self._port.read(timeout)
+        except LinkLostError:
+            raise self._qemu.ending() from None
+
+    def close(self) -> None:
+        self._qemu.close()
+        self._port.close()

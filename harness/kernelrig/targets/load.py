@@ -1,0 +1,83 @@
+"""Reading a target file: `extends`, `${VAR}`, and paths relative to the file."""
+
+import importlib
+import os
+import pkgutil
+import re
+from pathlib import Path
+from typing import Any
+
+from kernelrig import shipped
+from kernelrig.documents import Document, read_yaml, validate
+from kernelrig.errors import InputError, spelling, suggestion
+from kernelrig.targets import kinds
+from kernelrig.targets.target import BaseTarget
+
+MAX_EXTENDS = 8
+
+_PATH_KEYS = ("sources", "include", "libraries")
+# These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
+_NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
+
+
+def load_target(name: str) -> BaseTarget:
+    path = shipped.find(name, shipped.TARGETS, "target")
+    keys = {"name": path.stem} | _read(path, ())
+    if "kind" not in keys and "port" in keys:
+        keys["kind"] = "port"
+    if "kind" not in keys:
+        raise InputError(f"{path}: {_why_no_kind(keys)}")
+    try:
+        names = (module.name for module in pkgutil.iter_modules(kinds.__path__))
+        keys["kind"] = spelling(str(keys["kind"]).replace("-", "_"), names, "kind")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    schema: type[BaseTarget] = importlib.import_module(f"{kinds.__name__}.{keys['kind']}").Target
+    return validate(schema, keys, path)
+
+
+def _why_no_kind(keys: dict[str, Any]) -> str:
+    for key in keys:
+        if (hint := suggestion(key, ("extends", "kind", "port"))).startswith("did"):
+            return f"unknown key {key!r}: {hint}"
+    return "say what it is with `extends: NAME` (see `kernelrig list targets`) or `port: URL`"
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in extended_by:
+        raise InputError(f"{path} extends itself")
+    if len(extended_by) > MAX_EXTENDS:
+        raise InputError(f"{path}: `extends` goes deeper than the limit of {MAX_EXTENDS} files")
+    keys = {key: _expanded(value, path) for key, value in read_yaml(path).items()}
+    validate(Document, {"format": keys.get("format", 1)}, path)
+    for key, value in keys.items():
+        if key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and re.search(r"[/\\]", str(value))):
+            keys[key] = _anchored(value, path.parent.absolute())
+    if (base := keys.pop("extends", None)) is None:
+        return keys
+    try:
+        base_path = shipped.find(str(base), shipped.TARGETS, "target", path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: `extends`: {error}") from None
+    inherited = _read(base_path, (*extended_by, path.resolve()))
+    return {key: v for key, v in inherited.items() if key not in ("name", "description")} | keys
+
+
+def _expanded(value: Any, source: Path) -> Any:
+    def variable(match: re.Match[str]) -> str:
+        if not os.environ.get(match[1]):
+            raise InputError(f"{source} uses {match[0]}: set that environment variable")
+        return os.environ[match[1]]
+
+    if isinstance(value, list):
+        return [_expanded(item, source) for item in value]
+    if isinstance(value, dict):
+        return {key: _expanded(item, source) for key, item in value.items()}
+    return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """Links are left as they are: a virtual environment's python is one."""
+    if isinstance(value, list):
+        return [_anchored(item, folder) for item in value]
+    return str(folder / os.path.expanduser(value)) if isinstance(value, str) else value  # noqa: PTH111

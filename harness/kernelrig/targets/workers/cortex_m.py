@@ -1,0 +1,120 @@
+"""Runs a Cortex-M4 ELF in unicorn, with semihosting's console on standard input and output.
+
+Unicorn has the core but not its exception logic, so this takes a fault as the Armv7-M
+Architecture Reference Manual (B1.5.6) says a core does: it pushes a frame, sets CFSR and enters
+the HardFault handler. The guest reaches no file of the host.
+"""
+
+import os
+import struct
+import sys
+import traceback
+from typing import Any
+
+import unicorn as uc
+from elftools.elf.elffile import ELFFile
+from unicorn import arm_const as arm
+
+OWN_FAULT = 75
+LOCKUP = 70
+PAGE = 4096
+SYSTEM_CONTROL, CFSR, BFAR = 0xE000E000, 0xE000ED28, 0xE000ED38
+SYS_OPEN, SYS_WRITE, SYS_READ, SYS_EXIT = 1, 5, 6, 0x18
+BREAKPOINT, SEMIHOSTING_INSTRUCTION = 7, b"\xab\xbe"
+BUS_ERROR, FETCH_ERROR, UNDEFINED, NOT_THUMB = 0x8200, 0x100, 1 << 16, 1 << 17
+# From QEMU's exception numbers to CFSR.
+CAUSES = {1: UNDEFINED, 3: FETCH_ERROR, 4: 1 << 24, 17: 1 << 19, 18: NOT_THUMB, 22: 1 << 24}
+
+
+class Core:
+    def __init__(self, elf: Any) -> None:
+        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
+        self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
+        self.cause = self.address = 0
+        loads = [(s["p_paddr"], s.data()) for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]]
+        flash = bytearray(max(at + len(data) for at, data in loads))
+        for at, data in loads:
+            flash[at : at + len(data)] = data
+        self.stack_top, self.reset, _, self.hard_fault = struct.unpack_from("<4I", flash)
+        # The first page holds only the vectors. Without it, a null pointer faults.
+        self.cpu.mem_map(PAGE, len(flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
+        self.cpu.mem_write(PAGE, bytes(flash[PAGE:]))
+
+        symbols = elf.get_section_by_name(".symtab")
+        self.ram = range(*(_value(symbols, name) for name in ("kr_stack_limit", "kr_free_end")))
+        self.cpu.mem_map(self.ram.start, len(self.ram), uc.UC_PROT_READ | uc.UC_PROT_WRITE)
+        self.cpu.mem_map(SYSTEM_CONTROL, PAGE, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
+        self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
+        self.cpu.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access)
+
+    def on_bad_access(self, cpu: Any, access: int, address: int, *_: object) -> bool:
+        fetch = access in (uc.UC_MEM_FETCH_UNMAPPED, uc.UC_MEM_FETCH_PROT)
+        if not self.cause:
+            self.cause, self.address = FETCH_ERROR if fetch else BUS_ERROR, address
+        return False
+
+    def on_exception(self, cpu: Any, number: int, _: object) -> None:
+        pc = cpu.reg_read(arm.UC_ARM_REG_PC)
+        if number == BREAKPOINT and cpu.mem_read(pc, 2) == SEMIHOSTING_INSTRUCTION:
+            result = self.semihost(cpu.reg_read(arm.UC_ARM_REG_R0), cpu.reg_read(arm.UC_ARM_REG_R1))
+            cpu.reg_write(arm.UC_ARM_REG_R0, result)
+            cpu.reg_write(arm.UC_ARM_REG_PC, pc + 2 | 1)
+        else:
+            self.cause = CAUSES.get(number, 0)
+            cpu.emu_stop()
+
+    def semihost(self, operation: int, arguments: int) -> int:
+        if operation == SYS_EXIT:
+            os._exit(0)
+        if operation not in (SYS_READ, SYS_WRITE):
+            return 1 if operation == SYS_OPEN else 0xFFFFFFFF
+        _, address, count = struct.unpack("<3I", self.cpu.mem_read(arguments, 12))
+        if operation == SYS_WRITE:
+            sys.stdout.buffer.write(self.cpu.mem_read(address, count))
+            sys.stdout.buffer.flush()
+            return 0
+        data = os.read(0, count)
+        self.cpu.mem_write(address, data)
+        return int(count - len(data))
+
+    def run_until_fault(self, start: int) -> None:
+        try:
+            self.cpu.emu_start(start, 0xFFFFFFFE)
+        except uc.UcError as error:
+            if error.errno == uc.UC_ERR_INSN_INVALID:
+                thumb = self.cpu.reg_read(arm.UC_ARM_REG_XPSR) >> 24 & 1
+                self.cause = UNDEFINED if thumb else NOT_THUMB
+            elif not self.cause:
+                raise
+
+    def run(self) -> None:
+        self.cpu.reg_write(arm.UC_ARM_REG_SP, self.stack_top)
+        self.run_until_fault(self.reset)
+        lr, pc, sp = map(
+            self.cpu.reg_read, (arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC, arm.UC_ARM_REG_SP)
+        )
+        frame = (sp - 32) & 0xFFFFFFF8
+        if frame in self.ram and frame + 31 in self.ram:
+            self.cpu.mem_write(frame + 20, struct.pack("<2I", lr, pc))
+        self.cpu.mem_write(CFSR, struct.pack("<I", self.cause))
+        self.cpu.mem_write(BFAR, struct.pack("<I", self.address & 0xFFFFFFFF))
+        self.cpu.reg_write(arm.UC_ARM_REG_SP, frame)
+        # Leaves any IT block that the fault was in.
+        self.cpu.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24)
+        self.run_until_fault(self.hard_fault)
+        print(f"lockup: the fault handler faulted, after a fault at 0x{pc:08x}", file=sys.stderr)
+
+
+def _value(symbols: Any, name: str) -> int:
+    return int(symbols.get_symbol_by_name(name)[0]["st_value"])
+
+
+if __name__ == "__main__":
+    try:
+        with open(sys.argv[1], "rb") as file:  # noqa: PTH123
+            core = Core(ELFFile(file))
+        core.run()
+    except Exception as error:
+        print(f"unicorn failed: {traceback.format_exception_only(error)[-1]}", file=sys.stderr)
+        sys.exit(OWN_FAULT)
+    sys.exit(LOCKUP)

@@ -1,0 +1,135 @@
+"""Runs cases on the tflite-micro wheel or on LiteRT. Needs only that package and NumPy.
+
+A request is a line of JSON. A reply is JSON between two zero bytes; whatever else the runtime
+prints goes down the same pipe, as the case's log.
+"""
+
+import base64
+import ctypes
+import importlib.metadata
+import json
+import os
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+OWN_FAULT = 75
+M_PERTURB = -6
+
+
+class Tflm:
+    package = "tflite-micro"
+
+    def __init__(self) -> None:
+        from tflite_micro.python.tflite_micro import runtime
+
+        self.runtime = runtime
+        self.mallopt = ctypes.CDLL(None).mallopt
+
+    def load(self, model: bytes, arena: int, fill: int) -> None:
+        self.interpreter: Any = None
+        # The wheel's arena is fresh heap, which glibc fills with the complement of this setting.
+        self.mallopt(M_PERTURB, fill ^ 0xFF)
+        self.interpreter = self.runtime.Interpreter.from_bytes(model, arena_size=arena)
+
+    def reset(self) -> int:
+        return int(self.interpreter.reset() or 0)
+
+    def set_input(self, index: int, array: Any) -> None:
+        self.interpreter.set_input(array, index)
+
+    def invoke(self) -> int:
+        return int(self.interpreter.invoke() or 0)
+
+    def output(self, index: int) -> Any:
+        return self.interpreter.get_output(index)
+
+
+class LiteRt:
+    package = "ai-edge-litert"
+
+    def __init__(self, kernels: str) -> None:
+        from ai_edge_litert import interpreter
+
+        self.module = interpreter
+        resolvers = interpreter.OpResolverType
+        self.resolver = resolvers.BUILTIN_REF if kernels == "reference" else resolvers.AUTO
+
+    def load(self, model: bytes, arena: int, fill: int) -> None:
+        self.interpreter = self.module.Interpreter(
+            model_content=model, experimental_op_resolver_type=self.resolver, num_threads=1
+        )
+        self.interpreter.allocate_tensors()
+        self.inputs = [each["index"] for each in self.interpreter.get_input_details()]
+        self.outputs = [each["index"] for each in self.interpreter.get_output_details()]
+
+    def reset(self) -> int:
+        self.interpreter.reset_all_variables()
+        return 0
+
+    def set_input(self, index: int, array: Any) -> None:
+        self.interpreter.set_tensor(self.inputs[index], array)
+
+    def invoke(self) -> int:
+        self.interpreter.invoke()
+        return 0
+
+    def output(self, index: int) -> Any:
+        return self.interpreter.get_tensor(self.outputs[index])
+
+
+def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict[str, Any]:
+    model = base64.b64decode(request["model"])
+    steps = [
+        [np.frombuffer(base64.b64decode(data), dtype).reshape(shape) for dtype, shape, data in step]
+        for step in request["inputs"]
+    ]
+    outputs: list[list[Any]] = []
+    place = "at load"
+    try:
+        runtime.load(model, request["arena"], fill)
+        for step, inputs in enumerate(steps):
+            place = f"at the reset before step {step}"
+            if step in request["reset_before"] and (status := runtime.reset()):
+                raise RuntimeError(f"status {status}")
+            place = f"at the invoke of step {step}"
+            for index, array in enumerate(inputs):
+                runtime.set_input(index, array)
+            if status := runtime.invoke():
+                raise RuntimeError(f"status {status}")
+            arrays = [np.asarray(runtime.output(i)) for i in range(request["outputs"])]
+            outputs.append([[a.dtype.name, a.shape, _text(a.tobytes())] for a in arrays])
+    except (RuntimeError, ValueError) as error:
+        return {"refused": f"{place}: {error}", "outputs": outputs}
+    return {"refused": "", "outputs": outputs}
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def reply(message: object) -> None:
+    sys.stdout.buffer.write(b"\0" + json.dumps(message).encode() + b"\0")
+    sys.stdout.buffer.flush()
+
+
+def serve(name: str) -> None:
+    warnings.simplefilter("ignore")
+    runtime = Tflm() if name == "tflm" else LiteRt(name)
+    os.dup2(1, 2)
+    reply({"version": f"{runtime.package} {importlib.metadata.version(runtime.package)}"})
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        for fill in request["fills"]:
+            reply(run_pass(runtime, request, fill))
+
+
+if __name__ == "__main__":
+    errors = os.fdopen(os.dup(2), "w")
+    try:
+        serve(sys.argv[1])
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}", file=errors, flush=True)
+        sys.exit(OWN_FAULT)

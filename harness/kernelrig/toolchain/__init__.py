@@ -1,0 +1,1 @@
+"""Firmware compilation, its cache, and names for addresses in the result."""

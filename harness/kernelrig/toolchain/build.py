@@ -1,0 +1,121 @@
+"""From a recipe to a firmware image."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelrig.errors import InputError, spelling
+from kernelrig.shipped import FIRMWARE
+from kernelrig.toolchain.builtin_engine import builtin_parts
+from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, find_compiler
+from kernelrig.toolchain.cpus import CPUS
+from kernelrig.toolchain.diagnosis import explain_failure
+from kernelrig.toolchain.recipe import Recipe
+
+_ENGINES = {"builtin": builtin_parts}
+_STRICT = ("-Wall", "-Wextra", "-Werror")
+# Fusing a multiply with an add changes float results, so it is for the user's flags to ask for.
+_BASE = ("-O2", "-g", "-ffp-contract=off", "-ffunction-sections", "-fdata-sections")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".s")
+
+
+@dataclass(frozen=True)
+class Image:
+    path: Path
+    compiler: str
+    flags: tuple[str, ...]
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        return {"firmware": self.path.parent.name, "compiler": self.compiler, "flags": self.flags}
+
+
+def build(recipe: Recipe, semihosting: bool = False) -> Image:
+    _check_paths(recipe)
+    engine = _ENGINES[recipe.engine](recipe)
+    compiler = find_compiler(recipe.compiler)
+    cpu, board = CPUS[recipe.cpu], _board(recipe.board)
+    machine = (cpu.zig if compiler.is_zig else cpu.gcc).split()
+    common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
+    user = [*(f"-D{name.removeprefix('-D')}" for name in recipe.defines), *recipe.flags]
+    includes = [f"-I{folder}" for folder in recipe.include]
+
+    port_sources = sorted(board.glob("*.c"))
+    port_flags = ["-DKR_SEMIHOSTING"] if semihosting else []
+    if cpu.arch:
+        arch = FIRMWARE / "arch"
+        port_sources += [*sorted(arch.glob("*.c")), *sorted((arch / cpu.arch).glob("*.c"))]
+        port_flags += [f"-I{folder}" for folder in (arch, arch / cpu.arch, FIRMWARE / "drivers")]
+        common += ["-ffreestanding"] if compiler.is_zig else []
+    units = [
+        *((path, [*_STRICT, "-Os"]) for path in sorted(FIRMWARE.glob("runner/*.c"))),
+        *((path, [*_STRICT, *port_flags]) for path in port_sources),
+        *((path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources),
+        *((path, [*includes, *engine.flags]) for path in recipe.sources),
+    ]
+
+    def compile_unit(unit: tuple[Path, list[str]]) -> str:
+        source, flags = unit
+        return str(compiler.compile(source, _for_language(source, [*common, *flags, *user])))
+
+    try:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = list(pool.map(compile_unit, units))
+        layout = _layout(recipe, board, compiler) if cpu.arch else []
+        libraries = [*map(str, recipe.libraries), *engine.link_flags]
+        name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
+        arguments = [*machine, "-O2", "-g", *layout, *objects, *libraries, *recipe.flags]
+        path = compiler.link(name, arguments)
+    except ToolError as error:
+        raise explain_failure(str(error), recipe) from None
+    return Image(path, compiler.version, (*machine, *_BASE, *user))
+
+
+def _for_language(source: Path, flags: list[str]) -> list[str]:
+    """One list of flags serves C and C++, so each is spared what only the other takes."""
+    if source.suffix.casefold() in (".cc", ".cpp"):
+        own = ["-std=c++17", "-fno-rtti", "-fno-exceptions", "-fno-threadsafe-statics"]
+        return own + [flag for flag in flags if not flag.startswith("-std=") or "++" in flag]
+    only_cxx = (
+        "-std=c++",
+        "-std=gnu++",
+        "-fno-rtti",
+        "-fno-threadsafe-",
+        "-fno-use-cxa-",
+        "-fperm",
+    )
+    return ["-std=gnu11", *(flag for flag in flags if not flag.startswith(only_cxx))]
+
+
+def _layout(recipe: Recipe, board: Path, compiler: Compiler) -> list[str]:
+    if not (board / "memory.ld").is_file():
+        raise InputError(f"`board` {board} has no memory.ld, which a {recipe.cpu} needs")
+    stack = f"kr_stack_size = {recipe.stack};\n".encode() if recipe.stack else b""
+    script = (board / "memory.ld").read_bytes() + b"\n" + stack
+    script += (FIRMWARE / "arch" / "sections.ld").read_bytes()
+    flags = ["-T", str(cached_file("link.ld", script)), "-Wl,--gc-sections", "-Wl,--build-id=sha1"]
+    return [*flags, "-Wl,-e,kr_reset_handler"] if compiler.is_zig else [*flags, "-nostartfiles"]
+
+
+def _board(name: str) -> Path:
+    if Path(name).is_absolute():
+        if not Path(name).is_dir():
+            raise InputError(f"`board`: there is no folder {name}")
+        return Path(name)
+    boards = FIRMWARE / "boards"
+    return boards / spelling(name, (folder.name for folder in boards.iterdir()), "board")
+
+
+def _check_paths(recipe: Recipe) -> None:
+    for key, paths in (("sources", recipe.sources), ("libraries", recipe.libraries)):
+        for path in paths:
+            if not path.is_file():
+                raise InputError(f"`{key}`: there is no file {path}")
+    for path in recipe.sources:
+        if path.suffix.casefold() not in _SOURCE_SUFFIXES:
+            raise InputError(f"`sources`: {path} is not C, C++ or assembly")
+    for path in recipe.include:
+        if not path.is_dir():
+            raise InputError(f"`include`: there is no folder {path}")

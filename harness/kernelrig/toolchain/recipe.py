@@ -1,0 +1,37 @@
+"""The keys of a target file that say how its firmware is built."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from kernelrig.documents import Section, Several, one_of
+from kernelrig.toolchain.cpus import CPUS
+
+
+def _words(value: object) -> object:
+    """Flags may be one line, as they are copied from a build log."""
+    return value.split() if isinstance(value, str) else value
+
+
+def _defines(value: object) -> object:
+    if isinstance(value, dict):
+        return [
+            name if v is None else f"{name}={int(v) if v in (True, False) else v}"
+            for name, v in value.items()
+        ]
+    return _words(value)
+
+
+class Recipe(Section):
+    board: str
+    cpu: Annotated[str, one_of(CPUS, "cpu")]
+    engine: Annotated[str, one_of(("builtin",), "engine")] = "builtin"
+    compiler: str = "zig"
+    flags: Annotated[Several[str], BeforeValidator(_words)] = ()
+    defines: Annotated[Several[str], BeforeValidator(_defines)] = ()
+    include: Several[Path] = ()
+    sources: Several[Path] = ()
+    libraries: Several[Path] = ()
+    operators: Several[str] = ()
+    stack: Annotated[int, Field(ge=1024, le=1 << 24)] | None = None
