@@ -1,6 +1,7 @@
 """The record of named choices from which a case is made."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from kernelrig.choices.stream import Stream
@@ -10,19 +11,35 @@ Params = Mapping[str, Value]
 V = TypeVar("V", bound=Value)
 
 
+@dataclass(frozen=True)
+class Domain:
+    """What a choice could have been, given the choices before it."""
+
+    values: Sequence[Value]
+    """A range for an integer; otherwise the options as the operator lists them."""
+    edges: Sequence[int] = ()
+
+
 class Choices:
     """Makes each choice from a stream of its own, so adding one leaves the others as they were.
 
     `watch` sees the record after every choice, and may raise to abandon an unwanted case.
+    A value in `given` replaces the drawn one if it is an option, or as nearly as its range allows.
     """
 
     def __init__(
-        self, stream: Stream, index: int, watch: Callable[[Params], None] | None = None
+        self,
+        stream: Stream,
+        index: int,
+        watch: Callable[[Params], None] | None = None,
+        given: Params | None = None,
     ) -> None:
         self.stream = stream / index
         self.params: dict[str, Value] = {}
+        self.domains: dict[str, Domain] = {}
         self._turn = index
         self._watch = watch
+        self._given = given or {}
 
     def note(self, name: str, value: V) -> V:
         """Records a fact that follows from the choices, for conditions to use."""
@@ -33,25 +50,33 @@ class Choices:
             self._watch(self.params)
         return value
 
+    def _choose(self, name: str, options: Sequence[V], position: int) -> V:
+        self.domains[name] = Domain(options)
+        if name in self._given and self._given[name] in options:
+            position = options.index(self._given[name])
+        return self.note(name, options[position])
+
     def pick(self, name: str, options: Sequence[V]) -> V:
-        """One of `options`. Repeat an option to favour it."""
-        return self.note(name, options[(self.stream / name).below(len(options))])
+        """One of `options`, of which the first is the plainest. Repeat one to favour it."""
+        return self._choose(name, options, (self.stream / name).below(len(options)))
 
     def cycle(self, name: str, options: Sequence[V]) -> V:
         """Each option in turn as the case index rises, so that few cases reach them all."""
         self._turn, position = divmod(self._turn, len(options))
-        return self.note(name, options[position])
+        return self._choose(name, options, position)
 
     def flag(self, name: str, percent: int = 50) -> bool:
-        return self.note(name, (self.stream / name).below(100) < percent)
+        return self._choose(name, (False, True), (self.stream / name).below(100) < percent)
 
     def integer(self, name: str, low: int, high: int, edges: Sequence[int] = ()) -> int:
         """From `low` to `high` inclusive. One draw in three is an end or one of `edges`."""
-        draw, kind = divmod((self.stream / name).below(1 << 96), 3)
-        if kind:
-            return self.note(name, low + draw % (high - low + 1))
         special = [low, high, *(edge for edge in edges if low <= edge <= high)]
-        return self.note(name, special[draw % len(special)])
+        self.domains[name] = Domain(range(low, high + 1), special)
+        if name in self._given:
+            return self.note(name, min(max(int(self._given[name]), low), high))
+        draw, kind = divmod((self.stream / name).below(1 << 96), 3)
+        value = low + draw % (high - low + 1) if kind else special[draw % len(special)]
+        return self.note(name, value)
 
     def shape(self, name: str, rank: int, largest: int, max_size: int) -> tuple[int, ...]:
         """Dimensions `<name>_0` and so on, with at most `max_size` elements in all."""
