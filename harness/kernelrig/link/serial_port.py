@@ -1,10 +1,18 @@
 """A pyserial port or URL as a stream."""
 
+import time
+from collections.abc import Callable
+from typing import Annotated
+
 import serial
+from pydantic import Field
 
 from kernelrig.errors import InputError
 from kernelrig.link.stream import LinkLostError
 
+Baud = Annotated[int, Field(ge=300, le=100_000_000)]
+
+PORT_WAIT = 5.0
 _POLL = 0.02
 
 
@@ -39,3 +47,18 @@ class SerialPort:
 
     def close(self) -> None:
         self._port.close()
+
+
+def wait_for_port(find: Callable[[], str], baud: int, wait: float = PORT_WAIT) -> SerialPort:
+    """A USB port is gone for a moment whenever its device restarts, and may change its name.
+
+    `find` gives the name, and raises LinkLostError while there is none.
+    """
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            return SerialPort(find(), baud)
+        except LinkLostError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)

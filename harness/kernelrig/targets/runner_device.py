@@ -14,6 +14,7 @@ from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import DeviceEndedError, LinkLostError, Stream
 
 EMULATOR_BOOT = 30.0
+BOARD_BOOT = 3.0
 _ATTEMPTS = 3
 
 
@@ -25,8 +26,12 @@ class RunnerDevice:
         provenance: Mapping[str, object],
         elf: Path | None = None,
         boot_timeout: float = EMULATOR_BOOT,
+        held: contextlib.ExitStack | None = None,
     ) -> None:
-        """`connect` opens the stream, and restarts the device if it has the means."""
+        """`connect` opens the stream, and restarts the device if it has the means.
+
+        What `held` holds passes to a device that has started, which frees it when it is closed.
+        """
         self.provenance = provenance
         self._connect = connect
         self._timeout = timeout
@@ -36,6 +41,7 @@ class RunnerDevice:
         self._log = ""
         self._retries = 0
         self.engine: Engine = self._open().engine
+        self._held = held.pop_all() if held else contextlib.ExitStack()
 
     def _open(self) -> Session:
         stream = self._connect()
@@ -66,9 +72,13 @@ class RunnerDevice:
                 with contextlib.suppress(RigError):
                     self._session.reset()
         self._collect()
-        self.close()
+        self._disconnect()
 
     def close(self) -> None:
+        with self._held:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
         session, self._session = self._session, None
         if session:
             session.stream.close()
