@@ -26,3 +26,29 @@ def _flushed(x: Array, arithmetic: Arithmetic) -> Array:
 
 def add(a: Array, b: Array, arithmetic: Arithmetic) -> Array:
     return rounded(operand(a, arithmetic) + operand(b, arithmetic), arithmetic)
+
+
+def multiply(a: Array, b: Array, arithmetic: Arithmetic) -> Array:
+    return rounded(operand(a, arithmetic) * operand(b, arithmetic), arithmetic)
+
+
+def divide(a: Array, b: Array, arithmetic: Arithmetic) -> Array:
+    return rounded(operand(a, arithmetic) / operand(b, arithmetic), arithmetic)
+
+
+def multiply_add(a: Array, b: Array, c: Array, arithmetic: Arithmetic) -> Array:
+    """a * b + c, where a compiler may fuse the two: rounded twice, or if fused once."""
+    if "fused-multiply-add" not in arithmetic:
+        return add(multiply(a, b, arithmetic), c, arithmetic)
+    product = operand(a, arithmetic) * operand(b, arithmetic)
+    return rounded(_sum_rounded_to_odd(product, operand(c, arithmetic)), arithmetic)
+
+
+def _sum_rounded_to_odd(a: Array, b: Array) -> Array:
+    """An inexact float64 sum gets an odd last bit, so it cannot pass for a tie of float32."""
+    total = np.asarray(a + b)
+    part = total - a
+    lost = (a - (total - part)) + (b - part)
+    # With an infinity among the operands `lost` is NaN, which compares false.
+    misleading = (np.abs(lost) > 0) & (total.view(np.int64) & 1 == 0)
+    return np.where(misleading, np.nextafter(total, np.copysign(np.inf, lost)), total)
