@@ -43,6 +43,7 @@ class Tensor:
     """Two tensors are the same only if they are one object. A constant has `data`.
 
     A scalar's shape is written as an empty list, or with `lists_shape` false, not at all.
+    A `variable` keeps its values between invokes; at first and after a reset they stand for 0.
     """
 
     type: str
@@ -50,6 +51,9 @@ class Tensor:
     quantisation: Quantisation | None = None
     data: Array | None = None
     lists_shape: bool = True
+    variable: bool = False
+    name: str = ""
+    """As read from a file, for messages. It is never written."""
 
     @property
     def size(self) -> int:
@@ -69,12 +73,16 @@ class Node:
     """One operator applied to tensors. An absent optional input is None.
 
     `options` has the schema's field names in snake case, or a custom operator's flexbuffer keys.
+    A field that numbers a subgraph, such as `body_subgraph_index`, holds that Graph itself.
     """
 
     op: str
     inputs: tuple[Tensor | None, ...]
     outputs: tuple[Tensor, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
+    intermediates: tuple[Tensor, ...] = ()
+    """Tensors without values, which carry the quantisation of steps inside the operator."""
+    version: int = 1
 
     def input(self, index: int) -> Tensor:
         tensor = self.inputs[index]
@@ -88,10 +96,15 @@ class Node:
 
     @property
     def tensors(self) -> list[Tensor]:
-        return [tensor for tensor in (*self.inputs, *self.outputs) if tensor is not None]
+        listed = (*self.inputs, *self.outputs, *self.intermediates)
+        return [tensor for tensor in listed if tensor is not None]
+
+    @property
+    def subgraphs(self) -> list["Graph"]:
+        return [value for value in self.options.values() if isinstance(value, Graph)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes in the order in which they run."""
 
@@ -110,3 +123,17 @@ class Graph:
         """Every tensor once, in the order in which a written model numbers them."""
         used = (tensor for node in self.nodes for tensor in node.tensors)
         return list(dict.fromkeys((*used, *self.inputs, *self.outputs)))
+
+    @property
+    def graphs(self) -> list["Graph"]:
+        """This graph and each one that it can call, as a written model numbers them."""
+        found = [self]
+        for graph in found:
+            called = dict.fromkeys(each for node in graph.nodes for each in node.subgraphs)
+            found += [each for each in called if each not in found]
+        return found
+
+    @property
+    def all_nodes(self) -> list[Node]:
+        """Those of subgraphs too."""
+        return [node for graph in self.graphs for node in graph.nodes]

@@ -1,14 +1,13 @@
-"""The main graph of a .tflite file. Checks the file's structure, not its operators' rules."""
+"""The graphs of a .tflite file. Checks the file's structure, not its operators' rules."""
 
 import math
-import struct
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from flatbuffers import flexbuffers
 
 from kernelrig.errors import InputError
+from kernelrig.model.custom import CustomOptions
 from kernelrig.model.graph import (
     SIZED_TYPES,
     Array,
@@ -19,24 +18,22 @@ from kernelrig.model.graph import (
     storage,
     type_name,
 )
-from kernelrig.model.schema import BUILTIN_NAMES, IDENTIFIER, options_fields
+from kernelrig.model.schema import BAD_OFFSET, BUILTIN_NAMES, IDENTIFIER, options_fields
 from kernelrig.model.schema import bindings as fb
 
 MAX_MODEL_BYTES = 256 << 20
 MAX_ITEMS = 65_536
 MAX_RANK = 16
-_MAX_OPTION_BYTES = 4096
-
-# The bindings check nothing, so a bad offset surfaces as any of these.
-_BAD_OFFSET = (struct.error, ValueError, TypeError, IndexError, KeyError, OverflowError)
+MAX_NESTING = 16
+_MAX_NAME_BYTES = 512
 
 
 def read_model(data: bytes, source: object) -> Graph:
     if data[4:8] != IDENTIFIER:
         raise InputError(f"{source} is not a .tflite model: its {len(data)} bytes lack TFL3 at 4")
     try:
-        return _graph(fb.Model.GetRootAs(data))
-    except _BAD_OFFSET as error:
+        return _Model(fb.Model.GetRootAs(data)).graph(0)
+    except BAD_OFFSET as error:
         raise InputError(
             f"{source} is truncated or corrupt ({len(data)} bytes; {error}): copy it again"
         ) from None
@@ -54,28 +51,59 @@ def _at(items: list[Any], index: int, what: str) -> Any:
     return items[index]
 
 
-def _graph(model: Any) -> Graph:
-    main = _at(_items(model.Subgraphs, model.SubgraphsLength()), 0, "subgraph")
-    buffers = _items(model.Buffers, model.BuffersLength())
-    contents = [buffer.DataAsNumpy() if buffer.DataLength() else None for buffer in buffers]
-    ops = [_op_name(code) for code in _items(model.OperatorCodes, model.OperatorCodesLength())]
-    tensors = [_tensor(each, contents) for each in _items(main.Tensors, main.TensorsLength())]
+class _Model:
+    """Reads each subgraph once, when the first node calls it."""
 
-    def named(get: Callable[[int], int], count: int, optional: bool = False) -> tuple[Any, ...]:
-        numbers = _items(get, count)
-        return tuple(None if optional and n == -1 else _at(tensors, n, "tensor") for n in numbers)
+    def __init__(self, model: Any) -> None:
+        self._subgraphs = _items(model.Subgraphs, model.SubgraphsLength())
+        buffers = _items(model.Buffers, model.BuffersLength())
+        self._contents = [each.DataAsNumpy() if each.DataLength() else None for each in buffers]
+        codes = _items(model.OperatorCodes, model.OperatorCodesLength())
+        self._codes = [(_op_name(code), code.Version()) for code in codes]
+        self._graphs: dict[int, Graph] = {}
 
-    nodes = tuple(
-        Node(
-            _at(ops, node.OpcodeIndex(), "operator code"),
-            named(node.Inputs, node.InputsLength(), optional=True),
-            named(node.Outputs, node.OutputsLength()),
-            _options(node),
-        )
-        for node in _items(main.Operators, main.OperatorsLength())
-    )
-    inputs = named(main.Inputs, main.InputsLength())
-    return Graph(nodes, inputs, named(main.Outputs, main.OutputsLength()), tuple(tensors))
+    def graph(self, index: int, depth: int = 0) -> Graph:
+        if depth > MAX_NESTING:
+            raise ValueError(f"subgraphs call themselves, or nest over {MAX_NESTING} deep")
+        if index not in self._graphs:
+            self._graphs[index] = self._read(_at(self._subgraphs, index, "subgraph"), depth)
+        return self._graphs[index]
+
+    def _read(self, graph: Any, depth: int) -> Graph:
+        tables = _items(graph.Tensors, graph.TensorsLength())
+        tensors = [_tensor(table, self._contents) for table in tables]
+
+        def named(get: Callable[[int], int], count: int, optional: bool = False) -> tuple[Any, ...]:
+            return tuple(
+                None if optional and number == -1 else _at(tensors, number, "tensor")
+                for number in _items(get, count)
+            )
+
+        nodes = []
+        for node in _items(graph.Operators, graph.OperatorsLength()):
+            op, version = _at(self._codes, node.OpcodeIndex(), "operator code")
+            inputs = named(node.Inputs, node.InputsLength(), optional=True)
+            outputs = named(node.Outputs, node.OutputsLength())
+            intermediates = named(node.Intermediates, node.IntermediatesLength())
+            options = self._options(node, depth)
+            nodes.append(Node(op, inputs, outputs, options, intermediates, version))
+        inputs = named(graph.Inputs, graph.InputsLength())
+        outputs = named(graph.Outputs, graph.OutputsLength())
+        return Graph(tuple(nodes), inputs, outputs, tuple(tensors))
+
+    def _options(self, node: Any, depth: int) -> dict[str, Any]:
+        if node.CustomOptionsLength():
+            return CustomOptions(node.CustomOptionsAsNumpy().tobytes())
+        table = fb.BuiltinOptionsCreator(node.BuiltinOptionsType(), node.BuiltinOptions())
+        if table is None:
+            return {}
+        options = {}
+        for key, name in options_fields(table.__class__).items():
+            value = getattr(table, name)
+            if key.endswith("_subgraph_index"):
+                value = self.graph(value, depth + 1)
+            options[key] = value.decode() if isinstance(value, bytes) else value
+        return options
 
 
 def _op_name(code: Any) -> str:
@@ -88,13 +116,16 @@ def _tensor(tensor: Any, contents: list[Array | None]) -> Tensor:
     element_type = type_name(tensor.Type())
     shape = tuple(_items(tensor.Shape, tensor.ShapeLength(), MAX_RANK))
     raw = _at(contents, tensor.Buffer(), "buffer")
+    variable = bool(tensor.IsVariable())
+    may_be_constant = element_type in SIZED_TYPES and not variable
     data = None
-    if element_type in SIZED_TYPES and raw is not None:
+    if may_be_constant and raw is not None:
         data = _unpacked(element_type, shape, raw)
-    elif element_type in SIZED_TYPES and tensor.Buffer() and 0 in shape:
+    elif may_be_constant and tensor.Buffer() and 0 in shape:
         data = np.zeros(shape, storage(element_type))
     quantisation = _quantisation(tensor.Quantization())
-    return Tensor(element_type, shape, quantisation, data, not tensor.ShapeIsNone())
+    name = (tensor.Name() or b"")[:_MAX_NAME_BYTES].decode(errors="replace")
+    return Tensor(element_type, shape, quantisation, data, not tensor.ShapeIsNone(), variable, name)
 
 
 def _unpacked(element_type: str, shape: tuple[int, ...], raw: Array) -> Array:
@@ -112,28 +143,3 @@ def _quantisation(table: Any) -> Quantisation | None:
         return None
     scales, zero_points = table.ScaleAsNumpy().tolist(), table.ZeroPointAsNumpy().tolist()
     return Quantisation(tuple(scales), tuple(zero_points), table.QuantizedDimension())
-
-
-def _options(node: Any) -> dict[str, Any]:
-    if node.CustomOptionsLength():
-        return _custom_options(node.CustomOptionsAsNumpy().tobytes())
-    table = fb.BuiltinOptionsCreator(node.BuiltinOptionsType(), node.BuiltinOptions())
-    if table is None:
-        return {}
-    return {key: getattr(table, name) for key, name in options_fields(table.__class__).items()}
-
-
-def _custom_options(data: bytes) -> dict[str, Any]:
-    """The scalars and strings of a flexbuffer map. Other bytes are the operator's own affair."""
-    if len(data) > _MAX_OPTION_BYTES:
-        return {}
-    try:
-        entries = flexbuffers.GetRoot(data).AsMap
-        keys, values = entries.Keys, entries.Values
-        return {
-            keys[i].AsKey: values[i].Value
-            for i in range(min(len(entries), len(data)))
-            if values[i].IsNumeric or values[i].IsBool or values[i].IsString
-        }
-    except _BAD_OFFSET:
-        return {}

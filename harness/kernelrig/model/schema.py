@@ -2,13 +2,23 @@
 
 import functools
 import re
+import struct
 from typing import Any
 
 from ai_edge_litert import schema_py_generated as bindings
 
-__all__ = ["BUILTIN_CODES", "BUILTIN_NAMES", "IDENTIFIER", "bindings", "options_fields"]
+__all__ = [
+    "BAD_OFFSET",
+    "BUILTIN_CODES",
+    "BUILTIN_NAMES",
+    "IDENTIFIER",
+    "bindings",
+    "options_fields",
+]
 
 IDENTIFIER = b"TFL3"
+# The bindings check nothing, so a bad offset surfaces as any of these.
+BAD_OFFSET = (struct.error, ValueError, TypeError, IndexError, KeyError, OverflowError)
 BUILTIN_CODES: dict[str, int] = {
     name: code for name, code in vars(bindings.BuiltinOperator).items() if name.isupper()
 }
@@ -23,7 +33,9 @@ _TABLES = {
 _SHARED_TABLES = {
     "L2_NORMALIZATION": "L2NormOptions",
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
-    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL"), "ReducerOptions"),
+    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"), "ReducerOptions"),
+    **dict.fromkeys(("REDUCE_ALL", "REDUCE_ANY", "REDUCE_PROD"), "ReducerOptions"),
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNNOptions",
 }
 
 

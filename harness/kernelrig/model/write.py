@@ -1,11 +1,11 @@
 """A graph as .tflite bytes. Names and descriptions are left out: every byte crosses the link."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import flatbuffers
 import numpy as np
-from flatbuffers import flexbuffers
 
+from kernelrig.model.custom import CustomOptions, custom_bytes
 from kernelrig.model.graph import TYPES, Array, Graph, Node, Quantisation, Tensor, storage
 from kernelrig.model.schema import BUILTIN_CODES, IDENTIFIER, options_fields, options_table
 from kernelrig.model.schema import bindings as fb
@@ -14,24 +14,47 @@ _SCHEMA_VERSION = 3
 # What TensorFlow's converter gives constants, and what vector kernels may assume of them.
 _BUFFER_ALIGNMENT = 16
 _LAST_ONE_BYTE_CODE = 127
+# TFLM ignores versions. LiteRT runs every type under version 1, but has withdrawn it for these.
+_OLDEST_VERSIONS = {"BROADCAST_TO": 2}
 
 
 def write_model(graph: Graph) -> bytes:
     builder = flatbuffers.Builder(1024)
+    graphs = graph.graphs
+    ops = list(dict.fromkeys((node.op, node.version) for node in graph.all_nodes))
+    buffers = [_buffer(builder, None)]
+    subgraphs = _tables(builder, [_graph(builder, each, graphs, ops, buffers) for each in graphs])
+    codes = _tables(builder, [_operator_code(builder, *op) for op in ops])
+    buffer_list = _tables(builder, buffers)
+    fb.ModelStart(builder)
+    fb.ModelAddVersion(builder, _SCHEMA_VERSION)
+    fb.ModelAddOperatorCodes(builder, codes)
+    fb.ModelAddSubgraphs(builder, subgraphs)
+    fb.ModelAddBuffers(builder, buffer_list)
+    builder.Finish(fb.ModelEnd(builder), file_identifier=IDENTIFIER)
+    return bytes(builder.Output())
+
+
+def _graph(
+    builder: flatbuffers.Builder,
+    graph: Graph,
+    graphs: list[Graph],
+    ops: list[tuple[str, int]],
+    buffers: list[int],
+) -> int:
+    """Adds the graph's constants to `buffers`."""
     numbers = {tensor: number for number, tensor in enumerate(graph.tensors)}
-    ops = list(dict.fromkeys(node.op for node in graph.nodes))
 
     def numbered(tensors: Sequence[Tensor | None]) -> int:
         return _vector(builder, [numbers[t] if t else -1 for t in tensors], "<i4")
 
-    buffers = [_buffer(builder, None)]
     tensors = []
     for tensor in numbers:
         if tensor.data is not None:
             buffers.append(_buffer(builder, _packed(tensor.type, tensor.data)))
         tensors.append(_tensor(builder, tensor, 0 if tensor.data is None else len(buffers) - 1))
     nodes = [
-        _node(builder, node, ops.index(node.op), numbered(node.inputs), numbered(node.outputs))
+        _node(builder, node, ops.index((node.op, node.version)), numbered, graphs)
         for node in graph.nodes
     ]
 
@@ -42,17 +65,7 @@ def write_model(graph: Graph) -> bytes:
     fb.SubGraphAddInputs(builder, inputs)
     fb.SubGraphAddOutputs(builder, outputs)
     fb.SubGraphAddOperators(builder, node_list)
-    subgraphs = _tables(builder, [fb.SubGraphEnd(builder)])
-
-    codes = _tables(builder, [_operator_code(builder, op) for op in ops])
-    buffer_list = _tables(builder, buffers)
-    fb.ModelStart(builder)
-    fb.ModelAddVersion(builder, _SCHEMA_VERSION)
-    fb.ModelAddOperatorCodes(builder, codes)
-    fb.ModelAddSubgraphs(builder, subgraphs)
-    fb.ModelAddBuffers(builder, buffer_list)
-    builder.Finish(fb.ModelEnd(builder), file_identifier=IDENTIFIER)
-    return bytes(builder.Output())
+    return int(fb.SubGraphEnd(builder))
 
 
 def _vector(builder: flatbuffers.Builder, values: Sequence[float], dtype: str) -> int:
@@ -103,35 +116,48 @@ def _tensor(builder: flatbuffers.Builder, tensor: Tensor, buffer: int) -> int:
     fb.TensorAddBuffer(builder, buffer)
     fb.TensorAddQuantization(builder, quantisation)
     fb.TensorAddType(builder, TYPES.index(tensor.type))
+    fb.TensorAddIsVariable(builder, tensor.variable)
     return int(fb.TensorEnd(builder))
 
 
-def _node(builder: flatbuffers.Builder, node: Node, code: int, inputs: int, outputs: int) -> int:
+def _node(
+    builder: flatbuffers.Builder,
+    node: Node,
+    code: int,
+    numbered: Callable[[Sequence[Tensor | None]], int],
+    graphs: list[Graph],
+) -> int:
+    inputs, outputs = numbered(node.inputs), numbered(node.outputs)
+    intermediates = numbered(node.intermediates) if node.intermediates else 0
     kind = options = custom = 0
-    if node.options and node.op in BUILTIN_CODES:
+    if node.op not in BUILTIN_CODES or isinstance(node.options, CustomOptions):
+        if data := custom_bytes(node.options):
+            custom = builder.CreateByteVector(data)
+    elif node.options:
         name = options_table(node.op)
         table = getattr(fb, f"{name}T")
         values = table()
         for key, value in node.options.items():
-            setattr(values, options_fields(table)[key], value)
+            stored = graphs.index(value) if isinstance(value, Graph) else value
+            setattr(values, options_fields(table)[key], stored)
         kind, options = getattr(fb.BuiltinOptions, name), values.Pack(builder)
-    elif node.options:
-        custom = builder.CreateByteVector(bytes(flexbuffers.Dumps(dict(node.options))))
     fb.OperatorStart(builder)
     fb.OperatorAddOpcodeIndex(builder, code)
     fb.OperatorAddInputs(builder, inputs)
     fb.OperatorAddOutputs(builder, outputs)
+    fb.OperatorAddIntermediates(builder, intermediates)
     fb.OperatorAddBuiltinOptions(builder, options)
     fb.OperatorAddCustomOptions(builder, custom)
     fb.OperatorAddBuiltinOptionsType(builder, kind)
     return int(fb.OperatorEnd(builder))
 
 
-def _operator_code(builder: flatbuffers.Builder, op: str) -> int:
+def _operator_code(builder: flatbuffers.Builder, op: str, version: int) -> int:
     name = 0 if op in BUILTIN_CODES else builder.CreateString(op)
     code = BUILTIN_CODES.get(op, BUILTIN_CODES["CUSTOM"])
     fb.OperatorCodeStart(builder)
     fb.OperatorCodeAddCustomCode(builder, name)
     fb.OperatorCodeAddBuiltinCode(builder, code)
+    fb.OperatorCodeAddVersion(builder, max(version, _OLDEST_VERSIONS.get(op, 1)))
     fb.OperatorCodeAddDeprecatedBuiltinCode(builder, min(code, _LAST_ONE_BYTE_CODE))
     return int(fb.OperatorCodeEnd(builder))
