@@ -3,7 +3,7 @@
 ENTRY(kr_reset_handler)
 
 SECTIONS {
-  .vectors : { KEEP(*(.vectors)) } > FLASH
+  .vectors : { KEEP(*(.vectors)) KEEP(*(.vectors.board)) } > FLASH
   .text MAX(., ORIGIN(FLASH) + kr_null_guard) : {
     *(.text .text.*)
     *(.rodata .rodata.* .srodata .srodata.*)
@@ -19,6 +19,7 @@ SECTIONS {
     KEEP(*(.init_array))
     kr_init_end = .;
   } > FLASH
+  .eh_frame : { *(.eh_frame_hdr .eh_frame .gcc_except_table*) } > FLASH
   .ARM.extab : { *(.ARM.extab*) } > FLASH
   .ARM.exidx : {
     __exidx_start = .;

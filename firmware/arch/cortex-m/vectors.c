@@ -3,13 +3,14 @@
 
 #define SYSRESETREQ 0x05FA0004
 #define FPU_FULL_ACCESS (0xF << 20)
+#define FPCCR_LAZY_STACKING (1u << 30)
 #define CFSR_STACKING_ERROR 0x1000
 #define CFSR_MMARVALID 0x80
 
-extern uint32_t kr_stack_limit[], kr_stack_top[];
+extern uint32_t kr_stack_top[];
 
 void kr_reset_handler(void);
-void kr_cortex_m_fault(const uint32_t *frame);
+void kr_cortex_m_fault(uint32_t has_frame, uint32_t return_address, uint32_t pc);
 
 int32_t kr_semihost(uint32_t operation, const void *arguments) {
   register uint32_t r0 __asm__("r0") = operation;
@@ -25,25 +26,27 @@ static void reset(void) {
 }
 
 void kr_reset_handler(void) {
-  __asm__ volatile("cpsid i");
+  kr_mask_interrupts();
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   SCB_CPACR |= FPU_FULL_ACCESS;
+  // A lazy save would land in the old frame after the fault handler has reused that stack.
+  FPU_FPCCR &= ~FPCCR_LAZY_STACKING;
   kr_barrier();
 #endif
   kr_start(reset);
   kr_halt();
 }
 
-// `frame` is where the core pushed r0-r3, r12, lr, pc and xPSR, unless the stack had run out.
-__attribute__((used)) void kr_cortex_m_fault(const uint32_t *frame) {
+__attribute__((used)) void kr_cortex_m_fault(uint32_t has_frame, uint32_t return_address,
+                                             uint32_t pc) {
   kr_fault fault = {.kind = KR_FAULT_CORTEX_M};
 #if __ARM_ARCH_ISA_THUMB >= 2
   fault.cause = SCB_CFSR;
   fault.address = fault.cause & CFSR_MMARVALID ? SCB_MMFAR : SCB_BFAR;
 #endif
-  if ((uintptr_t)frame >= (uintptr_t)kr_stack_limit && (uintptr_t)frame < (uintptr_t)kr_stack_top) {
-    fault.return_address = frame[5];
-    fault.pc = frame[6];
+  if (has_frame) {
+    fault.return_address = return_address;
+    fault.pc = pc;
   } else {
     fault.cause |= CFSR_STACKING_ERROR;
   }
@@ -51,20 +54,31 @@ __attribute__((used)) void kr_cortex_m_fault(const uint32_t *frame) {
   kr_halt();
 }
 
-// Starts again from the top of the stack. The faulting code is always deeper than this goes
-// before it has read the frame.
+// The core has pushed r0-r3, r12, lr, pc and xPSR, unless the stack had run out. Takes lr and pc
+// from there before anything else is pushed, then starts again from the top of the stack.
 __attribute__((naked)) static void fault_handler(void) {
   __asm__ volatile(
-      "mov r0, sp\n"
-      "ldr r1, 1f\n"
-      "mov sp, r1\n"
+      ".syntax unified\n"
+      "movs r0, #0\n"
+      "ldr r1, 2f\n"
+      "ldr r3, 3f\n"
+      "cmp sp, r1\n"
+      "blo 1f\n"
+      "cmp sp, r3\n"
+      "bhs 1f\n"
+      "movs r0, #1\n"
+      "ldr r1, [sp, #20]\n"
+      "ldr r2, [sp, #24]\n"
+      "1: mov sp, r3\n"
       "bl kr_cortex_m_fault\n"
       ".align 2\n"
-      "1: .word kr_stack_top\n");
+      "2: .word kr_stack_limit\n"
+      "3: .word kr_stack_top\n");
 }
 
 // The configurable faults are left disabled, so that each of them arrives as a HardFault.
 __attribute__((section(".vectors"), used)) static const struct {
   uint32_t *stack;
-  void (*handlers[3])(void);
-} vectors = {kr_stack_top, {kr_reset_handler, fault_handler, fault_handler}};
+  void (*reset)(void);
+  void (*exceptions[14])(void);
+} vectors = {kr_stack_top, kr_reset_handler, {[0 ... 13] = fault_handler}};

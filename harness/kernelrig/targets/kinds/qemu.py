@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from kernelrig.documents import one_of
 from kernelrig.errors import RigError
@@ -16,9 +16,22 @@ from kernelrig.link.stream import LinkLostError, Stream
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
 from kernelrig.targets.target import Device
+from kernelrig.toolchain.cpus import CPUS
 
-# firmware/drivers/icount.h depends on this shift.
-_ICOUNT = "shift=7,sleep=off"
+
+class _System(NamedTuple):
+    program: str
+    debian_package: str
+    options: str
+
+
+# The boards' instruction counters depend on these shifts.
+_SYSTEMS = {
+    "cortex-m": _System("qemu-system-arm", "qemu-system-arm", "-icount shift=7,sleep=off"),
+    "riscv": _System(
+        "qemu-system-riscv32", "qemu-system-misc", "-icount shift=0,sleep=off -bios none"
+    ),
+}
 # QEMU picks a free loopback port, says which, and holds the guest until its one client is there.
 _UART = "socket,id=uart,host=127.0.0.1,port=0,server=on,wait=on,nodelay=on"
 _LISTENING = re.compile(rb"waiting for connection on: .*tcp:127\.0\.0\.1:(\d+)")
@@ -27,19 +40,25 @@ _HARMLESS = re.compile(rb"warning: (nic .* has no peer|icount sleep disabled)")
 
 class Target(FirmwareTarget):
     machine: str
-    emulator: str = "qemu-system-arm"
+    cpu: Annotated[str, one_of((name for name in CPUS if CPUS[name].arch), "cpu for QEMU")]
+    emulator: str | None = None
     link: Annotated[str, one_of(("semihosting", "uart"), "link")] = "semihosting"
 
     @property
     def semihosting(self) -> bool:
         return self.link == "semihosting"
 
+    @property
+    def _system(self) -> _System:
+        return _SYSTEMS[str(CPUS[self.cpu].arch)]
+
     def start(self) -> Device:
-        program = shutil.which(self.emulator)
+        wanted = self.emulator or self._system.program
+        program = shutil.which(wanted)
         if program is None:
-            package = "qemu-system-misc" if "riscv" in self.emulator else "qemu-system-arm"
+            package = self._system.debian_package
             raise RigError(
-                f"{self.emulator} was not found: install it (Debian: sudo apt-get install "
+                f"{wanted} was not found: install it (Debian: sudo apt-get install "
                 f"{package}; macOS: brew install qemu; Windows: winget install qemu), "
                 "or use sim-m4, which needs nothing"
             )
@@ -55,7 +74,7 @@ class Target(FirmwareTarget):
         )
 
     def _connect(self, program: str, elf: Path) -> Stream:
-        command = [program, "-M", self.machine, "-kernel", str(elf), "-icount", _ICOUNT]
+        command = [program, "-M", self.machine, "-kernel", str(elf), *self._system.options.split()]
         command += ["-nodefaults", "-nic", "none", "-display", "none"]
         if not self.semihosting:
             return _Uart([*command, "-chardev", _UART, "-serial", "chardev:uart"])

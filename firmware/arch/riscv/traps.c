@@ -1,0 +1,64 @@
+// Reset and traps on a 32-bit RISC-V hart in machine mode.
+#include "riscv.h"
+
+#define MSTATUS_FPU_ON (1 << 13)
+// The first value of mcause that is left for custom use.
+#define MCAUSE_STACK_OVERFLOW 24
+
+extern uint8_t kr_stack_limit[];
+
+void kr_reset_handler(void);
+void kr_riscv_start(void);
+void kr_riscv_fault(uint32_t return_address, uintptr_t stack);
+
+// The three instructions must be uncompressed and in one page (RISC-V Semihosting, 2.1).
+__asm__(
+    ".pushsection .text.kr_semihost, \"ax\"\n"
+    ".balign 16\n"
+    ".global kr_semihost\n"
+    "kr_semihost:\n"
+    ".option push\n"
+    ".option norvc\n"
+    "slli zero, zero, 0x1f\n"
+    "ebreak\n"
+    "srai zero, zero, 7\n"
+    ".option pop\n"
+    "ret\n"
+    ".popsection\n");
+
+__attribute__((used)) void kr_riscv_fault(uint32_t return_address, uintptr_t stack) {
+  const kr_fault fault = {
+      .kind = KR_FAULT_RISCV,
+      .pc = KR_CSR_READ(mepc),
+      .return_address = return_address,
+      .cause = stack < (uintptr_t)kr_stack_limit ? MCAUSE_STACK_OVERFLOW : KR_CSR_READ(mcause),
+      .address = KR_CSR_READ(mtval),
+  };
+  kr_report_fault(&fault);
+  kr_halt();
+}
+
+// Starts again from the top of the stack.
+__attribute__((naked, aligned(4))) static void trap_handler(void) {
+  __asm__ volatile(
+      "mv a0, ra\n"
+      "mv a1, sp\n"
+      "la sp, kr_stack_top\n"
+      "tail kr_riscv_fault\n");
+}
+
+// RISC-V has no standard way to reset a chip, so that is left to the board.
+__attribute__((used)) void kr_riscv_start(void) {
+  KR_CSR_WRITE(mtvec, trap_handler);
+#ifdef __riscv_flen
+  KR_CSR_WRITE(mstatus, KR_CSR_READ(mstatus) | MSTATUS_FPU_ON);
+#endif
+  kr_start(NULL);
+  kr_halt();
+}
+
+__attribute__((naked, section(".vectors"))) void kr_reset_handler(void) {
+  __asm__ volatile(
+      "la sp, kr_stack_top\n"
+      "tail kr_riscv_start\n");
+}

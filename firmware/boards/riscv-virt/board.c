@@ -1,0 +1,66 @@
+// QEMU's RISC-V `virt` machine, with one 32-bit hart. Tried in QEMU 7.2.
+#include "riscv.h"
+
+#define TEST_FINISHER KR_REGISTER(0x00100000)
+#define PLIC_PRIORITY(irq) KR_REGISTER(0x0C000000 + 4 * (irq))
+#define PLIC_ENABLE KR_REGISTER(0x0C002000)
+#define PLIC_CLAIM KR_REGISTER(0x0C200004)
+// An NS16550A.
+#define UART(offset) (*(volatile uint8_t *)(0x10000000 + (offset)))
+#define UART_DATA UART(0)
+#define UART_IER UART(1)
+#define UART_LSR UART(5)
+
+enum { UART_IRQ = 10, UART_RECEIVED = 1, UART_CAN_SEND = 0x20 };
+enum { FINISHER_RESET = 0x7777, MIE_EXTERNAL = 1 << 11 };
+// Only a locked entry binds machine mode.
+enum { PMP_READ = 1, PMP_EXECUTE = 4, PMP_UP_TO_ADDRESS = 8, PMP_LOCKED = 0x80 };
+
+extern uint8_t kr_stack_limit[];
+
+static size_t uart_read(uint8_t *bytes, size_t capacity) {
+  (void)capacity;
+  for (;;) {
+    PLIC_CLAIM = PLIC_CLAIM;
+    if (UART_LSR & UART_RECEIVED) break;
+    kr_wait_for_interrupt();
+  }
+  *bytes = UART_DATA;
+  return 1;
+}
+
+static void uart_write(const uint8_t *bytes, size_t count) {
+  while (count--) {
+    while (!(UART_LSR & UART_CAN_SEND)) continue;
+    UART_DATA = *bytes++;
+  }
+}
+
+static uint32_t counter_zero;
+
+// QEMU counts exactly under `-icount shift=0`.
+static void counter_start(void) { counter_zero = KR_CSR_READ(minstret); }
+static uint32_t counter_read(void) { return KR_CSR_READ(minstret) - counter_zero; }
+
+static void reset(void) {
+  TEST_FINISHER = FINISHER_RESET;
+  for (;;) continue;
+}
+
+void kr_board_init(kr_port *port) {
+  // Makes all below the stack read-only, like flash: entry 1 starts at entry 0's address.
+  KR_CSR_WRITE(pmpaddr0, UINT32_C(0x80000000) / 4);
+  KR_CSR_WRITE(pmpaddr1, (uintptr_t)kr_stack_limit / 4);
+  KR_CSR_WRITE(pmpcfg0, (PMP_LOCKED | PMP_UP_TO_ADDRESS | PMP_READ | PMP_EXECUTE) << 8);
+
+  UART_IER = UART_RECEIVED;
+  PLIC_PRIORITY(UART_IRQ) = 1;
+  PLIC_ENABLE = 1 << UART_IRQ;
+  KR_CSR_WRITE(mie, MIE_EXTERNAL);
+  port->read = uart_read;
+  port->write = uart_write;
+  port->reset = reset;
+  port->counter_unit = KR_COUNTS_INSTRUCTIONS;
+  port->counter_start = counter_start;
+  port->counter_read = counter_read;
+}
