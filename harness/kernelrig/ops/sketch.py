@@ -64,6 +64,28 @@ class Sketch:
             quantisation = Quantisation((0.0625,), (self.zero_point(name, element_type),))
         return self.input(name, element_type, shape, quantisation, patterns)
 
+    def more_cargo(self, name: str, first: Tensor, shape: Shape, fixed: bool = False) -> Tensor:
+        """Any bits, with the type and quantisation of `first`; in the model if `fixed`."""
+        stream = self._choices.stream / name
+        steps = [values(stream / i, "bits", first.type, shape) for i in range(self._invokes)]
+        if fixed:
+            return constant(steps[0], first.quantisation)
+        return self.feed(first.type, steps, first.quantisation)
+
+    def table(self, name: str, element_type: str, shape: Shape, percent: int) -> Tensor:
+        """Cargo that is, by the choice `constant_<name>`, in the model or an input."""
+        fixed = self._choices.flag(f"constant_{name}", percent)
+        tensor = self.cargo(name, element_type, shape)
+        return constant(self._fed.pop(tensor)[0], tensor.quantisation) if fixed else tensor
+
+    def indices(self, name: str, limit: int | Array, shape: Shape, fixed: bool) -> Tensor:
+        """int32 positions below `limit`, which may give one for each place on the last axis."""
+        pattern = self._choices.pick(f"{name}_values", ("uniform", "uniform", "uniform", "ends"))
+        words = [(self._choices.stream / name / i).words(shape) for i in range(self._invokes)]
+        steps = [w % limit if pattern == "uniform" else w % 2 * (limit - 1) for w in words]
+        steps = [np.asarray(step, np.int32) for step in steps]
+        return constant(steps[0]) if fixed else self.feed("int32", steps)
+
     def zero_point(self, name: str, element_type: str) -> int:
         """The choice `<name>_zero_point`. TFLite's int16 tensors are symmetric."""
         if element_type == "int16":

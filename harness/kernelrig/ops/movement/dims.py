@@ -1,0 +1,30 @@
+"""The choices of shape and axis that operators which move data have in common."""
+
+from collections.abc import Sequence
+
+from kernelrig.choices import Choices
+from kernelrig.choices.stream import Shape
+
+RANKS_TO_4 = (1, 2, 2, 3, 3, 4, 4, 4)
+RANKS_TO_5 = (*RANKS_TO_4, 5)
+RANKS_TO_6 = (*RANKS_TO_5, 6)
+VECTOR_EDGES = (3, 4, 5, 8, 15, 16, 17)
+"""Lengths around those at which a vector kernel has a tail."""
+
+
+def draw_shape(c: Choices, rank: int, max_size: int = 96) -> Shape:
+    """A `large` shape has room for an offset over 255, and for several vectors on one axis."""
+    if rank and c.flag("large", 10):
+        return c.shape("dim", rank, 300 if rank < 3 else 35, 6 * max_size)
+    return c.shape("dim", rank, 19 if rank < 3 else 5 if rank < 5 else 3, max_size)
+
+
+def draw_axis(c: Choices, rank: int) -> tuple[int, int]:
+    """An axis, and the number that the model has for it, which may count from the end."""
+    axis = c.pick("axis", range(rank))
+    return axis, axis - rank * c.flag("negative_axis", 35)
+
+
+def with_dims(shape: Shape, axis: int, dims: Sequence[int], replacing: int = 0) -> Shape:
+    """`shape` with `dims` put in at `axis`, where `replacing` of its own are taken out."""
+    return (*shape[:axis], *dims, *shape[axis + replacing :])

@@ -1,0 +1,155 @@
+"""RESIZE_NEAREST_NEIGHBOR and RESIZE_BILINEAR, on [batch, height, width, channels].
+
+Output position i lies at i * ratio in the input, where the ratio is that of the sizes or, with
+`align_corners`, of the sizes less one. With `half_pixel_centers`, a pixel's middle is what is
+mapped: i + 1/2 stands for i.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from kernelrig.numerics import floats
+from kernelrig.numerics.fixed import round_half_away
+from kernelrig.ops import (
+    Arithmetic,
+    Array,
+    Choices,
+    Draft,
+    Inputs,
+    Node,
+    Operator,
+    Quantisation,
+    Sketch,
+    State,
+)
+from kernelrig.ops.movement.dims import VECTOR_EDGES
+from kernelrig.ops.sketch import constant, like
+
+_NEAREST, _BILINEAR = "RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR"
+_ONE = 1 << 10
+"""The integer kernel's positions have ten bits of fraction."""
+_MAX_SIZE = 400
+
+
+def _ratio(size: int, new_size: int, align_corners: bool) -> tuple[int, int]:
+    return (size - 1, new_size - 1) if align_corners and new_size > 1 else (size, new_size)
+
+
+def _float_steps(node: Node, size: int, new_size: int) -> tuple[Array, Array]:
+    """Two float32 factors, whose product is each output position in the input."""
+    above, below = _ratio(size, new_size, node.options.get("align_corners", False))
+    middle = np.float32(0.5 if node.options.get("half_pixel_centers") else 0)
+    return np.arange(new_size, dtype=np.float32) + middle, np.array(above / below, np.float32)
+
+
+def _fixed_positions(node: Node, size: int, new_size: int) -> Array:
+    """In 1024ths. The ratio is rounded to nearest first, so the error grows along the axis."""
+    above, below = _ratio(size, new_size, node.options.get("align_corners", False))
+    ratio = (_ONE * above + below // 2) // below
+    start = ratio // 2 - _ONE // 2 if node.options.get("half_pixel_centers") else 0
+    return start + ratio * np.arange(new_size, dtype=np.int64)
+
+
+def nearest(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    """A float32 position is rounded down or, with `align_corners`, to nearest with ties up."""
+    x, new_sizes = inputs
+    rounding = round_half_away if node.options.get("align_corners") else np.floor
+    for axis, new_size in enumerate(new_sizes.tolist(), 1):
+        positions = np.multiply(*_float_steps(node, x.shape[axis], new_size))
+        x = np.take(x, rounding(positions).astype(np.int64), axis, mode="clip")
+    return [x]
+
+
+def bilinear(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    x, new_sizes = inputs
+    blend = _blend_floats if x.dtype == np.float32 else _blend_integers
+    return [blend(node, x, new_sizes.tolist(), arithmetic)]
+
+
+def _blend_integers(node: Node, x: Array, new_sizes: list[int], arithmetic: Arithmetic) -> Array:
+    """The weighted sum is exact. It is rounded once: ties away from zero, or up if `single`."""
+    total = x.astype(np.int64)
+    for axis, new_size in enumerate(new_sizes, 1):
+        before, fraction = np.divmod(_fixed_positions(node, x.shape[axis], new_size), _ONE)
+        low, high = (np.take(total, at, axis, mode="clip") for at in (before, before + 1))
+        total = low * _ONE + (high - low) * fraction.reshape(-1, *[1] * (3 - axis))
+    down = (total < 0) & ("double-rounding" in arithmetic)
+    return np.asarray((total + _ONE * _ONE // 2 - down) // (_ONE * _ONE), x.dtype)
+
+
+def _neighbours(
+    node: Node, size: int, new_size: int, arithmetic: Arithmetic
+) -> list[tuple[Array, Array]]:
+    """The input index and the weight on either side of each output position."""
+    shift = np.array(-0.5 if node.options.get("half_pixel_centers") else 0, np.float32)
+    position = floats.multiply_add(*_float_steps(node, size, new_size), shift, arithmetic)
+    before = np.maximum(np.floor(position), np.float32(0))
+    after = np.minimum(np.ceil(position), np.float32(size - 1))
+    weight = position - before
+    return [(before.astype(np.int64), np.float32(1) - weight), (after.astype(np.int64), weight)]
+
+
+def _blend_floats(node: Node, x: Array, new_sizes: list[int], arithmetic: Arithmetic) -> Array:
+    """Each pixel times its row's weight, times its column's, summed left column first, plus 0."""
+    rows, columns = (_neighbours(node, x.shape[i + 1], new_sizes[i], arithmetic) for i in (0, 1))
+    terms = [
+        (floats.multiply(x[:, y][:, :, at], down[:, None, None], arithmetic), across[:, None])
+        for at, across in columns
+        for y, down in rows
+    ]
+    # Of two products that are added, GCC and Clang both fuse the first.
+    total = floats.multiply(*terms.pop(1), arithmetic)
+    for pixel, weight in terms:
+        total = floats.multiply_add(pixel, weight, total, arithmetic)
+    return total + np.float32(0)
+
+
+def _sizes(c: Choices, name: str, room: int, stretched: bool) -> tuple[int, int]:
+    size = c.integer(name, 1, min(room, 3 if stretched else 9))
+    if stretched:
+        return size, c.integer(f"new_{name}", size, 130)
+    return size, c.integer(f"new_{name}", 1, min(room, 2 * size + 3), edges=(size, 2 * size))
+
+
+def draw(op: str, c: Choices) -> Draft:
+    dtype = c.cycle("dtype", ("int8", "float32") + ("int16",) * (op == _NEAREST))
+    grids = ("plain", "half_pixel_centers", "align_corners") + ("both",) * (op == _NEAREST)
+    grid = c.cycle("grid", grids)
+    options = {name: c.note(name, grid in (name, "both")) for name in grids[1:3]}
+    batch = c.pick("batch", (1, 1, 2, 3))
+    # Only a long axis shows the error of a rounded ratio.
+    stretch = c.pick("stretch", ("none",) * 8 + ("height", "width"))
+    sizes, room = {}, _MAX_SIZE // batch
+    for name in ("width", "height") if stretch == "width" else ("height", "width"):
+        sizes[name] = _sizes(c, name, room, name == stretch)
+        room //= max(sizes[name])
+    channels = c.integer("channels", 1, min(17, room), VECTOR_EDGES)
+    old, new = zip(sizes["height"], sizes["width"], strict=True)
+
+    sketch = Sketch(c)
+    shape = (batch, *old, channels)
+    if op == _NEAREST:
+        x = sketch.cargo("input", dtype, shape)
+    elif dtype == "float32":
+        x = sketch.input("input", dtype, shape)
+    else:
+        quantisation = Quantisation((0.0625,), (sketch.zero_point("input", dtype),))
+        x = sketch.input("input", dtype, shape, quantisation)
+    inputs = [x, constant(np.array(new, np.int32))]
+    draft = sketch.one_node(op, inputs, like(x, (batch, *new, channels)), **options)
+    if op == _BILINEAR:
+        ends = (
+            _fixed_positions(draft.graph.nodes[0], a, b)[-1] >= a * _ONE for a, b in sizes.values()
+        )
+        c.note("overshoots", dtype == "int8" and any(ends))
+    return draft
+
+
+RESIZE_NEAREST_NEIGHBOR = Operator(_NEAREST, partial(draw, _NEAREST), nearest, moves_data=True)
+RESIZE_BILINEAR = Operator(
+    _BILINEAR,
+    partial(draw, _BILINEAR),
+    bilinear,
+    settings=("rounding", "multiply_add", "subnormals"),
+)

@@ -1,0 +1,98 @@
+"""STRIDED_SLICE, which is Python's indexing with its parts spread over tensors and bit masks.
+
+TFLM ignores `ellipsis_mask`, `new_axis_mask` and `offset`, so no case has them. The reference
+follows them for the sake of a model that does.
+"""
+
+from dataclasses import dataclass
+from types import EllipsisType
+
+import numpy as np
+
+from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, Sketch, State
+from kernelrig.ops.movement.dims import RANKS_TO_4, draw_shape
+from kernelrig.ops.sketch import constant, like
+
+_FORMS = ("plain", "plain", "negative", "masked", "beyond")
+_BEYOND = 1000
+
+
+def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    x, *columns = inputs
+    index: list[slice | int | EllipsisType | None] = []
+    for axis, (begin, end, stride) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
+        masks = {name for name, bits in node.options.items() if "mask" in name and bits >> axis & 1}
+        if "ellipsis_mask" in masks:
+            index.append(...)
+        elif "new_axis_mask" in masks:
+            index.append(None)
+        elif "shrink_axis_mask" in masks:
+            index.append(0 if "begin_mask" in masks else begin)
+        else:
+            end += begin if node.options.get("offset") else 0
+            start = None if "begin_mask" in masks else begin
+            index.append(slice(start, None if "end_mask" in masks else end, stride))
+    return [x[tuple(index)]]
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """One axis as the model spells it, and its length in the output unless it is shrunk away."""
+
+    begin: int
+    end: int
+    stride: int
+    length: int | None
+    masked: tuple[bool, bool] = (False, False)
+
+
+def _index(c: Choices, axis: int, dim: int) -> _Cut:
+    begin = c.integer(f"index_{axis}", -dim, dim - 1, edges=(0, -1))
+    return _Cut(begin, begin + 1, 1, None)
+
+
+def _range(c: Choices, axis: int, dim: int) -> _Cut:
+    stride = c.pick(f"stride_{axis}", (1, 1, 1, 2, 3, -1, -2))
+    forms = c.pick(f"begin_form_{axis}", _FORMS), c.pick(f"end_form_{axis}", _FORMS)
+    # Both count from the edge at which the stride sets out.
+    skipped = 0 if forms[0] in ("masked", "beyond") else c.integer(f"skip_{axis}", 0, dim - 1)
+    span = dim - skipped
+    if forms[1] not in ("masked", "beyond"):
+        span = c.integer(f"span_{axis}", 1, span)
+    sign = 1 if stride > 0 else -1
+    first = skipped if stride > 0 else dim - 1 - skipped
+
+    def spelt(position: int, form: str, outward: int) -> int:
+        if form == "masked":
+            return dim // 2
+        if form == "beyond":
+            return outward * _BEYOND
+        # The place before an axis has only a negative number, and the one after it has none.
+        return position - dim * (position < 0 or (form == "negative" and position < dim))
+
+    begin, end = spelt(first, forms[0], -sign), spelt(first + sign * span, forms[1], sign)
+    masked = (forms[0] == "masked", forms[1] == "masked")
+    return _Cut(begin, end, stride, -(-span // abs(stride)), masked)
+
+
+def draw(c: Choices) -> Draft:
+    dtype = c.cycle("dtype", ("int8", "float32", "int16", "int32", "bool"))
+    shape = draw_shape(c, c.pick("rank", RANKS_TO_4), 160)
+    cuts = [
+        (_index if c.flag(f"shrink_{axis}", 15) else _range)(c, axis, dim)
+        for axis, dim in enumerate(shape)
+    ]
+    columns = np.array([(cut.begin, cut.end, cut.stride) for cut in cuts], np.int32).T
+    sketch = Sketch(c)
+    x = sketch.cargo("input", dtype, shape)
+    return sketch.one_node(
+        "STRIDED_SLICE",
+        [x, *map(constant, columns)],
+        like(x, [cut.length for cut in cuts if cut.length]),
+        begin_mask=sum(cut.masked[0] << axis for axis, cut in enumerate(cuts)),
+        end_mask=sum(cut.masked[1] << axis for axis, cut in enumerate(cuts)),
+        shrink_axis_mask=sum((cut.length is None) << axis for axis, cut in enumerate(cuts)),
+    )
+
+
+STRIDED_SLICE = Operator("STRIDED_SLICE", draw, reference, moves_data=True)
