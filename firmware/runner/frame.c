@@ -90,3 +90,17 @@ void kr_put_number(kr_cursor *cursor, uint32_t value) {
     kr_put_bytes(cursor, &byte, 1);
   } while (value >>= 7);
 }
+
+void kr_unpack(kr_cursor *from, kr_cursor *to) {
+  const uint32_t groups = kr_take_number(from);
+  const uint8_t *masks = kr_take_bytes(from, groups);
+  for (size_t i = 0; masks && i / 8 < groups; i++) {
+    const bool present = masks[i / 8] >> i % 8 & 1;
+    if (present && from->at == from->end) from->overrun = true;
+    if (to->at == to->end) to->overrun = true;
+    if (from->overrun || to->overrun) return;
+    *to->at++ = present ? *from->at++ : 0;
+  }
+  if (!from->overrun) kr_put_bytes(to, from->at, (size_t)(from->end - from->at));
+  from->at = from->end;
+}

@@ -29,6 +29,8 @@ typedef struct {
 
 uint32_t kr_take_number(kr_cursor *cursor);
 uint8_t *kr_take_bytes(kr_cursor *cursor, size_t count);
+// Takes all that is left, as packed data, and puts what it stands for.
+void kr_unpack(kr_cursor *from, kr_cursor *to);
 void kr_put_number(kr_cursor *cursor, uint32_t value);
 // Puts as many as fit.
 void kr_put_bytes(kr_cursor *cursor, const void *bytes, size_t count);

@@ -5,13 +5,17 @@
 
 #define PROTOCOL_VERSION 1
 #define MAGIC "KRIG"
+#define SMALLEST_MEMORY 2048
 #define SMALLEST_PAYLOAD 256
 #define LARGEST_PAYLOAD 16384
+// Fewer unreadable frames in a row are normal: polls overrun a UART while a kernel runs.
+#define UNREADABLE_RUN 4
 
-enum { HELLO = 1, WRITE, RUN, READ, RESET };
+enum { HELLO = 1, WRITE, RUN, READ };
 // A reply's kind is its request's plus REPLY, or one of the three after it.
 enum { REPLY = 0x80, STARTED = 0x90, FAULT, REJECTED };
-enum { NO_SESSION = 1, MALFORMED, OUT_OF_RANGE, WRONG_CRC };
+enum { NO_SESSION = 1, MALFORMED, OUT_OF_RANGE, WRONG_CRC, NOT_RUN, UNREADABLE };
+enum { ANNOUNCE = 1 };
 
 static struct {
   const kr_port *port;
@@ -20,7 +24,9 @@ static struct {
   size_t chunk_size, frame_size, cases_size, payload_size;
   size_t chunk_at, chunk_end;
   uint8_t sequence;
-  bool greeted, repeatable, faulted;
+  uint32_t nonce, sessions;
+  // `spoilt`: a kernel has written where it should not, so nothing in RAM can be trusted.
+  bool repeatable, faulted, spoilt;
   kr_job job;
   kr_summary summary;
   kr_fault fault;
@@ -29,27 +35,9 @@ static struct {
 void kr_log(const char *text) {
   // The second pass would only say the same again.
   if (!s.port || (kr_job_progress.phase != KR_IDLE && kr_job_progress.pass)) return;
-  for (; *text; text++) s.port->write((const uint8_t *)text, 1);
-}
-
-// Returns the size of the next intact payload, which is at s.frame; 0 if the link has closed.
-static size_t receive(void) {
-  for (size_t count = 0;;) {
-    if (s.chunk_at == s.chunk_end) {
-      s.chunk_at = 0;
-      if (!(s.chunk_end = s.port->read(s.chunk, s.chunk_size))) return 0;
-    }
-    const uint8_t *at = s.chunk + s.chunk_at, *const end = s.chunk + s.chunk_end;
-    for (; at < end && *at; at++) {
-      if (count < s.frame_size) s.frame[count++] = *at;
-    }
-    s.chunk_at = (size_t)(at - s.chunk);
-    if (at == end) continue;
-    s.chunk_at++;
-    const size_t size = kr_frame_decode(s.frame, count);
-    if (size >= 2) return size;
-    count = 0;
-  }
+  size_t count = 0;
+  while (text[count]) count++;
+  if (count) s.port->write((const uint8_t *)text, count);
 }
 
 // A reply takes the request's place in s.frame, so read all of the request first.
@@ -76,6 +64,29 @@ static kr_cursor reply_with(uint8_t kind, const uint32_t *numbers, size_t count)
 
 static void reject(uint32_t reason) { send(reply_with(REJECTED, &reason, 1)); }
 
+// Returns the size of the next intact payload, which is at s.frame; 0 if the link has closed.
+static size_t receive(void) {
+  for (size_t count = 0, unreadable = 0;;) {
+    if (s.chunk_at == s.chunk_end) {
+      s.chunk_at = 0;
+      if (!(s.chunk_end = s.port->read(s.chunk, s.chunk_size))) return 0;
+    }
+    const uint8_t *at = s.chunk + s.chunk_at, *const end = s.chunk + s.chunk_end;
+    uint8_t *const frame = s.frame;
+    for (const size_t room = s.frame_size; at < end && *at; at++) {
+      if (count < room) frame[count++] = *at;
+    }
+    s.chunk_at = (size_t)(at - s.chunk);
+    if (at == end) continue;
+    s.chunk_at++;
+    const size_t size = kr_frame_decode(frame, count);
+    if (size >= 2) return size;
+    // At a wrong baud rate, this is all that tells the host that anything is there.
+    if (count && ++unreadable % UNREADABLE_RUN == 0) reject(UNREADABLE);
+    count = 0;
+  }
+}
+
 static void send_fault(void) {
   const kr_fault *f = &s.fault;
   const kr_progress *p = &kr_job_progress;
@@ -91,9 +102,8 @@ static void put_text(kr_cursor *cursor, const char *text) {
 // The description can be longer than a frame, so it waits in the case memory for a READ.
 static void on_hello(kr_cursor request) {
   const uint32_t nonce = kr_take_number(&request);
-  if (s.faulted && s.port->reset) s.port->reset();
-  s.greeted = true;
-  s.faulted = false;
+  if (nonce != s.nonce || !s.sessions) s.sessions++;
+  s.nonce = nonce;
 
   kr_cursor about = {s.cases, s.cases + s.cases_size, false};
   kr_put_number(&about, (uint32_t)s.port->build_id_size);
@@ -109,23 +119,26 @@ static void on_hello(kr_cursor request) {
 
   send(REPLY_WITH(REPLY + HELLO, MAGIC[0], MAGIC[1], MAGIC[2], MAGIC[3], PROTOCOL_VERSION, nonce,
                   (uint32_t)s.payload_size, (uint32_t)s.cases_size, s.port->counter_unit,
-                  s.port->reset != NULL, (uint32_t)(about.at - s.cases)));
+                  s.sessions, (uint32_t)(about.at - s.cases)));
 }
 
 static bool in_range(size_t offset, size_t count) {
   return offset <= s.cases_size && count <= s.cases_size - offset;
 }
 
-// Stores the offset and bytes that end a WRITE or a RUN, or rejects the request.
-static bool store(kr_cursor request) {
+// Stores the data that ends a WRITE or a RUN and returns where it ended, or rejects the request.
+static const uint8_t *store(kr_cursor request) {
   const uint32_t offset = kr_take_number(&request);
-  const size_t count = (size_t)(request.end - request.at);
-  if (request.overrun || !in_range(offset, count)) {
-    reject(request.overrun ? MALFORMED : OUT_OF_RANGE);
-    return false;
-  }
-  memcpy(s.cases + offset, request.at, count);
-  return true;
+  kr_cursor to = {s.cases, s.cases + s.cases_size, false};
+  if (kr_take_bytes(&to, offset) && !request.overrun) kr_unpack(&request, &to);
+  if (!request.overrun && !to.overrun) return to.at;
+  reject(request.overrun ? MALFORMED : OUT_OF_RANGE);
+  return NULL;
+}
+
+static void on_write(kr_cursor request) {
+  const uint8_t *end = store(request);
+  if (end) send(REPLY_WITH(REPLY + WRITE, (uint32_t)(end - s.cases)));
 }
 
 static void on_read(kr_cursor request) {
@@ -148,6 +161,11 @@ static bool fits(const kr_job *job) {
 static void on_run(kr_cursor request, bool repeated) {
   const uint32_t wanted = kr_take_number(&request);
   if (!repeated) {
+    if (request.at == request.end) {
+      reject(NOT_RUN);
+      return;
+    }
+    const uint32_t options = kr_take_number(&request);
     kr_job *job = &s.job;
     uint32_t *const fields[] = {
         &job->size,       &job->crc,   &job->model_size, &job->steps,   &job->report_capacity,
@@ -160,8 +178,9 @@ static void on_run(kr_cursor request, bool repeated) {
       reject(fits(job) ? WRONG_CRC : OUT_OF_RANGE);
       return;
     }
-    send(begin_reply(STARTED));
+    if (options & ANNOUNCE) send(begin_reply(STARTED));
     kr_job_run(s.port, job, s.cases, &s.summary);
+    s.spoilt |= s.summary.finding.kind != KR_FOUND_NOTHING;
   }
   s.repeatable = true;
   const kr_summary *r = &s.summary;
@@ -183,17 +202,17 @@ static void answer_requests(void) {
     const kr_cursor request = {s.frame + 2, s.frame + size, false};
     s.sequence = s.frame[1];
     s.repeatable = false;
-    if (kind == HELLO) {
-      on_hello(request);
-    } else if (kind == RESET && s.port->reset) {
-      send(begin_reply(REPLY + RESET));
+    // The host repeats a HELLO until it is answered, so this restart cannot be lost on the way.
+    if (kind == HELLO && (s.faulted || s.spoilt) && s.port->reset) {
       s.port->reset();
     } else if (s.faulted) {
       send_fault();
-    } else if (!s.greeted) {
+    } else if (kind == HELLO) {
+      on_hello(request);
+    } else if (!s.sessions) {
       reject(NO_SESSION);
     } else if (kind == WRITE) {
-      if (store(request)) send(begin_reply(REPLY + WRITE));
+      on_write(request);
     } else if (kind == RUN) {
       on_run(request, repeated);
     } else if (kind == READ) {
@@ -205,7 +224,9 @@ static void answer_requests(void) {
 }
 
 void kr_serve(const kr_port *port) {
+  if (port->memory_size < SMALLEST_MEMORY) return;
   memset(&s, 0, sizeof s);
+  kr_job_progress.phase = KR_IDLE;
   s.port = port;
   s.payload_size = port->memory_size / 32;
   if (s.payload_size < SMALLEST_PAYLOAD) s.payload_size = SMALLEST_PAYLOAD;

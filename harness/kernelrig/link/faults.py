@@ -31,6 +31,7 @@ _MCAUSE = (
     *("misaligned jump", "jump to an address with no memory", "illegal instruction", "breakpoint"),
     *("unaligned read", "read fault", "unaligned write", "write fault"),
 )
+_MCAUSE_STACK = 24  # the first that is left for custom use: the trap handler sends it
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Fault:
             valid = self.cause & _CFSR_ADDRESS_VALID and cause != _STACK_OVERFLOW
             return "hard fault" + (f": {cause}" if cause else "") + (address if valid else "")
         if self.kind == _RISCV:
+            if self.cause == _MCAUSE_STACK:
+                return f"trap: {_STACK_OVERFLOW}"
             cause = _MCAUSE[self.cause] if self.cause < len(_MCAUSE) else f"mcause {self.cause}"
             return f"trap: {cause}" + (address if 4 <= self.cause <= 7 else "")
         return "abort or failed assertion"

@@ -3,6 +3,7 @@
 import re
 import zlib
 
+import numpy as np
 from cobs import cobs
 
 from kernelrig.errors import RigError
@@ -10,7 +11,7 @@ from kernelrig.errors import RigError
 MAX_FRAME = 1 << 16
 MAX_LOG = 4096
 
-_BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f]")
+_UNREADABLE = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f\ufffd]")
 
 
 def encode_frame(payload: bytes) -> bytes:
@@ -49,6 +50,7 @@ class Splitter:
         self.log = Log()
         self.received = 0
         self.damaged = 0
+        self.last_damage = b""
         self._pending = b""
 
     def feed(self, data: bytes) -> list[bytes]:
@@ -70,11 +72,27 @@ class Splitter:
         self._pending = b""
 
     def _not_a_frame(self, chunk: bytes) -> None:
-        # Every frame has a byte over 127 near its start, which is rarely valid UTF-8 there.
-        if _BINARY.search(chunk) or "\ufffd" in chunk[:4].decode(errors="replace")[:2]:
+        # A reply's second byte is over 127, which is rarely valid UTF-8 there. A line of text
+        # with a stray bit in it is still worth keeping.
+        text = chunk.decode(errors="replace")
+        if text[1:2] == "\ufffd" or 10 * len(_UNREADABLE.findall(text)) > len(text):
             self.damaged += 1
+            self.last_damage = chunk
         else:
             self.log.add(chunk)
+
+
+def packed(data: bytes) -> bytes:
+    """Leaves the zeros out of as much of the start as pays: over half of a small model is zeros.
+
+    That is a number of groups of eight bytes, a byte for each group with a bit set for each of its
+    bytes that is not zero, those bytes, and then the rest as it is.
+    """
+    present = np.frombuffer(data, np.uint8, len(data) & ~7).reshape(-1, 8) != 0
+    saved = np.cumsum(7 - present.sum(axis=1))
+    groups = int(saved.argmax()) + 1 if saved.size and saved.max() > 1 else 0
+    masks = np.packbits(present[:groups], bitorder="little").tobytes()
+    return numbers(groups) + masks + data[: 8 * groups].replace(b"\0", b"") + data[8 * groups :]
 
 
 def numbers(*values: int) -> bytes:
@@ -88,7 +106,7 @@ def numbers(*values: int) -> bytes:
     return bytes(encoded)
 
 
-class ShortReplyError(RigError):
+class BadReplyError(RigError):
     def __init__(self) -> None:
         super().__init__("the runner sent an intact frame that breaks the protocol: flash it again")
 
@@ -100,23 +118,24 @@ class Reader:
         self._data = data
         self._at = 0
 
-    def __len__(self) -> int:
-        return len(self._data) - self._at
-
     def take(self, count: int) -> bytes:
-        if count > len(self):
-            raise ShortReplyError
+        if count > len(self._data) - self._at:
+            raise BadReplyError
         self._at += count
         return self._data[self._at - count : self._at]
 
+    def rest(self) -> bytes:
+        return self.take(len(self._data) - self._at)
+
     def number(self) -> int:
-        value = 0
-        for shift in range(0, 35, 7):
-            (byte,) = self.take(1)
-            value |= (byte & 127) << shift
+        value = shift = 0
+        for byte in self._data[self._at : self._at + 5]:
+            self._at += 1
             if byte < 128:
-                return value
-        raise ShortReplyError
+                return value | byte << shift
+            value |= (byte & 127) << shift
+            shift += 7
+        raise BadReplyError
 
     def numbers(self, count: int) -> list[int]:
         return [self.number() for _ in range(count)]
@@ -124,5 +143,5 @@ class Reader:
     def text(self) -> str:
         end = self._data.find(b"\0", self._at)
         if end < 0:
-            raise ShortReplyError
+            raise BadReplyError
         return self.take(end + 1 - self._at)[:-1].decode(errors="replace")

@@ -56,3 +56,5 @@ class Outcome:
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
+    statuses: tuple[int, ...] = ()
+    """What each invoke of `outputs` returned."""

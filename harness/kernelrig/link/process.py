@@ -1,16 +1,18 @@
-"""A child process as a stream. Threads serve its pipes, since Windows cannot poll them."""
+"""A child process as a stream."""
 
 import contextlib
 import os
-import queue
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import IO
 
 from kernelrig.errors import RigError
 from kernelrig.link.frames import Log
+from kernelrig.link.pipes import open_pipes
 from kernelrig.link.stream import DeviceEndedError, LinkLostError
 
 OWN_FAULT = 75
@@ -28,39 +30,36 @@ class Process:
         command: Sequence[str],
         env: Mapping[str, str] | None = None,
         on_error_line: Callable[[bytes], bool] = lambda line: False,
+        *,
+        folder: Path | None = None,
+        whole_group: bool = False,
     ) -> None:
-        """`on_error_line` sees each line of standard error, and returns True to keep it back."""
+        """`on_error_line` sees each line of standard error, and returns True to keep it back.
+
+        With `whole_group`, closing also ends what the process started, as a wrapper script does.
+        """
         self.name = name
-        pipe = subprocess.PIPE
+        self._whole_group = whole_group
         try:
             self._child = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | dict(env or {})
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=os.environ | dict(env or {}),
+                start_new_session=whole_group,
             )
         except OSError as error:
             raise RigError(f"cannot start {command[0]}: {error.strerror}") from None
+        assert self._child.stdin and self._child.stdout
+        self._pipes = open_pipes(self._child.stdin, self._child.stdout)
         self._errors = Log()
         self._on_error_line = on_error_line
-        self._closed = False
-        self._inbox: queue.Queue[bytes] = queue.Queue(maxsize=256)
-        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        _in_thread(self._pump_in, self._child.stdin)
-        _in_thread(self._pump_out, self._child.stdout)
-        self._error_pump = _in_thread(self._pump_errors, self._child.stderr)
-
-    def _pump_in(self, pipe: IO[bytes]) -> None:
-        # A broken pipe shows as the end of the child's output.
-        with contextlib.suppress(OSError), pipe:
-            while data := self._outbox.get():
-                pipe.write(data)
-                pipe.flush()
-
-    def _pump_out(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            while not self._closed:
-                data = os.read(pipe.fileno(), 1 << 16)
-                self._inbox.put(data)
-                if not data:
-                    return
+        self._error_pump = threading.Thread(
+            target=self._pump_errors, args=(self._child.stderr,), daemon=True
+        )
+        self._error_pump.start()
 
     def _pump_errors(self, pipe: IO[bytes]) -> None:
         with pipe:
@@ -69,15 +68,11 @@ class Process:
                     self._errors.add(line)
 
     def write(self, data: bytes) -> None:
-        self._outbox.put(data)
+        self._pipes.write(data)
 
     def read(self, timeout: float) -> bytes:
-        try:
-            # In short waits, because Ctrl-C does not interrupt one on Windows.
-            data = self._inbox.get(timeout=min(max(timeout, 0), 0.25))
-        except queue.Empty:
-            return b""
-        if not data:
+        data = self._pipes.read(max(timeout, 0))
+        if data is None:
             raise self.ending()
         return data
 
@@ -97,17 +92,15 @@ class Process:
         return LinkLostError(message) if name in _FROM_OUTSIDE else DeviceEndedError(message)
 
     def close(self) -> None:
-        self._closed = True
-        self._outbox.put(b"")
         # QEMU ignores a request to terminate while the guest waits for input.
-        self._child.kill()
-        self._child.wait()
-        with contextlib.suppress(queue.Empty):
-            while True:
-                self._inbox.get_nowait()
+        kill(self._child, self._whole_group)
+        self._pipes.close()
 
 
-def _in_thread(pump: Callable[[IO[bytes]], None], pipe: IO[bytes] | None) -> threading.Thread:
-    thread = threading.Thread(target=pump, args=(pipe,), daemon=True)
-    thread.start()
-    return thread
+def kill(child: "subprocess.Popen[bytes]", whole_group: bool) -> None:
+    """`whole_group` is for a child that was started as a new session, which Windows has not."""
+    if whole_group and sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    child.wait()

@@ -1,11 +1,14 @@
 """A pyserial port or URL as a stream."""
 
+import contextlib
+import errno
 import time
 from collections.abc import Callable
 from typing import Annotated
 
 import serial
 from pydantic import Field
+from serial.tools import list_ports
 
 from kernelrig.errors import InputError
 from kernelrig.link.stream import LinkLostError
@@ -14,6 +17,21 @@ Baud = Annotated[int, Field(ge=300, le=100_000_000)]
 
 PORT_WAIT = 5.0
 _POLL = 0.02
+PERMISSION_REMEDY = (
+    "add yourself to the group that owns it (Debian: sudo usermod -aG dialout $USER) and log in "
+    "again"
+)
+
+
+def _why_not(error: OSError) -> str:
+    if error.errno == errno.EACCES:
+        return f"permission denied: {PERMISSION_REMEDY}"
+    if error.errno in (errno.EBUSY, errno.EAGAIN):
+        return "another program has it: close any terminal or monitor that is using it"
+    if error.errno == errno.ENOENT:
+        ports = ", ".join(sorted(port.device for port in list_ports.comports())[:10]) or "none"
+        return f"there is no such port (this machine has {ports}): check `port` and the cable"
+    return error.strerror or str(error)
 
 
 class SerialPort:
@@ -27,7 +45,7 @@ class SerialPort:
         except ValueError as error:
             raise InputError(f"`port` {url!r} at {baud} baud: {error}") from None
         except OSError as error:
-            raise LinkLostError(f"cannot open {url}: {error.strerror or error}") from None
+            raise LinkLostError(f"cannot open {url}: {_why_not(error)}") from None
 
     def write(self, data: bytes) -> None:
         try:
@@ -46,7 +64,9 @@ class SerialPort:
         return bytes(data)
 
     def close(self) -> None:
-        self._port.close()
+        # A port that has gone may fail to close, and is closed enough.
+        with contextlib.suppress(OSError):
+            self._port.close()
 
 
 def wait_for_port(find: Callable[[], str], baud: int, wait: float = PORT_WAIT) -> SerialPort:

@@ -9,6 +9,10 @@ class LinkLostError(RigError):
     """The stream broke, for a reason that the code under test cannot have caused."""
 
 
+class SilenceError(LinkLostError):
+    """The stream is open, and no runner answers on it."""
+
+
 class DeviceEndedError(RigError):
     """The process that is the device ended by itself. During a case, that is a crash."""
 

@@ -7,15 +7,17 @@ from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
+from kernelrig.link.channel import Channel
 from kernelrig.link.faults import FaultError
-from kernelrig.link.job import UnfinishedDiagnosisError, run_case
+from kernelrig.link.frames import Log
+from kernelrig.link.job import Job, UnfinishedDiagnosisError
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.link.session import DeviceResetError, HangError, Session
-from kernelrig.link.stream import DeviceEndedError, LinkLostError, Stream
+from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError, Stream
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
-_ATTEMPTS = 3
+_ATTEMPTS = 4
 
 
 class RunnerDevice:
@@ -27,110 +29,137 @@ class RunnerDevice:
         elf: Path | None = None,
         boot_timeout: float = EMULATOR_BOOT,
         held: contextlib.ExitStack | None = None,
+        restart: Callable[[], None] | None = None,
     ) -> None:
-        """`connect` opens the stream, and restarts the device if it has the means.
+        """`connect` opens the stream and restarts the device. If it leaves the device as it is,
+        give `restart`, which does what can be done for one that has crashed or gone silent.
 
         What `held` holds passes to a device that has started, which frees it when it is closed.
         """
         self.provenance = provenance
         self._connect = connect
+        self._restart = restart
         self._timeout = timeout
         self._boot_timeout = boot_timeout
         self._elf = elf
-        self._session: Session | None = None
-        self._log = ""
+        self._link: tuple[Channel, Session] | None = None
+        self._needs_restart = False
+        self._log = Log()
         self._retries = 0
         self.engine: Engine = self._open().engine
         self._held = held.pop_all() if held else contextlib.ExitStack()
 
     def _open(self) -> Session:
-        stream = self._connect()
-        try:
-            self._session = Session(stream, self._boot_timeout)
-        except BaseException:
-            stream.close()
-            raise
-        return self._session
+        if self._needs_restart and self._restart:
+            self._restart()
+        self._needs_restart = False
+        attempts = 0
+        while True:
+            channel = Channel(self._connect())
+            try:
+                self._link = channel, Session(channel, self._boot_timeout)
+                return self._link[1]
+            except BaseException as error:
+                channel.stream.close()
+                # A greeting restarts a spoilt runner, and that takes a USB port away.
+                broke = isinstance(error, LinkLostError | DeviceResetError)
+                attempts += 1
+                if not broke or isinstance(error, SilenceError) or attempts == _ATTEMPTS:
+                    raise
 
-    def _ready(self) -> Session:
-        session = self._session or self._open()
+    def session(self) -> Session:
+        """The session in use, or else a new one."""
+        if self._link:
+            return self._link[1]
+        session = self._open()
         if session.engine != self.engine:
-            raise RigError(f"{session.stream.name} came back with another firmware")
+            self._drop(restart=False)
+            raise RigError("the device came back with another firmware: start the run again")
         return session
 
     def _collect(self) -> None:
-        if self._session:
-            self._log += self._session.splitter.log.take()
-            self._retries += self._session.retries
-            self._session.retries = 0
+        if self._link:
+            channel, session = self._link
+            self._log.add(channel.splitter.log.take().encode())
+            self._retries += session.retries
+            session.retries = 0
 
-    def _drop(self) -> None:
-        """After this, no later case can suffer from what this one did to the device."""
-        if self._session:
-            self._session.splitter.flush()
-            if self._session.can_reset and self._session.stream.baud:
-                with contextlib.suppress(RigError):
-                    self._session.reset()
-        self._collect()
-        self._disconnect()
+    def _drop(self, restart: bool) -> None:
+        """After a restart, no later case can suffer from what this one did to the device."""
+        self._needs_restart |= restart
+        if self._link:
+            channel = self._link[0]
+            channel.splitter.flush()
+            self._collect()
+            self._link = None
+            channel.stream.close()
 
     def close(self) -> None:
         with self._held:
-            self._disconnect()
-
-    def _disconnect(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            session.stream.close()
+            self._drop(restart=False)
 
     def run(self, case: Case) -> Outcome:
-        self._log, self._retries = "", 0
-        outcome = self._run(case)
+        self._log, self._retries = Log(), 0
+        try:
+            outcome = self._run(Job(case))
+        except RigError:
+            self._drop(restart=True)
+            raise
         if outcome.damage or outcome.ending == "crash":
-            self._drop()
+            self._drop(restart=True)
         self._collect()
-        return replace(outcome, log=self._log, retries=self._retries)
+        log = self._log.take()
+        return replace(outcome, log=log, retries=self._retries) if log or self._retries else outcome
 
-    def _run(self, case: Case) -> Outcome:
-        resets = attempts = 0
+    def _run(self, job: Job) -> Outcome:
+        """Tries again only when no intact reply has said how the case went."""
+        attempts = resets = silences = 0
         while True:
-            session = self._ready()
+            session = self.session()
             try:
-                return run_case(session, case, self._timeout)
+                return job.run(session, self._timeout)
             except UnfinishedDiagnosisError as error:
-                self._drop()
+                self._drop(restart=True)
                 return error.outcome
             except FaultError as error:
                 if not error.fault.in_engine:
                     raise
                 return Outcome("crash", error.fault.describe(self._locate))
             except HangError as error:
-                self._drop()
-                return self._hang(error)
-            except DeviceEndedError as error:
-                if not session.running:
-                    raise
-                return Outcome("crash", str(error))
-            except (DeviceResetError, LinkLostError) as error:
-                resets += session.running and isinstance(error, DeviceResetError)
+                self._come_back(error)
+                silences += 1
+                # Unless the runner said that it had begun, the link alone may have been out.
+                if session.stage == "started" or silences == 2:
+                    return Outcome("hang", str(error))
+            except (DeviceEndedError, DeviceResetError, LinkLostError) as error:
+                if isinstance(error, DeviceEndedError) and session.stage != "idle":
+                    return Outcome("crash", str(error))
+                self._drop(restart=isinstance(error, SilenceError))
+                resets += session.stage != "idle" and self._has_restarted(error)
                 if resets == 2:
                     return Outcome("crash", "the device restarted during the case, twice")
                 attempts += 1
                 if attempts == _ATTEMPTS:
-                    raise
-                self._retries += 1
-                self._drop()
+                    raise RigError(f"{error} ({attempts} times in one case)") from None
+            self._retries += 1
 
-    def _hang(self, error: HangError) -> Outcome:
+    def _has_restarted(self, error: RigError) -> bool:
+        """By itself. Where the chip is its own USB port, the only sign is that the port went."""
+        if isinstance(error, DeviceResetError):
+            return True
+        left_alone = self._restart is not None and not self._needs_restart
+        return left_alone and self.session().hello.first_since_boot
+
+    def _come_back(self, error: HangError) -> None:
         """Silence is the kernel's doing only if the device can then be reached again."""
+        self._drop(restart=True)
         try:
-            self._ready()
+            self.session()
         except RigError as cause:
             raise RigError(
-                f"{error}, and the device did not come back, so either the kernel hangs or the "
-                f"link broke: {cause}"
+                f"{error}, and the device did not come back, so either the kernel hangs and the "
+                f"target cannot reset the board, or the link broke: {cause}"
             ) from None
-        return Outcome("hang", str(error))
 
     def _locate(self, address: int) -> str | None:
         from kernelrig.toolchain.symbols import locate

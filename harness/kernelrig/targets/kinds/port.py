@@ -18,4 +18,5 @@ class Target(BaseTarget, Exclusive):
                 {"port": self.port},
                 boot_timeout=BOARD_BOOT,
                 held=held,
+                restart=lambda: None,
             )

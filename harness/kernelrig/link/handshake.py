@@ -1,0 +1,109 @@
+"""Finding a runner on a stream, and saying why there is none."""
+
+import secrets
+import time
+from dataclasses import dataclass
+
+from kernelrig.errors import RigError
+from kernelrig.link.channel import Channel, Kind, Rejection
+from kernelrig.link.frames import BadReplyError, Reader, numbers
+from kernelrig.link.outcome import Engine, Kernel
+from kernelrig.link.pace import HEADER_ROOM, SMALLEST_CHUNK
+from kernelrig.link.stream import SilenceError
+from kernelrig.model.graph import TYPES
+
+PROTOCOL_VERSION = 1
+MAGIC = b"KRIG"
+TRANSLATES = (
+    "a console that translates line ends, or XON/XOFF flow control, does that: make the port's "
+    "`read` and `write` pass every byte as it is"
+)
+
+_COUNTER_UNITS = {1: "instructions", 2: "cycles"}
+_LARGEST_DESCRIPTION = 1 << 16
+_REPEAT = 0.2
+_REPLY_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Hello:
+    payload_size: int
+    memory: int
+    count_unit: str | None
+    first_since_boot: bool
+    description_size: int
+
+
+def greet(channel: Channel, timeout: float) -> Hello:
+    nonce = 1 + secrets.randbelow((1 << 28) - 1)
+    interval = _REPEAT + (10 * _REPLY_BYTES / channel.stream.baud if channel.stream.baud else 0)
+    deadline = time.monotonic() + timeout
+    others: set[tuple[int, bytes]] = set()
+    while (now := time.monotonic()) < deadline:
+        channel.send(Kind.HELLO, 0, numbers(nonce))
+        until = min(deadline, now + interval)
+        while (payload := channel.receive(until)) is not None:
+            if payload[0] == Kind.REPLY + Kind.HELLO and payload[2:6] == MAGIC:
+                reply = Reader(payload[6:])
+                _check_version(channel, reply.number())
+                if reply.number() == nonce:
+                    return _hello(reply)
+            else:
+                others.add((payload[0], payload[2:3]))
+            if time.monotonic() >= until:
+                break
+    stream = channel.stream
+    at = f" at {stream.baud} baud" if stream.baud else ""
+    why = _why_silent(channel, others)
+    raise SilenceError(f"no reply from {stream.name}{at} after {timeout:g} s{why}")
+
+
+def _check_version(channel: Channel, version: int) -> None:
+    if version != PROTOCOL_VERSION:
+        raise RigError(
+            f"the runner on {channel.stream.name} speaks protocol version {version} and this "
+            f"kernelrig speaks {PROTOCOL_VERSION}: upgrade kernelrig, or flash the runner that "
+            "it builds"
+        )
+
+
+def _hello(reply: Reader) -> Hello:
+    payload_size, memory, unit, sessions, described = reply.numbers(5)
+    if payload_size < HEADER_ROOM + SMALLEST_CHUNK or described > _LARGEST_DESCRIPTION:
+        raise BadReplyError
+    return Hello(payload_size, memory, _COUNTER_UNITS.get(unit), sessions == 1, described)
+
+
+def _why_silent(channel: Channel, others: set[tuple[int, bytes]]) -> str:
+    """`others` has the kind, and the body's first byte, of each intact frame that came."""
+    splitter = channel.splitter
+    splitter.flush()
+    kinds = {kind for kind, _ in others}
+    text = splitter.log.take().strip()
+    if not splitter.received:
+        return " (not one byte): check the port, the cable and that the runner is flashed"
+    if Kind.FAULT in kinds:
+        return (
+            ": the runner has faulted and cannot restart itself: reset the board, and give its "
+            "port or its target a `reset`"
+        )
+    if (Kind.REJECTED, numbers(Rejection.UNREADABLE)) in others or MAGIC in splitter.last_damage:
+        return f": the runner is there, but frames arrive changed: {TRANSLATES}"
+    if Kind.HELLO in kinds:
+        return ": it only echoes what is sent: check for a loopback or a shell"
+    if text and len(text) > splitter.received // 2 and "\ufffd" not in text:
+        return f": it prints {text[:80]!r}, so it runs another firmware: flash the runner"
+    if kinds:
+        return ": its frames are not a runner's, so it runs another firmware: flash the runner"
+    return f" (got {splitter.received} bytes, none a frame): check the baud rate"
+
+
+def described_engine(about: Reader) -> Engine:
+    build_id = about.take(about.number()).hex()
+    name = about.text()
+    kernels = {}
+    while op := about.text():
+        mask, flags = about.numbers(2)
+        types = frozenset(name for bit, name in enumerate(TYPES) if mask >> bit & 1)
+        kernels[op] = Kernel(types or None, stock=bool(flags & 1))
+    return Engine(name, kernels, build_id=build_id)
