@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kernelrig.choices.stream import Stream
 
@@ -17,7 +17,16 @@ class Domain:
 
     values: Sequence[Value]
     """A range for an integer; otherwise the options as the operator lists them."""
-    edges: Sequence[int] = ()
+    marks: Sequence[int] = ()
+    """For an integer: its two ends, then the edges that the operator names, in range or not."""
+
+    @property
+    def edges(self) -> list[int]:
+        return [mark for mark in self.marks if mark in self.values]
+
+
+Steer = Callable[[str, Domain, Any], Any]
+"""From a choice's name, its domain and the value drawn, to the value to take."""
 
 
 class Choices:
@@ -25,6 +34,7 @@ class Choices:
 
     `watch` sees the record after every choice, and may raise to abandon an unwanted case.
     A value in `given` replaces the drawn one if it is an option, or as nearly as its range allows.
+    `steer` has the last word on every other choice.
     """
 
     def __init__(
@@ -33,6 +43,7 @@ class Choices:
         index: int,
         watch: Callable[[Params], None] | None = None,
         given: Params | None = None,
+        steer: Steer | None = None,
     ) -> None:
         self.stream = stream / index
         self.params: dict[str, Value] = {}
@@ -40,6 +51,7 @@ class Choices:
         self._turn = index
         self._watch = watch
         self._given = given or {}
+        self._steer = steer
 
     def note(self, name: str, value: V) -> V:
         """Records a fact that follows from the choices, for conditions to use."""
@@ -50,11 +62,16 @@ class Choices:
             self._watch(self.params)
         return value
 
+    def _take(self, name: str, value: V) -> V:
+        if self._steer and name not in self._given:
+            value = self._steer(name, self.domains[name], value)
+        return self.note(name, value)
+
     def _choose(self, name: str, options: Sequence[V], position: int) -> V:
         self.domains[name] = Domain(options)
         if name in self._given and self._given[name] in options:
             position = options.index(self._given[name])
-        return self.note(name, options[position])
+        return self._take(name, options[position])
 
     def pick(self, name: str, options: Sequence[V]) -> V:
         """One of `options`, of which the first is the plainest. Repeat one to favour it."""
@@ -66,23 +83,31 @@ class Choices:
         return self._choose(name, options, position)
 
     def flag(self, name: str, percent: int = 50) -> bool:
+        """At 0 or 100 percent, there is no other option."""
+        if not 0 < percent < 100:
+            return self._choose(name, (percent > 0,), 0)
         return self._choose(name, (False, True), (self.stream / name).below(100) < percent)
 
     def integer(self, name: str, low: int, high: int, edges: Sequence[int] = ()) -> int:
         """From `low` to `high` inclusive. One draw in three is an end or one of `edges`."""
-        special = [low, high, *(edge for edge in edges if low <= edge <= high)]
-        self.domains[name] = Domain(range(low, high + 1), special)
+        self.domains[name] = Domain(range(low, high + 1), (low, high, *edges))
         if name in self._given:
             return self.note(name, min(max(int(self._given[name]), low), high))
+        special = [low, high, *(edge for edge in edges if low <= edge <= high)]
         draw, kind = divmod((self.stream / name).below(1 << 96), 3)
         value = low + draw % (high - low + 1) if kind else special[draw % len(special)]
-        return self.note(name, value)
+        return self._take(name, value)
 
     def shape(self, name: str, rank: int, largest: int, max_size: int) -> tuple[int, ...]:
         """Dimensions `<name>_0` and so on, with at most `max_size` elements in all."""
         dims = [1] * rank
         # The axis drawn last gets what room is left, so vary which one that is.
-        for axis in sorted(range(rank), key=lambda axis: (self.stream / name / axis).raw(4)):
+        axes = sorted(range(rank), key=lambda axis: (self.stream / name / axis).raw(4))
+        if self._given:
+            # In the order in which they are given, each has the room that it had before.
+            places = {given: place for place, given in enumerate(self._given)}
+            axes.sort(key=lambda axis: places.get(f"{name}_{axis}", len(places)))
+        for axis in axes:
             dims[axis] = self.integer(f"{name}_{axis}", 1, max(1, min(largest, max_size)))
             max_size //= dims[axis]
         return tuple(dims)

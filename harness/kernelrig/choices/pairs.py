@@ -1,0 +1,136 @@
+"""Which pairs of choices a set of cases has reached, and steering towards the others.
+
+A *point* is one option of a choice, or an end or a named edge of an integer. An integer's points
+are relative: `max` is the most that the choices before it allowed. A pair of points is *feasible*
+once a draw that had taken one of them was offered the other, which proves that a case can hold
+both. A pair that no draw has offered is not counted, whether or not it could be.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from kernelrig.choices.record import Domain, Params, Steer, Value
+
+Point = tuple[str, Value]
+"""A choice's name, with an option or the name of a boundary."""
+Pair = frozenset[Point]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Two points, and choices that may bring them together if they are given."""
+
+    taken: int
+    offered: int
+    route: Params
+
+
+def _labels(domain: Domain) -> dict[Value, Value]:
+    """From each value that is a point, to its label. One that is two points counts as the first."""
+    if not domain.marks:
+        return {option: option for option in domain.values}
+    labels: dict[Value, Value] = {}
+    for place, mark in enumerate(domain.marks):
+        if mark in domain.values:
+            labels.setdefault(mark, ("min", "max")[place] if place < 2 else f"edge {place - 1}")
+    return labels
+
+
+def _members(points: int) -> Iterator[int]:
+    while points:
+        yield (lowest := points & -points)
+        points ^= lowest
+
+
+class Pairs:
+    """A point is one bit, so that a set of points is an int. A point also pairs with itself."""
+
+    def __init__(self) -> None:
+        self._bits: dict[Point, int] = {}
+        self._feasible: defaultdict[int, int] = defaultdict(int)
+        self._reached: defaultdict[int, int] = defaultdict(int)
+        self._leads: list[Lead] = []
+        self._routes: dict[int, Params] = {}
+
+    def _points(self, name: str, domain: Domain) -> dict[Value, int]:
+        return {
+            value: self._bits.setdefault((name, label), 1 << len(self._bits))
+            for value, label in _labels(domain).items()
+        }
+
+    def add(self, params: Params, domains: Mapping[str, Domain]) -> bool:
+        """Counts a case. Returns whether it reached anything new."""
+        taken = 0
+        before: dict[str, Value] = {}
+        for name, domain in domains.items():
+            points = self._points(name, domain)
+            for value, offered in points.items():
+                if not (taken | offered) & ~self._feasible[offered]:
+                    continue
+                self._routes[offered] = route = {**before, name: value}
+                for other in _members((taken | offered) & ~self._feasible[offered]):
+                    self._feasible[offered] |= other
+                    self._feasible[other] |= offered
+                    self._leads.append(Lead(other, offered, route))
+            taken |= points.get(params[name], 0)
+            before[name] = params[name]
+        fresh = [point for point in _members(taken) if taken & ~self._reached[point]]
+        for point in fresh:
+            self._reached[point] |= taken
+        return bool(fresh)
+
+    def is_open(self, lead: Lead) -> bool:
+        return not self._reached[lead.offered] & lead.taken
+
+    def leads(self) -> Iterator[Lead]:
+        """Each feasible pair that is still unreached when its turn comes, later finds included."""
+        while self._leads:
+            # The deepest choices are the hardest to come by, and bring the others with them.
+            if self.is_open(lead := self._leads.pop()):
+                yield lead
+
+    def guesses(self) -> Iterator[Lead]:
+        """Pairs that may yet prove feasible: a way to a point, with one of its choices changed."""
+        for offered, route in reversed(list(self._routes.items())):
+            *earlier, last = route
+            for (name, _), other in list(self._bits.items()):
+                if name in earlier and not self._feasible[offered] & other:
+                    rest = {key: route[key] for key in earlier if key != name}
+                    yield Lead(other, offered, rest)
+
+    def steer(self, lead: Lead) -> Steer:
+        """For one draw: the lead's points, and elsewhere whichever makes the most new pairs."""
+        taken = 0
+
+        def worth(point: int) -> tuple[bool, int]:
+            unreached = self._feasible[point] & ~self._reached[point]
+            wanted = point in (lead.taken, lead.offered)
+            return wanted, (unreached & (taken | lead.taken | lead.offered)).bit_count()
+
+        def choose(name: str, domain: Domain, drawn: Value) -> Value:
+            nonlocal taken
+            points = self._points(name, domain)
+            # The drawn value wins a tie, so that a case is not all boundaries.
+            value = max((drawn, *points), key=lambda value: worth(points.get(value, 0)))
+            taken |= points.get(value, 0)
+            return value
+
+        return choose
+
+    @property
+    def feasible(self) -> set[Pair]:
+        return self._named(self._feasible)
+
+    @property
+    def reached(self) -> set[Pair]:
+        return self._named(self._reached)
+
+    def _named(self, partners: Mapping[int, int]) -> set[Pair]:
+        names = {bit: point for point, bit in self._bits.items()}
+        return {
+            frozenset((names[point], names[other]))
+            for point, others in partners.items()
+            for other in _members(others)
+            if other < point
+        }
