@@ -8,7 +8,7 @@ import numpy as np
 from kernelrig.model import Array, Graph, Node, Tensor
 from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
-from kernelrig.ops.operator import Draft, State
+from kernelrig.ops.operator import Draft, Inputs, State
 from kernelrig.ops.registry import Operators
 
 Values = dict[Tensor | None, Any]
@@ -58,7 +58,7 @@ class Interpreter:
         variables = [tensor for tensor in values if tensor and tensor.variable]
         values |= {tensor: values[tensor].copy() for tensor in variables}
         for index, node in enumerate(graph.nodes):
-            self._run(node, self._states.setdefault((graph, index), _NodeState(self)), values)
+            self._run(node, self.state(graph, index), values)
             if self.status:
                 break
         self._variables |= {tensor: values[tensor] for tensor in variables}
@@ -69,6 +69,10 @@ class Interpreter:
         if self.status:
             raise AbortError(())
         return [values[tensor] for tensor in subgraph.outputs]
+
+    def state(self, graph: Graph, index: int) -> State:
+        """Of the graph's node with that index."""
+        return self._states.setdefault((graph, index), _NodeState(self))
 
     def _run(self, node: Node, state: State, values: Values) -> None:
         reference = self._operators[node.op].reference
@@ -103,17 +107,41 @@ def statuses(draft: Draft, operators: Operators) -> tuple[int, ...]:
     # No other operator aborts, so other models are spared the work.
     if "CIRCULAR_BUFFER" not in ops or not ops <= operators.keys():
         return (0,) * len(draft.inputs)
-    return tuple(status for _, status in _invokes(draft, operators, Arithmetic()))
+    return tuple(interpreter.status for _, interpreter in _invokes(draft, operators, Arithmetic()))
+
+
+def bounds(draft: Draft, operators: Operators, arithmetic: Arithmetic) -> Iterator[Values]:
+    """For each invoke, the bound of every float32 tensor whose operator has one."""
+    for values, interpreter in _invokes(draft, operators, arithmetic):
+        found: Values = {}
+        for index, node in enumerate(draft.graph.nodes):
+            bound = operators[node.op].bound
+            for tensor in node.outputs:
+                if bound is None or tensor.type != "float32" or tensor not in values:
+                    continue
+                if bound is carried:
+                    found[tensor] = interpreter.state(draft.graph, index)["bound"]
+                    continue
+                with np.errstate(all="ignore"):
+                    found[tensor] = bound(node, [values[t] for t in node.inputs], values[tensor])
+        yield found
+
+
+def carried(node: Node, inputs: Inputs, golden: Array) -> Array:
+    """The `bound` of an operator whose error grows with its history.
+
+    Its reference leaves the bound in `state["bound"]`, for `bounds`. Without that nothing is close.
+    """
+    return np.zeros(golden.shape)
 
 
 def _invokes(
     draft: Draft, operators: Operators, arithmetic: Arithmetic
-) -> Iterator[tuple[Values, int]]:
+) -> Iterator[tuple[Values, Interpreter]]:
     for step, inputs in enumerate(draft.inputs):
         if step == 0 or step in draft.reset_before:
             interpreter = Interpreter(operators, arithmetic)
-        values = interpreter.invoke(draft.graph, inputs)
-        yield values, interpreter.status
+        yield interpreter.invoke(draft.graph, inputs), interpreter
 
 
 def real_zeros(tensor: Tensor) -> Array:
