@@ -93,7 +93,7 @@ class Pairs:
     def guesses(self) -> Iterator[Lead]:
         """Pairs that may yet prove feasible: a way to a point, with one of its choices changed."""
         for offered, route in reversed(list(self._routes.items())):
-            *earlier, last = route
+            earlier = list(route)[:-1]
             for (name, _), other in list(self._bits.items()):
                 if name in earlier and not self._feasible[offered] & other:
                     rest = {key: route[key] for key in earlier if key != name}
