@@ -52,3 +52,17 @@ def _sum_rounded_to_odd(a: Array, b: Array) -> Array:
     # With an infinity among the operands `lost` is NaN, which compares false.
     misleading = (np.abs(lost) > 0) & (total.view(np.int64) & 1 == 0)
     return np.where(misleading, np.nextafter(total, np.copysign(np.inf, lost)), total)
+
+
+def accumulate(total: Array, a: Array, b: Array, arithmetic: Arithmetic) -> Array:
+    """`total += a[..., i] * b[..., i]` for each i in turn."""
+    plain = "separate-multiply-add" in arithmetic and "keep-subnormals" in arithmetic
+    for i in range(a.shape[-1]):
+        p, q = a[..., i], b[..., i]
+        total = total + p * q if plain else multiply_add(p, q, total, arithmetic)
+    return total
+
+
+def growth(roundings: Array) -> Array:
+    """The most relative error that so many float32 roundings in a row can add up to."""
+    return np.asarray(np.expm1(roundings * 2.0**-24))

@@ -1,0 +1,1 @@
+"""Operators whose every output is a sum of products."""

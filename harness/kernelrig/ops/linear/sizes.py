@@ -1,0 +1,132 @@
+"""Drawing windows and channel counts, on both sides of what optimised kernels test for."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kernelrig.model.graph import storage
+from kernelrig.ops import Choices
+from kernelrig.ops.linear.window import PADDINGS, Axis, Window
+
+DTYPES = ("int8", "float32", "int8", "int16")
+
+Range = tuple[int, int]
+
+_SMALL_BYTES = 512
+_LARGE_BYTES = 3072
+_MANY_PIXELS = 100
+_TAILS = (3, 5, 7, 9, 15, 17, 31, 33)
+_WHOLE_VECTORS = (4, 8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64)
+
+
+@dataclass(frozen=True)
+class Form:
+    """A family of windows: the range of each size, and how often the family is drawn."""
+
+    share: int
+    kernel_h: Range
+    kernel_w: Range
+    height: Range = (1, 10)
+    width: Range = (1, 12)
+    covers_image: bool = False
+
+
+FORMS = {
+    "any": Form(14, (1, 5), (1, 5)),
+    "1x1": Form(7, (1, 1), (1, 1)),
+    "3x3": Form(9, (3, 3), (3, 3)),
+    "1xN": Form(5, (1, 1), (2, 9), height=(1, 1), width=(1, 24)),
+    "Nx1": Form(2, (2, 9), (1, 1), height=(1, 24), width=(1, 1)),
+    "one_row": Form(3, (2, 4), (1, 5), height=(1, 1), width=(1, 16)),
+    "big_kernel": Form(2, (4, 10), (4, 10), height=(1, 12)),
+    "wide": Form(1, (1, 2), (1, 3), height=(1, 2), width=(256, 270)),
+    "tall": Form(1, (1, 3), (1, 2), height=(256, 270), width=(1, 2)),
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """A window over a batch of images, and the elements that one tensor may have."""
+
+    window: Window
+    batch: int
+    room: int
+
+    @property
+    def pixels(self) -> int:
+        return self.batch * math.prod(self.window.image)
+
+    @property
+    def positions(self) -> int:
+        return self.batch * math.prod(self.window.positions)
+
+    def most_channels(self, elements: int, anyway: int) -> int:
+        """For a tensor with so many `elements` in a channel. Small images get `anyway` or more."""
+        return max(self.room // elements, anyway if self.pixels < _MANY_PIXELS else 2)
+
+
+def draw_room(c: Choices, dtype: str) -> int:
+    """How many elements a tensor may have."""
+    return (_LARGE_BYTES if c.flag("large", 12) else _SMALL_BYTES) // storage(dtype).itemsize
+
+
+def draw_batch(c: Choices, most: int = 4) -> int:
+    return c.integer("batch", 2, most) if c.flag("batched", 35) else c.note("batch", 1)
+
+
+def draw_strides(c: Choices, options: Sequence[str]) -> Range:
+    return {"one": (1, 1), "two": (2, 2), "any": (1, 4)}[c.pick("strides", options)]
+
+
+def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool = False) -> Site:
+    names = [name for name, form in forms.items() for _ in range(form.share)]
+    form = forms[c.pick("window", names)]
+    room = draw_room(c, dtype)
+    batch = draw_batch(c, 4 if form.height[0] * form.width[0] < _MANY_PIXELS else 2)
+    strides = draw_strides(c, ("one", "one", "two", "any", "any"))
+    most_dilation = 3 if dilates and c.flag("dilated", 20) else 1
+    kernels = c.integer("kernel_h", *form.kernel_h), c.integer("kernel_w", *form.kernel_w)
+    ranges = (form.height, form.width)
+    # An even kernel has no middle, so its taps could all miss an image smaller than their gaps.
+    dilations = [
+        c.integer(f"dilation_{d}", 1, min(most_dilation, 3 if k % 2 else high)) if dilates else 1
+        for d, k, (_, high) in zip("hw", kernels, ranges, strict=True)
+    ]
+    spans = [(k - 1) * dilation + 1 for k, dilation in zip(kernels, dilations, strict=True)]
+    fits = all(span <= high for span, (_, high) in zip(spans, ranges, strict=True))
+    paddings = ("valid",) if form.covers_image else PADDINGS if fits else ("same",)
+    same = c.pick("padding", paddings) == "same"
+    axes = []
+    pixels = max(20, room // (3 * batch))
+    for i, (d, name) in enumerate((("h", "height"), ("w", "width"))):
+        low = max(ranges[i][0], spans[i] if not same else 1 if kernels[i] % 2 else dilations[i])
+        high = low if form.covers_image else max(low, min(ranges[i][1], max(3, pixels)))
+        size = c.integer(name, low, high, (spans[i], 4, 8))
+        pixels //= size
+        axis = Axis(size, kernels[i], c.integer(f"stride_{d}", *strides), dilations[i], same)
+        c.note(f"pad_{d}", axis.padding)
+        axes.append(axis)
+    return Site(Window(*axes), batch, room)
+
+
+def note_output(c: Choices, size: tuple[int, int]) -> tuple[int, int]:
+    return c.note("out_height", size[0]), c.note("out_width", size[1])
+
+
+def fewest(c: Choices, others: int) -> int:
+    """The least for an output's last dimension, since a very small golden says very little."""
+    return -(-4 // others) if c.flag("several_outputs", 95) else 1
+
+
+def draw_channels(c: Choices, name: str, low: int, high: int) -> int:
+    """Often a whole number of vectors, or one off it."""
+    high = max(low, high)
+    whole = [count for count in _WHOLE_VECTORS if low <= count <= high]
+    if whole and c.flag(f"whole_{name}", 35):
+        return c.pick(name, whole)
+    return c.integer(name, low, min(high, max(40, low + 24)), _TAILS)
+
+
+def is_deep(c: Choices, site: Site) -> bool:
+    """Whether to have more channels than a kernel takes in one block, which is often 124 or 128."""
+    return c.flag("deep", 12 if site.pixels <= 16 and math.prod(site.window.kernel) <= 9 else 0)

@@ -1,0 +1,1 @@
+"""Operators that reduce a sliding window."""
