@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kernelrig.choices import Params
+from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph
+from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import evaluate
-from kernelrig.ops.registry import Operators
+from kernelrig.ops.registry import Operators, located
 
 Steps = tuple[tuple[Array, ...], ...]
 """For each invoke, one array for each input or each output of the graph."""
@@ -18,23 +20,40 @@ Steps = tuple[tuple[Array, ...], ...]
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """What is not stored is computed when first needed, so a skipped case costs little."""
+
     id: str
     op: str
     dtype: str
     params: Params
-    model: bytes
     draft: Draft
-    outputs: Steps
-    """Under the default arithmetic. An invalid case has none: its right answer is a refusal."""
     operators: Operators
     valid: bool = True
     golden: Literal["reference", "given"] = "reference"
     remark: str = ""
     """What to know about this case's goldens if it fails."""
+    origin: tuple[int, int] | None = None
+    """The seed and index from which it was drawn."""
+    stored_model: bytes | None = None
+    stored_outputs: Steps | None = None
 
     @property
     def graph(self) -> Graph:
         return self.draft.graph
+
+    @functools.cached_property
+    def model(self) -> bytes:
+        try:
+            return self.stored_model or write_model(self.graph)
+        except Exception as error:
+            raise InputError(f"cannot write the model of {self.id}: {located(error)}") from error
+
+    @functools.cached_property
+    def outputs(self) -> Steps:
+        """Under the default arithmetic. An invalid case has none: its right answer is a refusal."""
+        if self.stored_outputs is not None:
+            return self.stored_outputs
+        return self.computed(Arithmetic()) if self.valid else ()
 
     @functools.cached_property
     def digest(self) -> str:
@@ -56,13 +75,13 @@ class Case:
         return {name for node in self.graph.nodes for name in self.operators[node.op].settings}
 
     def expected(self, arithmetic: Arithmetic) -> Steps:
-        if not arithmetic.variants or not self.settings:
-            return self.outputs
-        return goldens(self.draft, self.operators, arithmetic)
+        return self.computed(arithmetic) if arithmetic.variants and self.settings else self.outputs
 
-
-def goldens(draft: Draft, operators: Operators, arithmetic: Arithmetic) -> Steps:
-    return tuple(
-        tuple(values[tensor] for tensor in draft.graph.outputs)
-        for values in evaluate(draft, operators, arithmetic)
-    )
+    def computed(self, arithmetic: Arithmetic) -> Steps:
+        try:
+            return tuple(
+                tuple(values[tensor] for tensor in self.graph.outputs)
+                for values in evaluate(self.draft, self.operators, arithmetic)
+            )
+        except Exception as error:
+            raise InputError(f"cannot compute the golden of {self.id}: {located(error)}") from error

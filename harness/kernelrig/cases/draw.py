@@ -1,25 +1,22 @@
 """From a suite and a selection to cases."""
 
-import functools
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from kernelrig.cases.case import Case, goldens
+from kernelrig.cases.case import Case
 from kernelrig.cases.suite import Suite
 from kernelrig.choices import Choices, Params
 from kernelrig.choices.condition import Condition
+from kernelrig.choices.record import Domain
 from kernelrig.choices.stream import Stream
 from kernelrig.errors import InputError
-from kernelrig.model import Graph
-from kernelrig.model.write import write_model
-from kernelrig.numerics import Arithmetic
-from kernelrig.ops import Draft, Operator
-from kernelrig.ops.registry import located
+from kernelrig.ops import Operator
+from kernelrig.ops.registry import Operators, located
 
 PATIENCE = 20_000
 """Draws in a row that may miss a selection before an operator is taken to have no more."""
-_SAMPLE = 240
+_SAMPLE = 300
 
 
 @dataclass(frozen=True)
@@ -27,33 +24,39 @@ class Selection:
     dtypes: tuple[str, ...] = ()
     where: Condition | None = None
 
-    def takes(self, params: Params, graph: Graph) -> bool:
-        if self.where and not self.where.holds(params):
+    def takes(self, case: Case) -> bool:
+        if self.where and not self.where.holds(case.params):
             return False
+        if not self.dtypes or case.dtype in self.dtypes:
+            return True
         # No NumPy type names int4, so it selects the cases that have such a tensor anywhere.
-        types = {params["dtype"], *(t.type for t in graph.tensors if t.type == "int4")}
-        return not self.dtypes or not types.isdisjoint(self.dtypes)
+        return "int4" in self.dtypes and any(t.type == "int4" for t in case.graph.tensors)
 
-    def rules_out(self, params: Params) -> bool:
-        """Whether the choices made so far already miss the selection."""
-        if self.dtypes and "dtype" in params:
-            wanted = ["int8" if name == "int4" else name for name in self.dtypes]
-            if params["dtype"] not in wanted:
-                return True
-        return self.where is not None and self.where.decide(params) is False
+    def watch(self, params: Params) -> None:
+        """Abandons a draw as soon as its choices so far miss the selection."""
+        other_type = "dtype" in params and params["dtype"] not in self.dtypes
+        if self.dtypes and "int4" not in self.dtypes and other_type:
+            raise _UnwantedError
+        if self.where and self.where.decide(params) is False:
+            raise _UnwantedError
 
 
 class _UnwantedError(Exception):
     pass
 
 
-def _draft(suite: Suite, op: Operator, index: int, selection: Selection) -> tuple[Params, Draft]:
-    def watch(params: Params) -> None:
-        if selection.rules_out(params):
-            raise _UnwantedError
-
-    draw = op.draw if suite.valid or not op.draw_invalid else op.draw_invalid
-    choices = Choices(Stream(f"{suite.seed}/{op.name}/{int(suite.valid)}"), index, watch)
+def draw_case(
+    operators: Operators,
+    name: str,
+    origin: tuple[int, int],
+    valid: bool = True,
+    given: Params | None = None,
+    watch: Callable[[Params], None] | None = None,
+) -> tuple[Case, dict[str, Domain]]:
+    """The operator's case at a seed and index, and what each of its choices could have been."""
+    (seed, index), op = origin, operators[name]
+    draw = op.draw if valid or not op.draw_invalid else op.draw_invalid
+    choices = Choices(Stream(f"{seed}/{name}/{int(valid)}"), index, watch, given)
     try:
         draft = draw(choices)
         if "dtype" not in choices.params:
@@ -61,70 +64,73 @@ def _draft(suite: Suite, op: Operator, index: int, selection: Selection) -> tupl
     except (_UnwantedError, InputError):
         raise
     except Exception as error:
-        raise InputError(f"cannot draw case {index} of {op.name}: {located(error)}") from error
-    if not selection.takes(choices.params, draft.graph):
-        raise _UnwantedError
-    return choices.params, draft
+        raise InputError(f"cannot draw case {index} of {name}: {located(error)}") from error
+    label = f"{name}{'' if valid else '-invalid'}-s{seed}-{index:04}"
+    dtype = str(choices.params["dtype"])
+    case = Case(label, name, dtype, choices.params, draft, operators, valid, origin=origin)
+    return case, choices.domains
 
 
-def _case(suite: Suite, op: Operator, index: int, params: Params, draft: Draft) -> Case:
-    name = f"{op.name}{'' if suite.valid else '-invalid'}-s{suite.seed}-{index:04}"
-    try:
-        model = write_model(draft.graph)
-        outputs = goldens(draft, suite.operators, Arithmetic()) if suite.valid else ()
-    except Exception as error:
-        raise InputError(f"cannot make case {name}: {located(error)}") from error
-    dtype = str(params["dtype"])
-    return Case(name, op.name, dtype, params, model, draft, outputs, suite.operators, suite.valid)
-
-
-def _drafts(
-    suite: Suite, op: Operator, selection: Selection
-) -> Iterator[tuple[int, Params, Draft]]:
-    misses = 0
+def _taken(suite: Suite, op: Operator, selection: Selection) -> Iterator[Case]:
+    if _is_hopeless(suite, op, selection):
+        return
+    watch = selection.watch if selection != Selection() else None
+    last = -1
     for index in itertools.count():
+        if index - last > PATIENCE:
+            return
         try:
-            yield index, *_draft(suite, op, index, selection)
-            misses = 0
+            case, _ = draw_case(
+                suite.operators, op.name, (suite.seed, index), suite.valid, None, watch
+            )
         except _UnwantedError:
-            misses += 1
-            if misses == PATIENCE:
-                return
+            continue
+        if selection.takes(case):
+            last = index
+            yield case
 
 
-def draw_cases(
-    suite: Suite, selection: Selection | None = None, shard: tuple[int, int] = (1, 1)
-) -> Iterator[Case]:
+def draw_cases(suite: Suite, selection: Selection | None = None) -> Iterator[Case]:
     """The first `suite.cases` cases of each operator that the selection takes.
 
     A selection skips indices and never alters a case, so an id means the same bytes under any.
     """
-    selection = selection or Selection()
-    position = itertools.count()
     for op in suite.ops:
-        if _is_hopeless(suite, op, selection):
-            continue
-        for drawn in itertools.islice(_drafts(suite, op, selection), suite.cases):
-            if next(position) % shard[1] == shard[0] - 1:
-                yield _case(suite, op, *drawn)
+        yield from itertools.islice(_taken(suite, op, selection or Selection()), suite.cases)
+
+
+def draw_without_end(suite: Suite, selection: Selection) -> Iterator[Case]:
+    """One case of each operator in turn, so that stopping at any time is fair to all."""
+    streams = [_taken(suite, op, selection) for op in suite.ops]
+    for turn in itertools.zip_longest(*streams):
+        yield from filter(None, turn)
 
 
 def _is_hopeless(suite: Suite, op: Operator, selection: Selection) -> bool:
-    """Spares the full patience for an operator with none of the wanted types or choices."""
-    if selection.where and not selection.where.names & choice_names(op, suite.valid):
-        return not selection.where.holds({})
-    if selection.dtypes:
-        by_type = Selection(selection.dtypes)
-        return not any(by_type.takes(params, graph) for params, graph in sample(op, suite.valid))
-    return False
+    """Spares the full patience for an operator that lacks the wanted types or choices."""
+    if selection.dtypes and not any(map(Selection(selection.dtypes).takes, _sample(suite, op))):
+        return True
+    if selection.where is None:
+        return False
+    unseen = set(selection.where.names)
+    for case in _sample(suite, op):
+        unseen -= case.params.keys()
+        if not unseen or selection.where.holds(case.params):
+            return False
+    return True
 
 
-@functools.cache
-def sample(op: Operator, valid: bool) -> list[tuple[Params, Graph]]:
+def _sample(suite: Suite, op: Operator) -> Iterator[Case]:
     """Enough draws to show which choices and types an operator has."""
-    drafts = _drafts(Suite("sample", (op,), _SAMPLE, 0, valid, {}), op, Selection())
-    return [(params, draft.graph) for _, params, draft in itertools.islice(drafts, _SAMPLE)]
+    return draw_cases(replace(suite, ops=(op,), cases=_SAMPLE, seed=0))
 
 
-def choice_names(op: Operator, valid: bool) -> set[str]:
-    return {name for params, _ in sample(op, valid) for name in params}
+def check_choice_names(condition: Condition, suites: Iterable[Suite]) -> None:
+    """Refuses a name that none of the suites' operators has."""
+    seen: set[str] = set()
+    samples = [_sample(suite, op) for suite in suites for op in suite.ops]
+    for case in itertools.chain.from_iterable(zip(*samples, strict=True)):
+        seen |= case.params.keys()
+        if condition.names <= seen:
+            return
+    condition.check_names(seen)

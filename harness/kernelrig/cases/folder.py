@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,7 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from kernelrig.cases.case import Case, Steps, goldens
+from kernelrig.cases.case import Case, Steps
 from kernelrig.choices import Value
 from kernelrig.documents import MAX_BYTES, validate
 from kernelrig.errors import InputError
@@ -26,7 +27,7 @@ MAX_STEPS = 10_000
 MAX_DATA_BYTES = 1 << 30
 
 
-class _CaseFile(BaseModel):
+class CaseFile(BaseModel):
     model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
 
     format: Literal[1]
@@ -41,16 +42,20 @@ class _CaseFile(BaseModel):
     golden: Literal["reference", "given"] = "given"
 
 
-def write_case(case: Case, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.tflite").write_bytes(case.model)
-    with zipfile.ZipFile(folder / "data.npz", "w") as archive:
-        for prefix, steps in (("in", case.draft.inputs), ("out", case.outputs)):
+def write_steps(path: Path, by_prefix: Mapping[str, Steps]) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
+        for prefix, steps in by_prefix.items():
             for step, arrays in enumerate(steps):
                 for i, array in enumerate(arrays):
                     # np.savez would stamp the time, and equal cases should be equal files.
                     with archive.open(zipfile.ZipInfo(f"{prefix}_{step}_{i}.npy"), "w") as member:
                         np.save(member, np.asarray(array, order="C"), allow_pickle=False)
+
+
+def write_case(case: Case, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.tflite").write_bytes(case.model)
+    write_steps(folder / "data.npz", {"in": case.draft.inputs, "out": case.outputs})
     description = {
         "format": 1,
         "id": case.id,
@@ -67,23 +72,15 @@ def write_case(case: Case, folder: Path) -> None:
 
 
 def read_case(folder: Path, operators: Operators) -> Case:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder: a case is a folder with {', '.join(FILES)}")
-    for name, limit in zip(FILES, (MAX_MODEL_BYTES, MAX_DATA_BYTES, MAX_BYTES), strict=True):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder} has no {name}: a case folder holds {', '.join(FILES)}")
-        if (folder / name).stat().st_size > limit:
-            raise InputError(f"{folder / name} is over the limit of {limit} bytes")
-    file = _read_description(folder / "case.json")
+    file = read_description(folder)
     model = (folder / "model.tflite").read_bytes()
     graph = read_model(model, folder / "model.tflite")
     inputs, outputs = _read_steps(folder / "data.npz", file, graph)
     op = next((name for name in operators if name.casefold() == file.op.casefold()), file.op)
     params = {name.casefold(): value for name, value in file.params.items()}
     draft = Draft(graph, inputs, file.reset_before)
-    case = Case(
-        file.id, op, file.dtype.casefold(), params, model, draft, outputs, operators, file.valid
-    )
+    case = Case(file.id, op, file.dtype.casefold(), params, draft, operators, file.valid)
+    case = replace(case, stored_model=model, stored_outputs=outputs)
     if file.golden == "given":
         return replace(case, golden="given")
     return _with_goldens_checked(case) if file.valid else case
@@ -92,8 +89,8 @@ def read_case(folder: Path, operators: Operators) -> Case:
 def _with_goldens_checked(case: Case) -> Case:
     """Stored goldens always count. Only those that are still ours may be recomputed."""
     try:
-        ours = goldens(case.draft, case.operators, Arithmetic())
-    except Exception:
+        ours = case.computed(Arithmetic())
+    except InputError:
         # A plugin's operator that is not loaded, or a model that was edited.
         return replace(case, golden="given")
     for fresh, stored in zip(ours, case.outputs, strict=True):
@@ -104,19 +101,27 @@ def _with_goldens_checked(case: Case) -> Case:
     return case
 
 
-def _read_description(path: Path) -> _CaseFile:
+def read_description(folder: Path) -> CaseFile:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder: a case is a folder with {', '.join(FILES)}")
+    for name, limit in zip(FILES, (MAX_MODEL_BYTES, MAX_DATA_BYTES, MAX_BYTES), strict=True):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} has no {name}: a case folder holds {', '.join(FILES)}")
+        if (folder / name).stat().st_size > limit:
+            raise InputError(f"{folder / name} is over the limit of {limit} bytes")
+    path = folder / "case.json"
     try:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
-    file = validate(_CaseFile, content, path)
+    file = validate(CaseFile, content, path)
     for step in file.reset_before:
         if not 0 <= step < file.steps:
             raise InputError(f"{path}: `reset_before` names step {step} of {file.steps}")
     return file
 
 
-def _read_arrays(path: Path) -> dict[str, Array]:
+def read_arrays(path: Path) -> dict[str, Array]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
@@ -127,8 +132,8 @@ def _read_arrays(path: Path) -> dict[str, Array]:
         raise InputError(f"{path} is truncated, corrupt or not an .npz of arrays: {e}") from None
 
 
-def _read_steps(path: Path, file: _CaseFile, graph: Graph) -> tuple[Steps, Steps]:
-    arrays = _read_arrays(path)
+def _read_steps(path: Path, file: CaseFile, graph: Graph) -> tuple[Steps, Steps]:
+    arrays = read_arrays(path)
 
     def take(name: str, tensor: Tensor) -> Array:
         wanted = f"{tensor.type}{list(tensor.shape)}"

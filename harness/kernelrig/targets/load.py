@@ -22,7 +22,7 @@ _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 
 def load_target(name: str) -> BaseTarget:
     path = shipped.find(name, shipped.TARGETS, "target")
-    keys = {"name": path.stem} | _read(path, ())
+    keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", path.stem)[:100]} | _read(path, ())
     if "kind" not in keys and "port" in keys:
         keys["kind"] = "port"
     if "kind" not in keys:

@@ -1,15 +1,18 @@
 """What every kind of target has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated, Protocol, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from kernelrig.cases.case import Case
 from kernelrig.documents import Document, Several
-from kernelrig.errors import InputError
+from kernelrig.errors import InputError, spelling
 from kernelrig.link.outcome import Engine, Outcome
+from kernelrig.model.graph import TYPES
+from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
 
 
@@ -38,24 +41,51 @@ def _arithmetic(value: object) -> Arithmetic:
     return Arithmetic.of(map(str, names))
 
 
-def _lacks(value: object) -> list[str]:
-    """Flattens `OP: [type, ...]`, which YAML also makes of `- OP: type`, into `OP:type`."""
-    flat = []
+@dataclass(frozen=True)
+class Lack:
+    """An operator, a type, or an operator in one type, that a target does not have."""
+
+    op: str | None
+    type: str | None
+
+
+def _lacks(value: object) -> tuple[Lack, ...]:
+    """Takes `OP`, `type`, `OP:type` and `OP: [type, ...]`."""
+    lacks = []
     for item in value if isinstance(value, list) else [value] if value else []:
-        for op, types in item.items() if isinstance(item, dict) else [(item, None)]:
-            listed = types if isinstance(types, list) else [types]
-            flat += [f"{op}:{name}" for name in listed] if types else [str(op)]
-    return flat
+        name, _, after = str(item).partition(":")
+        for op, types in item.items() if isinstance(item, dict) else [(name, after)]:
+            if types:
+                listed = types if isinstance(types, list) else [types]
+                lacks += [Lack(str(op), spelling(str(t), TYPES, "type")) for t in listed]
+            elif (word := str(op).casefold()) in TYPES:
+                lacks.append(Lack(None, word))
+            else:
+                lacks.append(Lack(str(op), None))
+    return tuple(lacks)
 
 
 class BaseTarget(Document):
-    name: str
+    name: Annotated[str, Field(pattern=r"^\w[\w.+ -]{0,99}$")]
+    """It becomes part of file names."""
     kind: str
     description: str = ""
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 10
-    lacks: Annotated[tuple[str, ...], BeforeValidator(_lacks)] = ()
+    lacks: Annotated[tuple[Lack, ...], PlainValidator(_lacks)] = ()
     require: Several[str] = ()
     arithmetic: Annotated[Arithmetic, PlainValidator(_arithmetic)] = Arithmetic()
+    labels: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
+
+    def spelt(self, operators: Iterable[str]) -> Self:
+        """With the operators under `lacks` and `require` checked and spelt as TFLite does."""
+        names = {*operators, *BUILTIN_CODES}
+
+        def proper(op: str, key: str) -> str:
+            return spelling(op, names, f"operator (under `{key}` of the target {self.name})")
+
+        lacks = tuple(Lack(each.op and proper(each.op, "lacks"), each.type) for each in self.lacks)
+        require = tuple(proper(op, "require") for op in self.require)
+        return self.model_copy(update={"lacks": lacks, "require": require})
 
     def start(self) -> Device:
         raise NotImplementedError

@@ -1,0 +1,56 @@
+"""What every command that runs cases does around them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from kernelrig.cli.options import DEFAULT_TARGET
+from kernelrig.cli.summary import progress, summarise
+from kernelrig.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelrig.results.recorder import Recorder
+    from kernelrig.run import Rig
+    from kernelrig.targets.target import BaseTarget
+
+INTERRUPTED = 130
+
+Work = Callable[["Rig", Callable[[str], None]], Iterable[str]]
+"""Runs cases on a rig, tells the progress bar of each, and returns its complaints."""
+
+
+def drive(
+    targets: Sequence["BaseTarget"],
+    typed: list[str] | None,
+    recorder: "Recorder",
+    work: Work,
+    total: int | None,
+) -> None:
+    """Runs `work` on each target, keeps the results whatever happens, and exits."""
+    from kernelrig.run import with_rig
+
+    complete = False
+    try:
+        for target in targets:
+            with progress(target.name, total) as advance:
+                with_rig(target, recorder, lambda rig: work(rig, advance))
+        complete = True
+    except KeyboardInterrupt:
+        pass
+    finally:
+        recorder.finish(complete)
+    names = dict.fromkeys(typed or [DEFAULT_TARGET])
+    summarise(recorder, {target.name: name for target, name in zip(targets, names, strict=True)})
+    raise typer.Exit(recorder.exit_status if complete else INTERRUPTED)
+
+
+def check_apart(source: Path, out: Path | None) -> None:
+    from kernelrig.results.folder import FAILURES
+
+    if out is None:
+        return
+    failures, folder = (out / FAILURES).resolve(), source.resolve()
+    if folder.is_relative_to(failures) or failures.is_relative_to(folder):
+        raise InputError(f"the run would replace cases in {source}: give another --out")

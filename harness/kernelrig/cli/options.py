@@ -1,0 +1,73 @@
+"""Options that several commands take, and what they stand for."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from kernelrig.errors import InputError, spelling
+
+if TYPE_CHECKING:
+    from kernelrig.cases.draw import Selection
+    from kernelrig.cases.suite import Suite
+    from kernelrig.targets.target import BaseTarget
+
+DEFAULT_TARGET = "sim-m4"
+
+_TARGET_HELP = f"A shipped target or a YAML file.  [default: {DEFAULT_TARGET}]"
+Targets = Annotated[list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)]
+Ops = Annotated[list[str] | None, Option("--op", metavar="NAME", help="Only this operator.")]
+SuiteName = Annotated[
+    str, Option("--suite", metavar="NAME|FILE", help="smoke, full, invalid or a YAML file.")
+]
+Cases = Annotated[
+    int | None, Option("--cases", metavar="N", min=1, max=10**7, help="Cases for each operator.")
+]
+Seed = Annotated[
+    int | None, Option("--seed", metavar="N", min=0, max=2**63 - 1, help="Draw other cases.")
+]
+Dtypes = Annotated[
+    list[str] | None, Option("--dtype", metavar="TYPE", help="Only cases of this type.")
+]
+Where = Annotated[
+    str | None,
+    Option("--where", metavar="CONDITION", help="Only such cases: 'batch > 1 and has_bias'."),
+]
+Known = Annotated[
+    list[str] | None,
+    Option("--known", metavar="FILE", help="Excuse these known failures; `shipped` for ours."),
+]
+Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
+
+
+def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int | None) -> "Suite":
+    from kernelrig.cases.suite import choose_ops, load_suite
+
+    suite = load_suite(name)
+    return replace(
+        suite,
+        ops=choose_ops(tuple(ops), suite.operators, suite.valid) if ops else suite.ops,
+        cases=cases or suite.cases,
+        seed=suite.seed if seed is None else seed,
+    )
+
+
+def chosen_selection(dtypes: list[str] | None, where: str | None) -> "Selection":
+    from kernelrig.cases.draw import Selection
+    from kernelrig.choices.condition import parse_condition
+    from kernelrig.model.graph import SIZED_TYPES
+
+    types = tuple(spelling(name, SIZED_TYPES, "type") for name in dtypes or ())
+    return Selection(types, None if where is None else parse_condition(where))
+
+
+def chosen_targets(names: list[str] | None, operators: Iterable[str]) -> list["BaseTarget"]:
+    from kernelrig.targets.load import load_target
+
+    targets: dict[str, BaseTarget] = {}
+    for name in dict.fromkeys(names or [DEFAULT_TARGET]):
+        target = load_target(name).spelt(operators)
+        if targets.setdefault(target.name.casefold(), target) is not target:
+            raise InputError(f"two targets are named {target.name}: give one of them a `name`")
+    return list(targets.values())

@@ -1,0 +1,125 @@
+"""kernelrig run"""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from kernelrig.cli import options
+from kernelrig.cli.drive import check_apart, drive
+from kernelrig.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelrig.cases.case import Case
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+
+
+def command(
+    target: options.Targets = None,
+    op: options.Ops = None,
+    suite: options.SuiteName = "smoke",
+    cases: options.Cases = None,
+    seed: options.Seed = None,
+    dtype: options.Dtypes = None,
+    where: options.Where = None,
+    vectors: Annotated[
+        Path | None, Option(metavar="DIR", help="Run the case folders under DIR instead.")
+    ] = None,
+    duration: Annotated[
+        str | None, Option("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h.")
+    ] = None,
+    shard: Annotated[str, Option(metavar="I/N", help="Only every Nth case, from the Ith.")] = "1/1",
+    known: options.Known = None,
+    strict: options.Strict = False,
+    commit: Annotated[
+        str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+) -> None:
+    """Run cases on targets and compare every bit."""
+    from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
+    from kernelrig.cases.stored import stored_cases
+    from kernelrig.judge.known import load_known
+    from kernelrig.results.record import RunRecord
+    from kernelrig.results.recorder import Recorder
+    from kernelrig.run import Rig, run_cases, uncompared
+
+    chosen = options.chosen_suite(suite, op, cases, seed)
+    selection = options.chosen_selection(dtype, where)
+    first, stride = _shard(shard)
+    seconds = None if duration is None else _seconds(duration)
+    targets = options.chosen_targets(target, chosen.operators)
+    named = [each.name for each in chosen.ops] if op else []
+    if cases and duration:
+        raise InputError("--cases and --for each say when to stop: give one")
+
+    source: Callable[[], Iterable[Case]]
+    total: int | None
+    if vectors:
+        if cases or duration or seed is not None:
+            raise InputError("--vectors runs stored cases: leave out --cases, --seed and --for")
+        check_apart(vectors, out)
+        source, total = stored_cases(vectors, chosen.operators, named, selection)
+    else:
+        if selection.where:
+            check_choice_names(selection.where, [chosen])
+        if seconds is None:
+            source, total = lambda: draw_cases(chosen, selection), chosen.cases * len(chosen.ops)
+        else:
+            source, total = lambda: _for(seconds, draw_without_end(chosen, selection)), None
+
+    described = {
+        "suite": chosen.name,
+        "ops": named,
+        "cases": chosen.cases,
+        "seed": chosen.seed,
+        "dtypes": list(selection.dtypes),
+        "where": where,
+        "vectors": vectors and str(vectors),
+        "for": duration,
+        "shard": f"{first}/{stride}",
+        "known": known,
+        "strict": strict,
+        "targets": [each.name for each in targets],
+    }
+    record = RunRecord("run", {k: v for k, v in described.items() if v or v == 0}, commit)
+    recorder = Recorder(record, out, load_known(known or (), chosen), strict, resume)
+
+    def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
+        for case, _ in run_cases(
+            rig, itertools.islice(source(), first - 1, None, stride), recorder
+        ):
+            advance(case.op)
+        tally = recorder.tallies[rig.target.name]
+        demanded = named or list(rig.target.require)
+        # Another shard may hold all of an operator's cases.
+        return uncompared(rig, tally, [n for n in demanded if stride == 1 or n in tally.by_op])
+
+    drive(targets, target, recorder, work, total and len(range(first - 1, total, stride)))
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def _seconds(text: str) -> float:
+    number_and_unit = r"(\d{1,9}(?:\.\d+)?)\s*([smh])[a-z]*\s*"
+    plain = text.strip().casefold()
+    seconds = sum(float(n) * _SECONDS[unit] for n, unit in re.findall(number_and_unit, plain))
+    if not seconds or re.sub(number_and_unit, "", plain) or re.search(r"\d\s*ms", plain):
+        raise InputError(f"--for takes a time with its unit, such as 90s, 10m or 2h, not {text!r}")
+    return seconds
+
+
+def _for(seconds: float, cases: Iterable["Case"]) -> Iterator["Case"]:
+    deadline = time.monotonic() + seconds
+    return itertools.takewhile(lambda _: time.monotonic() < deadline, cases)

@@ -1,0 +1,36 @@
+"""kernelrig vectors"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from kernelrig.cli import options
+from kernelrig.cli.summary import say
+from kernelrig.errors import InputError
+
+
+def command(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Gets one folder for each case.")],
+    op: options.Ops = None,
+    suite: options.SuiteName = "smoke",
+    cases: options.Cases = None,
+    seed: options.Seed = None,
+    dtype: options.Dtypes = None,
+    where: options.Where = None,
+) -> None:
+    """Write cases with their goldens as folders."""
+    from kernelrig.cases.draw import check_choice_names, draw_cases
+    from kernelrig.cases.folder import write_case
+
+    chosen = options.chosen_suite(suite, op, cases, seed)
+    selection = options.chosen_selection(dtype, where)
+    if selection.where:
+        check_choice_names(selection.where, [chosen])
+    count = 0
+    for case in draw_cases(chosen, selection):
+        write_case(case, folder / case.id)
+        count += 1
+    if not count:
+        raise InputError("no case meets --dtype and --where")
+    say(f"wrote {count} cases to {folder}")

@@ -1,0 +1,75 @@
+"""The verdict on an outcome."""
+
+import numpy as np
+
+from kernelrig.cases.case import Case, Steps
+from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
+from kernelrig.judge.fills import explain_fills
+from kernelrig.judge.verdict import Judgement
+from kernelrig.link.outcome import Outcome
+from kernelrig.numerics import Arithmetic
+
+
+def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
+    if outcome.ending == "crash" or outcome.ending == "hang":
+        return Judgement(outcome.ending, outcome.detail)
+    if outcome.damage:
+        return Judgement("memory", outcome.damage)
+    if outcome.fills_differ:
+        return Judgement("memory", explain_fills(case, outcome))
+    if outcome.ending == "no-room":
+        return Judgement("skipped", outcome.detail)
+    if not case.valid:
+        if outcome.ending == "refused":
+            return Judgement("exact")
+        flaw = f" ({case.params['flaw']})" if "flaw" in case.params else ""
+        return Judgement("accepted", f"an invalid model{flaw} was not refused")
+    if outcome.ending == "refused":
+        return Judgement("refused", f"a valid model was refused {outcome.detail}")
+    if outcome.ending == "misshapen":
+        return Judgement("mismatch", outcome.detail)
+    try:
+        return _by_values(case, as_arrays(case, outcome.outputs), arithmetic)
+    except MisshapenError as error:
+        return Judgement("mismatch", str(error))
+
+
+def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
+    found = differences(case, case.expected(arithmetic), actual)
+    if not found:
+        return Judgement("exact")
+    beyond = [each for each in found if not _within_bound(case, each)]
+    parts = [(beyond or found)[0].describe()]
+    if len(found) > 1:
+        parts.append(f"{len(found)} outputs differ in all")
+    if not beyond:
+        parts.append("all are within the operator's error bound")
+    parts += [_matching_variant(case, actual, arithmetic), case.remark]
+    return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
+
+
+def _within_bound(case: Case, difference: Difference) -> bool:
+    """A bound is derived for one operator on exact inputs, so no longer model has one."""
+    if len(case.graph.nodes) != 1 or difference.expected.dtype.kind != "f":
+        return False
+    (node,) = case.graph.nodes
+    op = case.operators.get(node.op)
+    if op is None or op.bound is None:
+        return False
+    fed = dict(zip(case.graph.inputs, case.draft.inputs[difference.step], strict=True))
+    inputs = [tensor and fed.get(tensor, tensor.data) for tensor in node.inputs]
+    with np.errstate(all="ignore"):
+        bound = op.bound(node, inputs, difference.expected)
+        error = np.abs(difference.actual.astype(np.float64) - difference.expected)
+        return bool(np.all(~difference.wrong | (error <= bound) & (bound > 0)))
+
+
+def _matching_variant(case: Case, actual: Steps, arithmetic: Arithmetic) -> str:
+    for other in arithmetic.alternatives(case.settings):
+        if not differences(case, case.expected(other), actual):
+            name = " and ".join(other) or "the default arithmetic"
+            return (
+                f"it matches {name} bit for bit: if that is intended, give the target the line "
+                f"`arithmetic: [{', '.join(other)}]`"
+            )
+    return ""

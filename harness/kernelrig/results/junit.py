@@ -1,0 +1,62 @@
+"""Results as JUnit XML, written as they are read."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
+
+from kernelrig.results.record import Result, TargetRecord
+from kernelrig.results.tally import Tally
+from kernelrig.results.text import printable
+
+
+def write_junit(
+    path: Path,
+    targets: Iterable[TargetRecord],
+    tallies: Mapping[str, Tally],
+    results: Callable[[], Iterable[Result]],
+) -> None:
+    """One suite a target. Each problem of the rig is an error, so that no viewer shows green."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="kernelrig">\n')
+        for target in targets:
+            tally = tallies[target.name]
+            verdicts = tally.verdicts
+            counts = {
+                "tests": verdicts.total() + len(target.problems),
+                "failures": tally.failed.total(),
+                "errors": verdicts["error"] + len(target.problems),
+                "skipped": verdicts["skipped"] + verdicts["unchecked"] + tally.known.total(),
+            }
+            file.write(_open("testsuite", name=target.name, **counts) + "\n")
+            file.writelines(_case(each) for each in results() if each.target == target.name)
+            for number, problem in enumerate(target.problems, 1):
+                head = _open("testcase", classname=f"{target.name}.rig", name=f"problem {number}")
+                file.write(f"{head}{_element('error', problem, message=problem)}</testcase>\n")
+            file.write("</testsuite>\n")
+        file.write("</testsuites>\n")
+
+
+def _case(result: Result) -> str:
+    message = f"{result.verdict}: {result.explanation}"
+    body = ""
+    if result.failed or result.verdict == "error":
+        params = ", ".join(f"{name}={value}" for name, value in result.params.items())
+        tag = "failure" if result.failed else "error"
+        body = _element(tag, f"{message}\n{params}", type=result.verdict, message=message)
+    elif result.known:
+        body = _element("skipped", message, message=f"known failure: {result.known}")
+    elif not result.compared:
+        body = _element("skipped", "", message=message)
+    if result.log:
+        body += _element("system-out", result.log)
+    head = _open("testcase", classname=f"{result.target}.{result.op}", name=result.id)
+    return f"{head}{body}</testcase>\n"
+
+
+def _open(tag: str, **attributes: object) -> str:
+    pairs = (f" {name}={quoteattr(printable(str(value)))}" for name, value in attributes.items())
+    return f"<{tag}{''.join(pairs)}>"
+
+
+def _element(tag: str, text: str, **attributes: object) -> str:
+    return f"{_open(tag, **attributes)}{escape(printable(text))}</{tag}>"

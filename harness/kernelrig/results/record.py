@@ -1,0 +1,84 @@
+"""The records of results.json, as docs/formats.md lists them."""
+
+import datetime
+import platform
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+import kernelrig
+from kernelrig.choices import Value
+from kernelrig.judge.verdict import UNCOMPARED, Verdict
+
+
+@dataclass(frozen=True)
+class Result:
+    """One case on one target."""
+
+    id: str
+    target: str
+    op: str
+    dtype: str
+    verdict: Verdict
+    params: dict[str, Value]
+    explanation: str | None = None
+    failed: bool = False
+    """Whether it failed the run: not if it is a known failure, and if `close` under --strict."""
+    known: str | None = None
+    digest: str | None = None
+    """None for a case that was skipped before it was made."""
+    layer: int | None = None
+    checks: tuple[str, ...] | None = None
+    log: str | None = None
+    retries: int | None = None
+    arena: int | None = None
+    stack: int | None = None
+    count: int | None = None
+    count_unit: str | None = None
+
+    @property
+    def compared(self) -> bool:
+        return self.verdict not in UNCOMPARED
+
+
+@dataclass(frozen=True)
+class TargetRecord:
+    name: str
+    kind: str
+    labels: dict[str, str] = field(default_factory=dict)
+    arithmetic: tuple[str, ...] = ()
+    engine: str | None = None
+    """None for a target that did not start."""
+    version: str | None = None
+    build_id: str | None = None
+    stock: tuple[str, ...] = ()
+    """The operators whose kernels are kernelrig's own."""
+    own: tuple[str, ...] = ()
+    """The operators whose kernels are the user's."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    """Failures of the rig, and operators for which nothing was compared."""
+
+
+def _now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    command: str
+    selection: dict[str, Any] = field(default_factory=dict)
+    """What decided the cases and how they were judged: suite, seed, operators and so on."""
+    commit: str | None = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    started: str = field(default_factory=_now)
+    kernelrig: str = kernelrig.__version__
+    host: str = field(default_factory=lambda: f"{platform.system()} {platform.machine()}")
+    complete: bool = False
+    """False if the run was interrupted."""
+    stale: tuple[str, ...] = ()
+    """Known failures whose cases all passed."""
+
+
+def as_json(record: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if value is not None}

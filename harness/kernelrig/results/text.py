@@ -1,0 +1,13 @@
+"""Text from a device or a user, made safe to show."""
+
+import re
+
+# Controls, what reorders or breaks a line, and what XML or UTF-8 cannot hold.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Keeps tabs and line ends, and spells other control characters out."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

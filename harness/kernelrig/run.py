@@ -1,0 +1,99 @@
+"""The loop that joins cases, targets, the judge and results."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import RigError
+from kernelrig.judge.decide import judge
+from kernelrig.judge.skip import why_skipped
+from kernelrig.judge.verdict import Judgement
+from kernelrig.link.outcome import Outcome
+from kernelrig.results.record import Result, TargetRecord
+from kernelrig.results.recorder import Recorder
+from kernelrig.results.tally import Tally
+from kernelrig.targets.target import BaseTarget, Device
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A started target."""
+
+    target: BaseTarget
+    device: Device
+
+    def check(self, case: Case) -> tuple[Judgement, Outcome | None]:
+        """There is no outcome if the case was ruled out unsent. Raises RigError."""
+        if reason := why_skipped(case, self.device.engine, self.target.lacks):
+            return Judgement("skipped", reason), None
+        outcome = self.device.run(case)
+        return judge(case, outcome, self.target.arithmetic), outcome
+
+    def lacks(self, op: str) -> bool:
+        kernels = self.device.engine.kernels
+        declared = any(lack.op == op and not lack.type for lack in self.target.lacks)
+        return declared or (kernels is not None and op not in kernels)
+
+
+def _record(target: BaseTarget, device: Device | None = None) -> TargetRecord:
+    record = TargetRecord(target.name, target.kind, target.labels, tuple(target.arithmetic))
+    if device is None:
+        return record
+    engine, kernels = device.engine, device.engine.kernels or {}
+    return replace(
+        record,
+        engine=engine.name,
+        version=engine.version or None,
+        build_id=engine.build_id or None,
+        stock=tuple(op for op in kernels if kernels[op].stock),
+        own=tuple(op for op in kernels if not kernels[op].stock),
+        provenance=dict(device.provenance),
+    )
+
+
+def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Iterable[str]]) -> None:
+    """Starts the target for `work`, which returns its complaints.
+
+    A failure of the rig ends the work and is recorded, so that other targets still run.
+    """
+    recorder.describe(_record(target))
+    try:
+        with contextlib.closing(target.start()) as device:
+            recorder.describe(_record(target, device))
+            recorder.complain(target.name, list(work(Rig(target, device))))
+    except RigError as error:
+        recorder.complain(target.name, [str(error)])
+
+
+def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
+    name = rig.target.name
+    for case in cases:
+        if recorder.has(name, case):
+            continue
+        try:
+            judgement, outcome = rig.check(case)
+        except RigError as error:
+            recorder.add(name, case, Judgement("error", str(error)))
+            raise
+        yield case, recorder.add(name, case, judgement, outcome)
+
+
+def uncompared(rig: Rig, tally: Tally, demanded: Collection[str]) -> Iterator[str]:
+    """Complaints, so that no run passes by leaving out what it was meant to test.
+
+    A required operator that the run has no case of must at least be on the target.
+    """
+    compared = tally.compared_ops
+    for op in dict.fromkeys((*demanded, *rig.target.require)):
+        if op in compared:
+            continue
+        if op in tally.skips:
+            yield f"nothing was compared for {op}: {tally.skips[op]}"
+        elif rig.lacks(op) and op in rig.target.require:
+            yield f"nothing was compared for {op}: it is required, and the target lacks it"
+        elif op in demanded:
+            yield f"nothing was compared for {op}: the run has no case of it"
+    if not compared and not demanded:
+        why = next(iter(tally.skips.values()), "the run has no case")
+        yield f"nothing was compared: {why}"
