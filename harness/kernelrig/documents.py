@@ -45,9 +45,10 @@ class Section(pydantic.BaseModel):
         if not isinstance(value, Mapping):
             return value
         keys = lower_keys(value)
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key in keys:
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}: {suggestion(key, cls.model_fields)}")
+            if key not in valid:
+                raise ValueError(f"unknown key {key!r}: {suggestion(key, valid)}")
         return keys
 
 

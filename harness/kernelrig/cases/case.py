@@ -11,7 +11,7 @@ from kernelrig.model import Array, Graph
 from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
-from kernelrig.ops.evaluate import evaluate
+from kernelrig.ops.evaluate import evaluate, statuses
 from kernelrig.ops.registry import Operators, located
 
 Steps = tuple[tuple[Array, ...], ...]
@@ -56,6 +56,11 @@ class Case:
         return self.computed(Arithmetic()) if self.valid else ()
 
     @functools.cached_property
+    def statuses(self) -> tuple[int, ...]:
+        """What each invoke should return."""
+        return statuses(self.draft, self.operators)
+
+    @functools.cached_property
     def digest(self) -> str:
         """SHA-256 over the model, the resets and the inputs: the case's identity across runs."""
         digest = hashlib.sha256()
@@ -72,7 +77,7 @@ class Case:
         """The arithmetic settings on which the goldens may depend: none, if a user gave them."""
         if self.golden == "given" or not self.valid:
             return set()
-        return {name for node in self.graph.nodes for name in self.operators[node.op].settings}
+        return {name for node in self.graph.all_nodes for name in self.operators[node.op].settings}
 
     def expected(self, arithmetic: Arithmetic) -> Steps:
         return self.computed(arithmetic) if arithmetic.variants and self.settings else self.outputs

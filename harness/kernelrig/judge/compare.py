@@ -32,7 +32,7 @@ class Difference:
         return [int(i) for i in np.unravel_index(np.argmax(self.wrong), self.wrong.shape)]
 
     def describe(self) -> str:
-        changed = element_bytes(self.expected) ^ element_bytes(self.actual)
+        changed: Array = element_bytes(self.expected) ^ element_bytes(self.actual)
         bits = int(np.unpackbits(changed[self.wrong]).sum())
         expected, actual = (_shown(array, self.first) for array in (self.expected, self.actual))
         return (
@@ -93,5 +93,5 @@ def differences(case: Case, expected: Steps, actual: Steps) -> list[Difference]:
 
 
 def _computes(case: Case) -> bool:
-    known = (case.operators.get(node.op) for node in case.graph.nodes)
+    known = (case.operators.get(node.op) for node in case.graph.all_nodes)
     return any(op is not None and not op.moves_data for op in known)

@@ -20,7 +20,7 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
     if outcome.ending == "no-room":
         return Judgement("skipped", outcome.detail)
     if not case.valid:
-        if outcome.ending == "refused":
+        if outcome.ending == "refused" or any(outcome.statuses):
             return Judgement("exact")
         flaw = f" ({case.params['flaw']})" if "flaw" in case.params else ""
         return Judgement("accepted", f"an invalid model{flaw} was not refused")
@@ -28,6 +28,9 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
         return Judgement("refused", f"a valid model was refused {outcome.detail}")
     if outcome.ending == "misshapen":
         return Judgement("mismatch", outcome.detail)
+    for step, (status, right) in enumerate(zip(outcome.statuses, case.statuses, strict=False)):
+        if status != right:
+            return Judgement("mismatch", f"step {step} returned status {status} and not {right}")
     try:
         return _by_values(case, as_arrays(case, outcome.outputs), arithmetic)
     except MisshapenError as error:

@@ -40,3 +40,5 @@ class Operator:
     """The arithmetic settings that the reference follows."""
     bound: Callable[[Node, Inputs, Array], Array] | None = None
     """For a float output and its golden: how far each element may be off and still be `close`."""
+    keeps_output: bool = False
+    """It leaves parts of its first output as they were, so only a variable can be compared."""

@@ -128,6 +128,7 @@ def _outcome(first: Any, others: list[Any]) -> Outcome:
         "refused" if first["refused"] else "ran",
         first["refused"],
         _outputs(first),
+        statuses=tuple(first["statuses"]),
         fills_differ=bool(differing),
         second_outputs=_outputs(differing[0]) if differing else (),
         checks=("fills",) if others else (),

@@ -15,7 +15,8 @@ from kernelrig.targets.target import BaseTarget
 
 MAX_EXTENDS = 8
 
-_PATH_KEYS = ("sources", "include", "libraries")
+_PATH_KEYS = ("sources", "include", "libraries", "elf", "directory")
+_COMMAND_KEYS = ("build", "flash", "reset", "start")
 # These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
 _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 
@@ -23,8 +24,10 @@ _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 def load_target(name: str) -> BaseTarget:
     path = shipped.find(name, shipped.TARGETS, "target")
     keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", path.stem)[:100]} | _read(path, ())
-    if "kind" not in keys and "port" in keys:
-        keys["kind"] = "port"
+    if "directory" in keys or "elf" in keys:
+        keys.setdefault("kind", "command")
+    elif "port" in keys:
+        keys.setdefault("kind", "port")
     if "kind" not in keys:
         raise InputError(f"{path}: {_why_no_kind(keys)}")
     try:
@@ -50,6 +53,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{path}: `extends` goes deeper than the limit of {MAX_EXTENDS} files")
     keys = {key: _expanded(value, path) for key, value in read_yaml(path).items()}
     validate(Document, {"format": keys.get("format", 1)}, path)
+    if not keys.keys().isdisjoint(_COMMAND_KEYS):
+        # Commands run in the folder of the file that names them.
+        keys.setdefault("directory", ".")
     for key, value in keys.items():
         if key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and re.search(r"[/\\]", str(value))):
             keys[key] = _anchored(value, path.parent.absolute())

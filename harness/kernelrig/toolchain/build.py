@@ -29,7 +29,11 @@ class Image:
 
     @property
     def provenance(self) -> dict[str, object]:
-        return {"firmware": self.path.parent.name, "compiler": self.compiler, "flags": [*self.flags]}
+        return {
+            "firmware": self.path.parent.name,
+            "compiler": self.compiler,
+            "flags": [*self.flags],
+        }
 
 
 def build(recipe: Recipe, semihosting: bool = False) -> Image:

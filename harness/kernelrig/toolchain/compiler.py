@@ -140,7 +140,7 @@ def find_compiler(name: str) -> Compiler:
         return Compiler((sys.executable, "-P", "-m", "ziglang", "cc"), f"zig {version}")
     path = shutil.which(name)
     if path is None:
-        package = "gcc-arm-none-eabi" if "arm-none-eabi" in name else Path(name).name
+        package = re.sub(r"(.+)-gcc$", r"gcc-\1", Path(name).name)
         raise RigError(
             f"the compiler {name} was not found: install it (Debian: sudo apt-get install "
             f"{package}), or change the target's `compiler`"

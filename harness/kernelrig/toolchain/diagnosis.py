@@ -6,6 +6,7 @@ from kernelrig.errors import RigError
 from kernelrig.toolchain.recipe import Recipe
 
 _SHOWN_LINES = 12
+_C_LIBRARY = ("stdint.h", "string.h", "math.h", "stdio.h", "stdlib.h", "cstdint", "cstddef")
 
 
 def explain_failure(output: str, recipe: Recipe) -> RigError:
@@ -17,6 +18,8 @@ def explain_failure(output: str, recipe: Recipe) -> RigError:
 
 def _cause(output: str, recipe: Recipe) -> str:
     if found := re.search(r"error: '?([\w./+-]+)'?(?:: No such file| file not found)", output):
+        if found[1] in _C_LIBRARY:
+            return _no_c_library(found[1], recipe)
         return f"the header {found[1]} was not found: add the folder that holds it to `include`"
     if re.search(r"region [`']FLASH'", output):
         return (
@@ -28,3 +31,15 @@ def _cause(output: str, recipe: Recipe) -> str:
     if found := re.search(r"undefined (?:reference to [`']|symbol: )([^'\n]+)", output):
         return f"nothing defines {found[1]}: add its file to `sources` or `libraries`"
     return "the compiler says"
+
+
+def _no_c_library(header: str, recipe: Recipe) -> str:
+    if recipe.compiler.casefold() == "zig":
+        return (
+            f"zig has no {header} for a bare chip: set `compiler` to GCC, such as arm-none-eabi-gcc"
+        )
+    return (
+        f"{recipe.compiler} has no {header}: install its C library (Debian: libnewlib-arm-none-eabi "
+        "and libstdc++-arm-none-eabi-newlib; for RISC-V, picolibc-riscv64-unknown-elf with "
+        "`--specs=picolibc.specs` in `flags`)"
+    )

@@ -87,7 +87,8 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
         for step in request["inputs"]
     ]
     outputs: list[list[Any]] = []
-    place = "at load"
+    statuses: list[int] = []
+    place, refused = "at load", ""
     try:
         runtime.load(model, request["arena"], fill)
         for step, inputs in enumerate(steps):
@@ -97,13 +98,14 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
             place = f"at the invoke of step {step}"
             for index, array in enumerate(inputs):
                 runtime.set_input(index, array)
-            if status := runtime.invoke():
-                raise RuntimeError(f"status {status}")
+            if (status := runtime.invoke()) == 1:
+                raise RuntimeError("status 1")
+            statuses.append(status)
             arrays = [np.asarray(runtime.output(i)) for i in range(request["outputs"])]
             outputs.append([[a.dtype.name, a.shape, _text(a.tobytes())] for a in arrays])
     except (RuntimeError, ValueError) as error:
-        return {"refused": f"{place}: {error}", "outputs": outputs}
-    return {"refused": "", "outputs": outputs}
+        refused = f"{place}: {error}"
+    return {"refused": refused, "outputs": outputs, "statuses": statuses}
 
 
 def _text(data: bytes) -> str:
