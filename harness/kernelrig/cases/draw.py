@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.pairs import pair_cases
 from kernelrig.cases.suite import Suite
 from kernelrig.choices import Choices, Params
 from kernelrig.choices.condition import Condition
-from kernelrig.choices.record import Domain
+from kernelrig.choices.record import Domain, Steer
 from kernelrig.choices.stream import Stream
 from kernelrig.errors import InputError
 from kernelrig.ops import Operator
@@ -52,11 +53,15 @@ def draw_case(
     valid: bool = True,
     given: Params | None = None,
     watch: Callable[[Params], None] | None = None,
+    steer: Steer | None = None,
 ) -> tuple[Case, dict[str, Domain]]:
-    """The operator's case at a seed and index, and what each of its choices could have been."""
+    """The operator's case at a seed and index, and what each of its choices could have been.
+
+    Negative indices are those of the cases that complete the pairs.
+    """
     (seed, index), op = origin, operators[name]
     draw = op.draw if valid or not op.draw_invalid else op.draw_invalid
-    choices = Choices(Stream(f"{seed}/{name}/{int(valid)}"), index, watch, given)
+    choices = Choices(Stream(f"{seed}/{name}/{int(valid)}"), index, watch, given, steer)
     try:
         draft = draw(choices)
         if "dtype" not in choices.params:
@@ -65,7 +70,8 @@ def draw_case(
         raise
     except Exception as error:
         raise InputError(f"cannot draw case {index} of {name}: {located(error)}") from error
-    label = f"{name}{'' if valid else '-invalid'}-s{seed}-{index:04}"
+    number = f"{index:04}" if index >= 0 else f"p{-index:03}"
+    label = f"{name}{'' if valid else '-invalid'}-s{seed}-{number}"
     dtype = str(choices.params["dtype"])
     case = Case(label, name, dtype, choices.params, draft, operators, valid, origin=origin)
     return case, choices.domains
@@ -95,8 +101,21 @@ def draw_cases(suite: Suite, selection: Selection | None = None) -> Iterator[Cas
 
     A selection skips indices and never alters a case, so an id means the same bytes under any.
     """
+    selection = selection or Selection()
     for op in suite.ops:
-        yield from itertools.islice(_taken(suite, op, selection or Selection()), suite.cases)
+        yield from itertools.islice(_taken(suite, op, selection), suite.cases)
+        if suite.pairs:
+            yield from filter(selection.takes, _paired(suite, op))
+
+
+def _paired(suite: Suite, op: Operator) -> Iterator[Case]:
+    def draw(
+        number: int, given: Params | None, steer: Steer | None
+    ) -> tuple[Case, dict[str, Domain]]:
+        origin = suite.seed, -number
+        return draw_case(suite.operators, op.name, origin, suite.valid, given, steer=steer)
+
+    return pair_cases(draw)
 
 
 def draw_without_end(suite: Suite, selection: Selection) -> Iterator[Case]:
@@ -122,7 +141,7 @@ def _is_hopeless(suite: Suite, op: Operator, selection: Selection) -> bool:
 
 def _sample(suite: Suite, op: Operator) -> Iterator[Case]:
     """Enough draws to show which choices and types an operator has."""
-    return draw_cases(replace(suite, ops=(op,), cases=_SAMPLE, seed=0))
+    return draw_cases(replace(suite, ops=(op,), cases=_SAMPLE, seed=0, pairs=False))
 
 
 def check_choice_names(condition: Condition, suites: Iterable[Suite]) -> None:

@@ -20,6 +20,7 @@ class _SuiteFile(Document):
     cases: Annotated[int, Field(ge=1, le=MAX_CASES)] = 16
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
     valid: bool = True
+    pairs: bool = False
     plugins: Several[str] = ()
 
 
@@ -33,6 +34,8 @@ class Suite:
     valid: bool
     operators: Operators
     """Every operator there is, selected or not."""
+    pairs: bool = False
+    """Whether cases follow that hold every pair of an operator's choices."""
 
 
 def load_suite(name: str) -> Suite:
@@ -43,7 +46,7 @@ def load_suite(name: str) -> Suite:
         ops = choose_ops(file.ops, operators, file.valid)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Suite(path.stem, ops, file.cases, file.seed, file.valid, operators)
+    return Suite(path.stem, ops, file.cases, file.seed, file.valid, operators, file.pairs)
 
 
 def choose_ops(names: tuple[str, ...], operators: Operators, valid: bool) -> tuple[Operator, ...]:

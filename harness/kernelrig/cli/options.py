@@ -49,6 +49,7 @@ def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int 
         suite,
         ops=choose_ops(tuple(ops), suite.operators, suite.valid) if ops else suite.ops,
         cases=cases or suite.cases,
+        pairs=suite.pairs and cases is None,
         seed=suite.seed if seed is None else seed,
     )
 

@@ -4,6 +4,7 @@ import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,7 +71,8 @@ def command(
         if selection.where:
             check_choice_names(selection.where, [chosen])
         if seconds is None:
-            source, total = lambda: draw_cases(chosen, selection), chosen.cases * len(chosen.ops)
+            total = None if chosen.pairs else chosen.cases * len(chosen.ops)
+            source = partial(draw_cases, chosen, selection)
         else:
             source, total = lambda: _for(seconds, draw_without_end(chosen, selection)), None
 

@@ -8,6 +8,7 @@ from kernelrig.judge.fills import explain_fills
 from kernelrig.judge.verdict import Judgement
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
+from kernelrig.ops.evaluate import bounds
 
 
 def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
@@ -41,7 +42,7 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     found = differences(case, case.expected(arithmetic), actual)
     if not found:
         return Judgement("exact")
-    beyond = [each for each in found if not _within_bound(case, each)]
+    beyond = _beyond_bounds(case, found, arithmetic)
     parts = [(beyond or found)[0].describe()]
     if len(found) > 1:
         parts.append(f"{len(found)} outputs differ in all")
@@ -51,20 +52,20 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
 
 
-def _within_bound(case: Case, difference: Difference) -> bool:
+def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:
     """A bound is derived for one operator on exact inputs, so no longer model has one."""
-    if len(case.graph.nodes) != 1 or difference.expected.dtype.kind != "f":
-        return False
-    (node,) = case.graph.nodes
-    op = case.operators.get(node.op)
-    if op is None or op.bound is None:
-        return False
-    fed = dict(zip(case.graph.inputs, case.draft.inputs[difference.step], strict=True))
-    inputs = [tensor and fed.get(tensor, tensor.data) for tensor in node.inputs]
-    with np.errstate(all="ignore"):
-        bound = op.bound(node, inputs, difference.expected)
-        error = np.abs(difference.actual.astype(np.float64) - difference.expected)
+    ops = [case.operators.get(node.op) for node in case.graph.all_nodes]
+    if len(ops) != 1 or ops[0] is None or ops[0].bound is None:
+        return found
+    by_step = list(bounds(case.draft, case.operators, arithmetic))
+
+    def within(difference: Difference) -> bool:
+        bound = by_step[difference.step].get(case.graph.outputs[difference.output], np.zeros(()))
+        with np.errstate(all="ignore"):
+            error = np.abs(difference.actual.astype(np.float64) - difference.expected)
         return bool(np.all(~difference.wrong | (error <= bound) & (bound > 0)))
+
+    return [each for each in found if not within(each)]
 
 
 def _matching_variant(case: Case, actual: Steps, arithmetic: Arithmetic) -> str:

@@ -40,8 +40,10 @@ def build(recipe: Recipe, semihosting: bool = False) -> Image:
     _check_paths(recipe)
     engine = _ENGINES[recipe.engine](recipe)
     compiler = find_compiler(recipe.compiler)
-    cpu, board = CPUS[recipe.cpu], _board(recipe.board)
+    cpu, board = CPUS[recipe.cpu], board_folder(recipe.board)
     machine = (cpu.zig if compiler.is_zig else cpu.gcc).split()
+    if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in recipe.flags):
+        machine += ["-ffreestanding", "-nolibc"]
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
     user = [*(f"-D{name.removeprefix('-D')}" for name in recipe.defines), *recipe.flags]
     includes = [f"-I{folder}" for folder in recipe.include]
@@ -103,7 +105,7 @@ def _layout(recipe: Recipe, board: Path, compiler: Compiler) -> list[str]:
     return [*flags, "-Wl,-e,kr_reset_handler"] if compiler.is_zig else [*flags, "-nostartfiles"]
 
 
-def _board(name: str) -> Path:
+def board_folder(name: str) -> Path:
     if Path(name).is_absolute():
         if not Path(name).is_dir():
             raise InputError(f"`board`: there is no folder {name}")

@@ -61,6 +61,10 @@ class Compiler:
     def is_zig(self) -> bool:
         return "ziglang" in self.command
 
+    @property
+    def has_libc(self) -> bool:
+        return self.is_zig or Path(self.run(["-print-file-name=libc.a"]).strip()).is_absolute()
+
     def run(self, arguments: Sequence[str], folder: Path | None = None) -> str:
         zig_cache = str(cache_folder() / "zig")
         env = {"ZIG_GLOBAL_CACHE_DIR": zig_cache, "ZIG_LOCAL_CACHE_DIR": zig_cache} | {**os.environ}

@@ -39,7 +39,7 @@ def _no_c_library(header: str, recipe: Recipe) -> str:
             f"zig has no {header} for a bare chip: set `compiler` to GCC, such as arm-none-eabi-gcc"
         )
     return (
-        f"{recipe.compiler} has no {header}: install its C library (Debian: libnewlib-arm-none-eabi "
-        "and libstdc++-arm-none-eabi-newlib; for RISC-V, picolibc-riscv64-unknown-elf with "
-        "`--specs=picolibc.specs` in `flags`)"
+        f"{recipe.compiler} has no {header}: install its C library (Debian: "
+        "libnewlib-arm-none-eabi and libstdc++-arm-none-eabi-newlib; for RISC-V, "
+        "picolibc-riscv64-unknown-elf with `--specs=picolibc.specs` in `flags`)"
     )

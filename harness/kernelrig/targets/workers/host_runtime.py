@@ -58,15 +58,17 @@ class LiteRt:
         self.resolver = resolvers.BUILTIN_REF if kernels == "reference" else resolvers.AUTO
 
     def load(self, model: bytes, arena: int, fill: int) -> None:
+        self.model = model
+        self.reset()
+
+    def reset(self) -> int:
+        # reset_all_variables() would leave resource variables and CALL_ONCE as they are.
         self.interpreter = self.module.Interpreter(
-            model_content=model, experimental_op_resolver_type=self.resolver, num_threads=1
+            model_content=self.model, experimental_op_resolver_type=self.resolver, num_threads=1
         )
         self.interpreter.allocate_tensors()
         self.inputs = [each["index"] for each in self.interpreter.get_input_details()]
         self.outputs = [each["index"] for each in self.interpreter.get_output_details()]
-
-    def reset(self) -> int:
-        self.interpreter.reset_all_variables()
         return 0
 
     def set_input(self, index: int, array: Any) -> None:
