@@ -20,7 +20,7 @@ from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.junit import write_junit
-from kernelrig.results.record import Result, RunRecord, TargetRecord, as_json
+from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord, as_json
 from kernelrig.results.tally import Tally
 
 FORMAT = 1
@@ -36,6 +36,7 @@ class StoredRun:
     run: RunRecord
     targets: tuple[TargetRecord, ...]
     cases: tuple[Result, ...]
+    findings: tuple[Finding, ...] = ()
 
 
 class _ResultsFile(BaseModel):
@@ -45,6 +46,7 @@ class _ResultsFile(BaseModel):
     run: RunRecord
     targets: tuple[TargetRecord, ...]
     cases: tuple[Result, ...]
+    findings: tuple[Finding, ...] = ()
 
 
 def read_run(folder: Path) -> StoredRun:
@@ -59,7 +61,7 @@ def read_run(folder: Path) -> StoredRun:
     except (ValueError, RecursionError, LookupError, TypeError) as error:
         raise InputError(f"{path} is truncated or corrupt: {error}") from None
     file = validate(_ResultsFile, content, path)
-    return StoredRun(file.run, file.targets, file.cases)
+    return StoredRun(file.run, file.targets, file.cases, file.findings)
 
 
 def _from_journal(path: Path) -> dict[str, Any]:
@@ -98,10 +100,13 @@ class RunFolder:
     def keep_failure(
         self, target: str, case: Case, outcome: Outcome, arithmetic: Arithmetic
     ) -> Path | None:
-        """Beside it goes `on-<target>.npz`: what the target gave, and what it should have."""
         self._kept[target, case.op] += 1
         if self._kept[target, case.op] > MAX_FAILURE_FOLDERS:
             return None
+        return self.keep_case(target, case, outcome, arithmetic)
+
+    def keep_case(self, target: str, case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Path:
+        """Beside it goes `on-<target>.npz`: what the target gave, and what it should have."""
         folder = self.path / FAILURES / case.id
         write_case(case, folder)
         with contextlib.suppress(MisshapenError):
@@ -118,12 +123,17 @@ class RunFolder:
         return (Result(**json.loads(line)) for line in self._case_lines())
 
     def finish(
-        self, run: RunRecord, targets: list[TargetRecord], tallies: Mapping[str, Tally]
+        self,
+        run: RunRecord,
+        targets: list[TargetRecord],
+        tallies: Mapping[str, Tally],
+        findings: list[Finding],
     ) -> None:
         self._journal.close()
         with _replacing(self.path / "junit.xml") as draft:
             write_junit(draft, targets, tallies, self.results)
         head = {"format": FORMAT, "run": as_json(run), "targets": list(map(as_json, targets))}
+        head["findings"] = list(map(as_json, findings))
         with _replacing(self.path / RESULTS) as draft, draft.open("wb") as file:
             file.write(json.dumps(head, indent=1).encode().removesuffix(b"\n}") + b',\n "cases": [')
             for number, line in enumerate(self._case_lines()):

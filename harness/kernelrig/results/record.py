@@ -28,6 +28,10 @@ class Result:
     digest: str | None = None
     """None for a case that was skipped before it was made."""
     layer: int | None = None
+    tensor: str | None = None
+    """The name of a layer's output in the user's model."""
+    largest_error: float | None = None
+    """Of a layer: finite, and in stored steps for an integer type."""
     checks: tuple[str, ...] | None = None
     log: str | None = None
     retries: int | None = None
@@ -39,6 +43,33 @@ class Result:
     @property
     def compared(self) -> bool:
         return self.verdict not in UNCOMPARED
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Failures on one target that look like one bug."""
+
+    target: str
+    op: str
+    dtype: str
+    verdict: Verdict
+    summary: str
+    """One sentence: CONV_2D int8 fails when batch > 1 (212 of 212; 0 of 788 otherwise)."""
+    failures: int
+    example: str
+    """The id of one of its cases."""
+    condition: str | None = None
+    """On `params`, as --where takes it."""
+    smallest: str | None = None
+    """The folder under failures/ that holds the shrunk case."""
+    params: dict[str, Value] = field(default_factory=dict)
+    """Those of the smallest case."""
+    explanation: str | None = None
+    """That of the smallest case."""
+    shape: str | None = None
+    """The difference in words: only the last channel, all off by one."""
+    entry: str | None = None
+    """YAML for a known-failures file that would excuse it."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Takes a run's verdicts as they come, and gives its exit status."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from kernelrig.judge.verdict import UNCOMPARED, Judgement
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.folder import JOURNAL, RESULTS, RunFolder, StoredRun, read_run
-from kernelrig.results.record import Result, RunRecord, TargetRecord
+from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord
 from kernelrig.results.tally import Tally
 
 
@@ -31,6 +32,8 @@ class Recorder:
         self.folder = RunFolder(out, self.run, resumed) if out else None
         self.targets = {each.name: each for each in resumed.targets} if resumed else {}
         self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.findings: list[Finding] = []
+        """Whoever diagnoses the run appends to it. A resumed run starts with none."""
         self._strict = strict
         self._known: dict[str, list[KnownFailure]] = defaultdict(list)
         for entry in known:
@@ -71,6 +74,8 @@ class Recorder:
         judgement: Judgement,
         outcome: Outcome | None = None,
         layer: int | None = None,
+        tensor: str | None = None,
+        largest_error: float | None = None,
     ) -> Result:
         fails = judgement.fails(self._strict)
         entries = self._covering(target, case.op, case.params) if fails else []
@@ -83,6 +88,8 @@ class Recorder:
             known=reason,
             digest=case.digest if outcome else None,
             layer=layer,
+            tensor=tensor or None,
+            largest_error=largest_error if math.isfinite(largest_error or 0) else None,
             checks=seen.checks or None,
             log=seen.log or None,
             retries=seen.retries or None,
@@ -116,7 +123,7 @@ class Recorder:
         stale = tuple(str(entry) for entry, fails in self._still_fails.items() if not fails)
         self.run = replace(self.run, complete=complete, stale=stale)
         if self.folder:
-            self.folder.finish(self.run, list(self.targets.values()), self.tallies)
+            self.folder.finish(self.run, list(self.targets.values()), self.tallies, self.findings)
 
     @property
     def exit_status(self) -> int:
