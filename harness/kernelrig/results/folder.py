@@ -98,15 +98,17 @@ class RunFolder:
         self._journal.write(_line(as_json(record)))
 
     def keep_failure(
-        self, target: str, case: Case, outcome: Outcome, arithmetic: Arithmetic
+        self,
+        target: str,
+        case: Case,
+        outcome: Outcome,
+        arithmetic: Arithmetic,
+        always: bool = False,
     ) -> Path | None:
-        self._kept[target, case.op] += 1
-        if self._kept[target, case.op] > MAX_FAILURE_FOLDERS:
-            return None
-        return self.keep_case(target, case, outcome, arithmetic)
-
-    def keep_case(self, target: str, case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Path:
         """Beside it goes `on-<target>.npz`: what the target gave, and what it should have."""
+        self._kept[target, case.op] += 1
+        if self._kept[target, case.op] > MAX_FAILURE_FOLDERS and not always:
+            return None
         folder = self.path / FAILURES / case.id
         write_case(case, folder)
         with contextlib.suppress(MisshapenError):

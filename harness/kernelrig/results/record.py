@@ -30,8 +30,8 @@ class Result:
     layer: int | None = None
     tensor: str | None = None
     """The name of a layer's output in the user's model."""
-    largest_error: float | None = None
-    """Of a layer: finite, and in stored steps for an integer type."""
+    error: float | None = None
+    """The largest absolute one, in stored steps for an integer type."""
     checks: tuple[str, ...] | None = None
     log: str | None = None
     retries: int | None = None
@@ -47,7 +47,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Finding:
-    """Failures on one target that look like one bug."""
+    """Failures of one operator, type and verdict that one condition describes."""
 
     target: str
     op: str
@@ -55,19 +55,21 @@ class Finding:
     verdict: Verdict
     summary: str
     """One sentence: CONV_2D int8 fails when batch > 1 (212 of 212; 0 of 788 otherwise)."""
-    failures: int
-    example: str
-    """The id of one of its cases."""
-    condition: str | None = None
-    """On `params`, as --where takes it."""
-    smallest: str | None = None
-    """The folder under failures/ that holds the shrunk case."""
-    params: dict[str, Value] = field(default_factory=dict)
-    """Those of the smallest case."""
+    condition: str | None
+    """On `params`, without the type; `true` if all fail; None if no condition describes them."""
+    failed_inside: int
+    inside: int
+    failed_outside: int
+    outside: int
+    """These four count the compared cases of the operator and type, by the condition."""
+    first: str
+    """The id of its first failing case."""
     explanation: str | None = None
-    """That of the smallest case."""
-    shape: str | None = None
-    """The difference in words: only the last channel, all off by one."""
+    """That of the smallest case, or else of the first."""
+    smallest: str | None = None
+    """The shrunk case's folder, relative to the run's."""
+    shrunk: str | None = None
+    """How far, in words."""
     entry: str | None = None
     """YAML for a known-failures file that would excuse it."""
 
@@ -89,6 +91,8 @@ class TargetRecord:
     provenance: dict[str, Any] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
     """Failures of the rig, and operators for which nothing was compared."""
+    notes: tuple[str, ...] = ()
+    """Conclusions in prose, such as a model's first wrong layer."""
 
 
 def _now() -> str:

@@ -1,6 +1,5 @@
 """Takes a run's verdicts as they come, and gives its exit status."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -32,8 +31,7 @@ class Recorder:
         self.folder = RunFolder(out, self.run, resumed) if out else None
         self.targets = {each.name: each for each in resumed.targets} if resumed else {}
         self.tallies: dict[str, Tally] = defaultdict(Tally)
-        self.findings: list[Finding] = []
-        """Whoever diagnoses the run appends to it. A resumed run starts with none."""
+        self._findings: dict[str, list[Finding]] = defaultdict(list)
         self._strict = strict
         self._known: dict[str, list[KnownFailure]] = defaultdict(list)
         for entry in known:
@@ -47,10 +45,11 @@ class Recorder:
     def describe(self, target: TargetRecord) -> None:
         """Records a target, or what is now known of it."""
         earlier = self.targets.get(target.name)
-        if earlier and earlier.engine and not target.engine:
-            target = replace(earlier, problems=target.problems)
-        elif earlier and earlier.engine and replace(earlier, problems=target.problems) != target:
-            raise InputError(f"cannot resume: {target.name} has changed since the run began")
+        if earlier and earlier.engine:
+            started = replace(earlier, problems=target.problems, notes=target.notes)
+            if target.engine and target != started:
+                raise InputError(f"cannot resume: {target.name} has changed since the run began")
+            target = started
         self.targets[target.name] = target
         if self.folder:
             self.folder.add(target)
@@ -58,6 +57,17 @@ class Recorder:
     def complain(self, target: str, problems: Iterable[str]) -> None:
         record = self.targets[target]
         self.describe(replace(record, problems=(*record.problems, *problems)))
+
+    def note(self, target: str, text: str) -> None:
+        record = self.targets[target]
+        self.describe(replace(record, notes=(*record.notes, text)))
+
+    def add_findings(self, target: str, findings: Iterable[Finding]) -> None:
+        """They are not in the journal: a resumed run derives them again."""
+        self._findings[target] = list(findings)
+
+    def findings(self, target: str) -> list[Finding]:
+        return self._findings[target]
 
     def has(self, target: str, case: Case) -> bool:
         """Whether the run that is being resumed has finished this case."""
@@ -75,7 +85,6 @@ class Recorder:
         outcome: Outcome | None = None,
         layer: int | None = None,
         tensor: str | None = None,
-        largest_error: float | None = None,
     ) -> Result:
         fails = judgement.fails(self._strict)
         entries = self._covering(target, case.op, case.params) if fails else []
@@ -89,7 +98,7 @@ class Recorder:
             digest=case.digest if outcome else None,
             layer=layer,
             tensor=tensor or None,
-            largest_error=largest_error if math.isfinite(largest_error or 0) else None,
+            error=getattr(judgement, "error", None),
             checks=seen.checks or None,
             log=seen.log or None,
             retries=seen.retries or None,
@@ -123,7 +132,8 @@ class Recorder:
         stale = tuple(str(entry) for entry, fails in self._still_fails.items() if not fails)
         self.run = replace(self.run, complete=complete, stale=stale)
         if self.folder:
-            self.folder.finish(self.run, list(self.targets.values()), self.tallies, self.findings)
+            findings = [each for name in self.targets for each in self._findings[name]]
+            self.folder.finish(self.run, list(self.targets.values()), self.tallies, findings)
 
     @property
     def exit_status(self) -> int:
