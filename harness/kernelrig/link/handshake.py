@@ -9,6 +9,7 @@ from kernelrig.link.channel import Channel, Kind, Rejection
 from kernelrig.link.frames import BadReplyError, Reader, numbers
 from kernelrig.link.outcome import Engine, Kernel
 from kernelrig.link.pace import HEADER_ROOM, SMALLEST_CHUNK
+from kernelrig.link.serial_port import SerialPort
 from kernelrig.link.stream import SilenceError
 from kernelrig.model.graph import TYPES
 
@@ -55,7 +56,19 @@ def greet(channel: Channel, timeout: float) -> Hello:
     stream = channel.stream
     at = f" at {stream.baud} baud" if stream.baud else ""
     why = _why_silent(channel, others)
+    if not others and (baud := _answering_baud(channel)):
+        why = f": the baud rate is wrong, for the runner answers at {baud}: set `baud: {baud}`"
     raise SilenceError(f"no reply from {stream.name}{at} after {timeout:g} s{why}")
+
+
+def _answering_baud(channel: Channel) -> int | None:
+    """At a wrong rate a runner may hear nothing that it would answer, which looks like no board."""
+    for baud in channel.stream.other_bauds() if isinstance(channel.stream, SerialPort) else ():
+        channel.send(Kind.HELLO, 0, numbers(baud))
+        payload = channel.receive(time.monotonic() + _REPEAT)
+        if payload and payload[2:].startswith(MAGIC + numbers(PROTOCOL_VERSION, baud)):
+            return baud
+    return None
 
 
 def _check_version(channel: Channel, version: int) -> None:

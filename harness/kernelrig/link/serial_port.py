@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import serial
@@ -17,6 +17,7 @@ Baud = Annotated[int, Field(ge=300, le=100_000_000)]
 
 PORT_WAIT = 5.0
 _POLL = 0.02
+_USUAL_BAUDS = (115200, 9600, 19200, 38400, 57600, 230400, 460800, 921600, 1_000_000)
 PERMISSION_REMEDY = (
     "add yourself to the group that owns it (Debian: sudo usermod -aG dialout $USER) and log in "
     "again"
@@ -46,6 +47,16 @@ class SerialPort:
             raise InputError(f"`port` {url!r} at {baud} baud: {error}") from None
         except OSError as error:
             raise LinkLostError(f"cannot open {url}: {_why_not(error)}") from None
+
+    def other_bauds(self) -> Iterator[int]:
+        """Sets each other usual rate in turn. A URL's far end is not ours to change."""
+        for baud in _USUAL_BAUDS if "://" not in self.name else ():
+            if baud != self.baud:
+                try:
+                    self._port.baudrate = baud
+                except (ValueError, OSError):
+                    continue
+                yield baud
 
     def write(self, data: bytes) -> None:
         try:

@@ -204,8 +204,10 @@ class Session:
                     if spoilt > _TRIES:
                         raise LinkLostError(f"{self._name} sends only damaged frames")
                 late_polls += now >= deadline
-                # Each poll may disturb the kernel's count with an interrupt, so they thin out.
-                wait = max(pace.allowance(0), min((now - sent) / 2, deadline - now))
+                wait = pace.allowance(0)
+                if self.stage == "started":
+                    # Each poll may disturb the kernel's count with an interrupt, so they thin out.
+                    wait = max(wait, min((now - sent) / 2, deadline - now))
                 if self._lossy:
                     self._channel.send(Kind.RUN, self._sequence, numbers(0))
                     polled = True

@@ -1,0 +1,48 @@
+"""A run on a paced link, against the time that its raw model, input and output bytes take."""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from cable import Cable, board_image
+from wired import attach, builtin_cases, is_right, raw_bytes
+
+BAUD = 115200
+LATENCY = 0.002
+"""In each direction."""
+GOAL = 1.15
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=300)
+    count = parser.parse_args().cases
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Cable(board_image(), Path(folder), BAUD, LATENCY) as cable,
+    ):
+        begun = time.monotonic()
+        with attach(cable) as device:
+            drawing = time.monotonic()
+            cases = builtin_cases(device.engine, count)
+            begun += time.monotonic() - drawing
+            wrong = sum(not is_right(device.run(case), case) for case in cases)
+        taken = time.monotonic() - begun
+    raw = sum(map(raw_bytes, cases))
+    down, up = cable.to_board.count, cable.from_board.count
+    limit = raw * 10 / BAUD
+    counted = (down + up) * 10 / BAUD + 2 * LATENCY * cable.turns
+    print(f"cases: {len(cases)}, of which wrong: {wrong}")
+    print(f"raw bytes: {raw}, which take {limit:.2f} s")
+    print(f"bytes sent: {down} to the board, {up} from it, in {cable.turns} round trips")
+    print(f"those bytes and round trips take {counted:.2f} s: {counted / limit:.3f} times")
+    print(f"the run took {taken:.2f} s: {taken / limit:.3f} times (goal: {GOAL} or less)")
+    return int(bool(wrong) or counted / limit > GOAL)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""Cases and devices for the tests that go through tests/cable.py."""
+
+import functools
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cable import Cable, board_image
+from kernelrig.cases.case import Case, goldens
+from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.suite import load_suite
+from kernelrig.link.outcome import Engine, Outcome
+from kernelrig.model import Graph, Node, Tensor
+from kernelrig.model.write import write_model
+from kernelrig.numerics import Arithmetic
+from kernelrig.ops import Draft
+from kernelrig.targets.kinds.port import Target
+from kernelrig.targets.target import Device
+
+OPERATORS = ("FILL", "MIRROR_PAD", "SPACE_TO_BATCH_ND", "SignalOverlapAdd")
+
+
+@functools.cache
+def small_board() -> Path:
+    return board_image(OPERATORS)
+
+
+def attach(cable: Cable, timeout: float = 20) -> closing[Device]:
+    return closing(Target(name="board", kind="port", port=str(cable.port), timeout=timeout).start())
+
+
+def drawn(operators: tuple[str, ...], count: int) -> list[Case]:
+    """`count` cases of each."""
+    suite = load_suite("smoke")
+    ops = tuple(suite.operators[name] for name in operators)
+    return list(draw_cases(replace(suite, ops=ops, cases=count)))
+
+
+def builtin_cases(engine: Engine, total: int) -> list[Case]:
+    """At least `total`, spread evenly over the operators that the engine has."""
+    operators = tuple(op for op in engine.kernels or () if op in load_suite("smoke").operators)
+    return drawn(operators, -(-total // len(operators)))
+
+
+def raw_bytes(case: Case) -> int:
+    steps = (*case.draft.inputs, *case.outputs)
+    return len(case.model) + sum(array.nbytes for step in steps for array in step)
+
+
+def copying(count: int = 4) -> Case:
+    """One invoke that moves `count` random floats, and pads them with one more."""
+    values = np.random.default_rng(count).random(count, np.float32)
+    x, y = Tensor("float32", (count,)), Tensor("float32", (count + 1,))
+    paddings = Tensor("int32", (1, 2), data=np.array([[0, 1]], np.int32))
+    graph = Graph((Node("MIRROR_PAD", (x, paddings), (y,), {"mode": 1}),), (x,), (y,))
+    draft, operators = Draft(graph, ((values,),)), load_suite("smoke").operators
+    outputs = goldens(draft, operators, Arithmetic())
+    return Case("copy", "MIRROR_PAD", "float32", {}, write_model(graph), draft, outputs, operators)
+
+
+def is_right(outcome: Outcome, case: Case) -> bool:
+    got = [[output.data for output in step] for step in outcome.outputs]
+    wanted = [[array.tobytes() for array in step] for step in case.outputs]
+    clean = not outcome.damage and not outcome.fills_differ
+    return outcome.ending == "ran" and got == wanted and clean
+
+
+def essence(outcome: Outcome) -> Outcome:
+    """All that a verdict is made from."""
+    return replace(outcome, log="", retries=0)
