@@ -6,6 +6,11 @@
 
 #define KR_REGISTER(address) (*(volatile uint32_t *)(address))
 
+// The speed of the board's UART. A `pyocd` target defines it from its `baud`.
+#ifndef KR_BAUD
+#define KR_BAUD 115200
+#endif
+
 // Sets the chip up and adds its UART and counter to `port`, which already has its memory, stack,
 // build id and reset. With KR_SEMIHOSTING defined, the start-up code supplies the link instead.
 void kr_board_init(kr_port *port);

@@ -20,8 +20,10 @@
 #define P0_OUTSET KR_REGISTER(0x50000508)
 #define P0_PIN_CNF(pin) KR_REGISTER(0x50000700 + 4 * (pin))
 
-enum { UART_ENABLED = 4, UART_RXDRDY_INTERRUPT = 1 << 2, UART_115200_BAUD = 0x01D7E000 };
+enum { UART_ENABLED = 4, UART_RXDRDY_INTERRUPT = 1 << 2 };
 enum { PIN_OUTPUT = 3, PIN_INPUT_PULLED_UP = 3 << 2 };
+
+_Static_assert(KR_BAUD <= 1000000, "this UART goes up to 1000000 baud");
 
 static bool uart_take(uint8_t *byte) {
   if (!UART_RXDRDY) return false;
@@ -37,14 +39,15 @@ static void uart_put(uint8_t byte) {
   while (!UART_TXDRDY) continue;
 }
 
-// 115200 baud, 8N1, on two pins of port 0.
+// 8N1 with no flow control, on two pins of port 0.
 static inline void nrf_uart_init(kr_port *port, uint32_t tx_pin, uint32_t rx_pin) {
   P0_OUTSET = UINT32_C(1) << tx_pin;
   P0_PIN_CNF(tx_pin) = PIN_OUTPUT;
   P0_PIN_CNF(rx_pin) = PIN_INPUT_PULLED_UP;
   UART_PSEL_TXD = tx_pin;
   UART_PSEL_RXD = rx_pin;
-  UART_BAUDRATE = UART_115200_BAUD;
+  // A fraction of 16 MHz, of which the top 20 bits count.
+  UART_BAUDRATE = (uint32_t)(((uint64_t)KR_BAUD << 32) / 16000000 + 0x800) & 0xFFFFF000;
   UART_ENABLE = UART_ENABLED;
   UART_INTENSET = UART_RXDRDY_INTERRUPT;
   UART_STARTRX = 1;

@@ -1,0 +1,50 @@
+"""A real board's own firmware in Renode, over its UART."""
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import InputError, RigError
+from kernelrig.link.outcome import Outcome
+from kernelrig.targets.firmware_target import FirmwareTarget
+from kernelrig.targets.renode_monitor import Renode
+from kernelrig.targets.runner_device import RunnerDevice
+from kernelrig.targets.target import Device
+from kernelrig.toolchain.build import board_folder
+
+
+class Target(FirmwareTarget):
+    emulator: str = "renode"
+
+    def start(self) -> Device:
+        platform = board_folder(self.board) / "renode.repl"
+        if not platform.is_file():
+            raise InputError(f"`board` {self.board} has no renode.repl, which Renode needs")
+        if sys.platform == "win32":
+            raise RigError("Renode has no pseudo-terminal on Windows: use WSL, or qemu-m4")
+        program = shutil.which(self.emulator)
+        if program is None:
+            raise RigError(
+                f"{self.emulator} was not found: install Renode from https://renode.io, and put it "
+                "on PATH or name it in the target's `emulator`"
+            )
+        image = self.image()
+        with contextlib.ExitStack() as held:
+            folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="kernelrig-")))
+            renode = Renode(program, folder, platform, image.path)
+            held.callback(renode.quit)
+            provenance = image.provenance | {"emulator": renode.launch()}
+            return _Device(renode.connect, self.timeout, provenance, image.path, held=held)
+
+
+class _Device(RunnerDevice):
+    def run(self, case: Case) -> Outcome:
+        """The firmware believes that it counts cycles, but Renode gives each instruction one."""
+        outcome = super().run(case)
+        return replace(outcome, count_unit=outcome.count_unit and "instructions")
+
+
