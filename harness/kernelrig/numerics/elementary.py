@@ -63,7 +63,7 @@ def one_over_one_plus(x: Array) -> Array:
 def reciprocal(x: Array, integer_bits: int) -> Multiplier:
     """1 / x for x > 0."""
     length = bit_length(x)
-    fraction = (x << 32 - length) - (1 << 31)
+    fraction = (x << 62 - length >> 30) - (1 << 31)
     return Multiplier(one_over_one_plus(fraction), 32 - length - integer_bits)
 
 

@@ -1,0 +1,149 @@
+"""SOFTMAX and LOG_SOFTMAX, along the last axis."""
+
+import dataclasses
+
+import numpy as np
+
+from kernelrig.choices.values import INTEGER_PATTERNS
+from kernelrig.numerics import floats, libm, sums
+from kernelrig.numerics.fixed import wide
+from kernelrig.numerics.softmax import log_softmax_int8, powers_of, softmax_int8, softmax_int16
+from kernelrig.ops import (
+    Arithmetic,
+    Array,
+    Choices,
+    Draft,
+    Inputs,
+    Node,
+    Operator,
+    Quantisation,
+    State,
+    Tensor,
+)
+from kernelrig.ops.elementwise.operands import Operands, spread
+from kernelrig.ops.elementwise.shapes import draw_shape
+
+_OUTPUTS = {
+    ("int8", "int8"): Quantisation((2.0**-8,), (-128,)),
+    ("int8", "int16"): Quantisation((2.0**-16,), (-32768,)),
+    ("int16", "int16"): Quantisation((2.0**-15,), (0,)),
+}
+_LOG_OUTPUT = Quantisation((1 / 16,), (127,))
+_BETAS = (*[1.0] * 6, 0.5, 2.0, 0.3, 1.7, 100.0)
+
+
+def softmax(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    """The output's quantisation is fixed by the two types, so the kernels do not read it."""
+    (x,), (source, output) = inputs, node.tensors
+    beta = np.asarray(node.options.get("beta", 0.0), np.float32)
+    if source.type == "float32":
+        exponents = floats.multiply(_float_gaps(x, arithmetic), beta, arithmetic)
+        powers = libm.call(np.exp, exponents, arithmetic)
+        return [floats.divide(powers, sums.total(powers, arithmetic)[..., None], arithmetic)]
+    scale = source.scale * float(beta)
+    if source.type == "int16":
+        shares = softmax_int16(_gaps(x), scale, arithmetic)
+    else:
+        shares = softmax_int8(_gaps(x), scale, np.iinfo(output.type).bits, arithmetic)
+    return [shares.astype(output.type)]
+
+
+def log_softmax(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
+    (x,) = inputs
+    if node.output.type != "float32":
+        return [log_softmax_int8(_gaps(x), node.input(0).scale, arithmetic).astype(np.int8)]
+    gaps = _float_gaps(x, arithmetic)
+    total = sums.total(libm.call(np.exp, gaps, arithmetic), arithmetic)
+    return [floats.add(gaps, -libm.call(np.log, total, arithmetic)[..., None], arithmetic)]
+
+
+def _gaps(x: Array) -> Array:
+    return wide(wide(x) - x.max(axis=-1, keepdims=True))
+
+
+def _float_gaps(x: Array, arithmetic: Arithmetic) -> Array:
+    largest = np.fmax.reduce(x, axis=-1, keepdims=True, initial=np.finfo(np.float32).min)
+    return floats.add(x, -largest, arithmetic)
+
+
+def _total_roundings(golden: Array) -> int:
+    """Each power is one libm call. They are all positive, so their sum's error is relative too."""
+    return libm.CALL_ROUNDINGS + 2 * (int(golden.shape[-1]) - 1)
+
+
+def _softmax_bound(node: Node, inputs: Inputs, golden: Array) -> Array:
+    """The errors of a power and of the total, and a quotient that may go by way of a reciprocal."""
+    relative = libm.roundings(libm.CALL_ROUNDINGS + _total_roundings(golden) + 3)
+    return np.asarray(relative * libm.magnitude(golden) + libm.underflow(golden))
+
+
+def _log_softmax_bound(node: Node, inputs: Inputs, golden: Array) -> Array:
+    """The total's relative error is its logarithm's absolute one. That call and the difference
+    add errors relative to the result, which is no smaller in size than the logarithm.
+    """
+    relative = libm.roundings(libm.CALL_ROUNDINGS + 2) * libm.magnitude(golden)
+    return np.asarray(libm.roundings(_total_roundings(golden)) + relative)
+
+
+def _masked(x: Array) -> Array:
+    """A NaN or +infinity would make its whole row NaN; -infinity masks one class out."""
+    return np.where(x < np.inf, x, -np.inf)
+
+
+def _draw_logits(operands: Operands, dtype: str) -> Tensor:
+    shape = draw_shape(operands.choices, rows=True)
+    if dtype != "float32":
+        patterns = (
+            INTEGER_PATTERNS if dtype == "int8" else ("uniform",) * 3 + ("rails", "high", "low")
+        )
+        return operands.input("input", dtype, shape, patterns, reach=(1, 6))
+    return operands.input("input", dtype, shape, spread(dtype), adjust=_masked)
+
+
+def _draw_softmax(c: Choices) -> Draft:
+    dtype = c.cycle("dtype", ("int8", "int16", "int8", "float32"))
+    output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
+    beta = c.pick("beta", _BETAS if dtype != "int16" else _BETAS[:-1])
+    operands = Operands(c)
+    x = _draw_logits(operands, dtype)
+    if dtype == "int8":
+        gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
+        totals = powers_of(gaps, x.scale * float(np.float32(beta)), Arithmetic()).total
+        c.note("powers_reach_512", bool(totals.max() >= 512 << 19))
+    output = Tensor(output_type, x.shape, _OUTPUTS.get((dtype, output_type)))
+    return operands.sketch.one_node("SOFTMAX", [x], output, beta=beta)
+
+
+def _draw_invalid_softmax(c: Choices) -> Draft:
+    flaw = c.cycle("flaw", ("output_zero_point", "output_scale"))
+    dtype = c.cycle("dtype", ("int8", "int16"))
+    operands = Operands(c)
+    x = _draw_logits(operands, dtype)
+    right = _OUTPUTS[dtype, dtype]
+    if flaw == "output_scale":
+        wrong = dataclasses.replace(right, scales=(right.scales[0] * 2,))
+    else:
+        wrong = dataclasses.replace(right, zero_points=(right.zero_points[0] + 1,))
+    return operands.sketch.one_node("SOFTMAX", [x], Tensor(dtype, x.shape, wrong), beta=1.0)
+
+
+def _draw_log_softmax(c: Choices) -> Draft:
+    dtype = c.cycle("dtype", ("int8", "float32"))
+    operands = Operands(c)
+    x = _draw_logits(operands, dtype)
+    output = Tensor(dtype, x.shape, _LOG_OUTPUT if x.quantisation else None)
+    return operands.sketch.one_node("LOG_SOFTMAX", [x], output)
+
+
+_SETTINGS = ("rounding", "subnormals")
+SOFTMAX = Operator(
+    "SOFTMAX",
+    _draw_softmax,
+    softmax,
+    _draw_invalid_softmax,
+    settings=_SETTINGS,
+    bound=_softmax_bound,
+)
+LOG_SOFTMAX = Operator(
+    "LOG_SOFTMAX", _draw_log_softmax, log_softmax, settings=_SETTINGS, bound=_log_softmax_bound
+)

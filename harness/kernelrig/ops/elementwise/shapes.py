@@ -1,0 +1,73 @@
+"""Shapes for elementwise operators, and the ways in which two of them broadcast."""
+
+import math
+
+from kernelrig.choices.stream import Shape
+from kernelrig.ops import Choices
+
+BROADCASTS = ("none", "channel", "scalar", "axes", "both", "leading_ones")
+LARGE = 260
+_RANKS = (1, 1, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6)
+_VECTOR_TAILS = (3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33)
+
+
+def draw_shape(c: Choices, max_rank: int = 6, rows: bool = False) -> Shape:
+    """With `rows`, for an operator on the last axis: one of length 1 says little, so it is rare."""
+    least = c.pick("least_size", (1, *[8] * 22, LARGE))
+    ranks = [rank for rank in _RANKS if rank <= max_rank]
+    rank = c.pick("rank", ranks if least > 1 or rows else [0, *ranks])
+    most = 1200 if least == LARGE else 128
+    shape = draw_dims(c, "", rank, least, most, 3 if rows and least > 1 else 1)
+    size = c.note("size", math.prod(shape))
+    c.note("rows", size // shape[-1] if shape else 1)
+    return shape
+
+
+def draw_dims(
+    c: Choices, prefix: str, rank: int, least: int, most: int, least_depth: int = 1
+) -> Shape:
+    """`least` to about `most` elements, with `batch` as the first axis and `depth` as the last."""
+    if rank == 0:
+        return ()
+    if rank == 1:
+        return (c.integer(f"{prefix}depth", least, most, _VECTOR_TAILS),)
+    longest = most if least >= LARGE else min(most, (36, 36, 20, 6, 4)[rank - 2])
+    depth = c.integer(f"{prefix}depth", least_depth, longest, _VECTOR_TAILS)
+    middle = c.shape(f"{prefix}middle", rank - 2, 4, most // depth // 2)
+    size = depth * math.prod(middle)
+    fewest = -(-least // size)
+    batch = c.integer(f"{prefix}batch", fewest, max(fewest, min(4, most // size)))
+    return (batch, *middle, depth)
+
+
+def draw_pair(c: Choices, max_rank: int = 6, one_way: bool = False) -> tuple[Shape, Shape]:
+    """Two shapes that broadcast. With `one_way`, the first is also the result's.
+
+    Optimised kernels mostly take only equal shapes, or a scalar, or a vector of channels, and leave
+    the rest to reference code. `leading_ones` has unequal shapes but nothing to repeat.
+    """
+    kinds = [kind for kind in BROADCASTS if not (one_way and kind == "both")]
+    kind = c.pick("broadcast", ["none", "none", *kinds])
+    first = second = shape = draw_shape(c, max_rank)
+    if kind == "scalar":
+        second = (1,) * len(shape)
+    elif kind == "channel":
+        second = (1,) * len(shape[:-1]) + shape[-1:]
+    elif kind == "leading_ones":
+        first = (1,) * min(c.integer("leading_ones", 1, 2), max_rank - len(shape)) + shape
+    elif kind != "none":
+        sides = ("neither", "second", "first") if kind == "both" else ("neither", "second")
+        repeats = [c.pick(f"repeats_{axis}", sides) for axis in range(len(shape))]
+        first, second = (
+            tuple(
+                1 if repeated == side else dim for dim, repeated in zip(shape, repeats, strict=True)
+            )
+            for side in ("first", "second")
+        )
+    if kind not in ("none", "leading_ones"):
+        ones = next((axis for axis, dim in enumerate(second) if dim > 1), len(second))
+        second = second[c.integer("dropped_axes", 0, ones) :]
+    c.note("repeats", min(math.prod(first), math.prod(second)) < math.prod(shape))
+    if kind != "none" and not one_way and c.flag("swapped", 30):
+        return second, first
+    return first, second
