@@ -32,7 +32,7 @@ class Rig:
 
     def lacks(self, op: str) -> bool:
         kernels = self.device.engine.kernels
-        declared = any(lack.op == op and not lack.type for lack in self.target.lacks)
+        declared = any(lack.op == op and lack.is_whole for lack in self.target.lacks)
         return declared or (kernels is not None and op not in kernels)
 
 

@@ -1,33 +1,39 @@
 """Whether the handshake or the target's `lacks` rules a case out."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from kernelrig.cases.case import Case
 from kernelrig.link.outcome import Engine
-from kernelrig.model import Tensor
+from kernelrig.model import Node
 from kernelrig.targets.target import Lack
 
 
-def why_skipped(case: Case, engine: Engine, lacks: Iterable[Lack]) -> str:
+def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> str:
     """Empty if the case should run."""
-    uses = [(node.op, _types(node.tensors)) for node in case.graph.all_nodes]
-    for op, types in [(case.op, _types(case.graph.tensors)), *uses]:
+    nodes = case.graph.all_nodes
+    uses = [(node.op, _main_types(case, node)) for node in nodes] if lacks else []
+    if all(node.op != case.op for node in nodes):
+        uses.append((case.op, {case.dtype, *(tensor.type for tensor in case.graph.outputs[:1])}))
+    for op, types in uses:
         for lack in lacks:
-            if lack.op in (None, op) and lack.type in (None, *types):
-                return f"the target lacks {' in '.join(filter(None, (lack.op, lack.type)))}"
+            if lack.rules_out(op, types):
+                return f"the target lacks {lack}"
     if engine.kernels is None:
         return ""
-    for op, types in uses:
-        kernel = engine.kernels.get(op)
+    for node in nodes:
+        kernel = engine.kernels.get(node.op)
         if kernel is None:
-            return f"the {engine.name} engine has no {op}"
+            return f"the {engine.name} engine has no {node.op}"
         # A type that is wrong for the operator may be the very flaw of an invalid case.
-        if not case.valid:
-            types &= {case.dtype}
+        types = {t.type for t in node.tensors if case.valid or t.type == case.dtype}
         if kernel.types is not None and (missing := types - kernel.types):
-            return f"{op} of the {engine.name} engine has no {', '.join(sorted(missing))}"
+            return f"{node.op} of the {engine.name} engine has no {', '.join(sorted(missing))}"
     return ""
 
 
-def _types(tensors: Iterable[Tensor]) -> set[str]:
-    return {tensor.type for tensor in tensors}
+def _main_types(case: Case, node: Node) -> set[str]:
+    """Those of its data. An int16 convolution is not also int8 for its weights, but may be int4."""
+    fed = [tensor.type for tensor in node.inputs if tensor and tensor.data is None]
+    source = [case.dtype] if node.op == case.op else fed[:1]
+    packed = [tensor.type for tensor in node.tensors if tensor.type == "int4"]
+    return {*source, *packed, *(tensor.type for tensor in node.outputs)}

@@ -2,15 +2,38 @@
 
 from pathlib import Path
 
-from kernelrig.targets.target import BaseTarget
+from kernelrig.targets.target import BaseTarget, Lack
 from kernelrig.toolchain.build import Image, build
 from kernelrig.toolchain.recipe import Recipe
+
+_SPECIALISED = {
+    "_INT8_INT16": ("int8", "int16"),
+    "_INT8": ("int8",),
+    "_INT8REF": ("int8",),
+    "_INT4": ("int8", "int4"),
+    "_INT16": ("int16",),
+    "_FLOAT": ("float32",),
+}
 
 
 class FirmwareTarget(BaseTarget, Recipe):
     @property
     def semihosting(self) -> bool:
         return False
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return tuple(lack.op for lack in self.lacks if lack.op and lack.is_whole)
+
+    @property
+    def all_lacks(self) -> tuple[Lack, ...]:
+        """A registration such as Register_CONV_2D_INT8 takes its types on trust."""
+        implied = [
+            Lack(op, but_for=frozenset(types))
+            for op, function in self.registrations.items()
+            if (types := next((t for end, t in _SPECIALISED.items() if function.endswith(end)), ()))
+        ]
+        return (*self.lacks, *implied)
 
     def image(self) -> Image:
         return build(self, self.semihosting)

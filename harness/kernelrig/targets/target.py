@@ -1,7 +1,7 @@
 """What every kind of target has."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Protocol, Self
 
@@ -46,7 +46,20 @@ class Lack:
     """An operator, a type, or an operator in one type, that a target does not have."""
 
     op: str | None
-    type: str | None
+    type: str | None = None
+    but_for: frozenset[str] | None = None
+    """The only mixture of types in which the target does have the operator."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.type is None and self.but_for is None
+
+    def rules_out(self, op: str, types: Set[str]) -> bool:
+        return self.op in (None, op) and self.type in (None, *types) and self.but_for != types
+
+    def __str__(self) -> str:
+        other = self.but_for and f"any type but {' with '.join(sorted(self.but_for))}"
+        return " in ".join(filter(None, (self.op, self.type, other)))
 
 
 def _lacks(value: object) -> tuple[Lack, ...]:
@@ -61,7 +74,7 @@ def _lacks(value: object) -> tuple[Lack, ...]:
             elif (word := str(op).casefold()) in TYPES:
                 lacks.append(Lack(None, word))
             else:
-                lacks.append(Lack(str(op), None))
+                lacks.append(Lack(str(op)))
     return tuple(lacks)
 
 
@@ -76,6 +89,11 @@ class BaseTarget(Document):
     arithmetic: Annotated[Arithmetic, PlainValidator(_arithmetic)] = Arithmetic()
     labels: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
 
+    @property
+    def all_lacks(self) -> tuple[Lack, ...]:
+        """Those under `lacks`, and those that other keys imply."""
+        return self.lacks
+
     def spelt(self, operators: Iterable[str]) -> Self:
         """With the operators under `lacks` and `require` checked and spelt as TFLite does."""
         names = {*operators, *BUILTIN_CODES}
@@ -83,7 +101,9 @@ class BaseTarget(Document):
         def proper(op: str, key: str) -> str:
             return spelling(op, names, f"operator (under `{key}` of the target {self.name})")
 
-        lacks = tuple(Lack(each.op and proper(each.op, "lacks"), each.type) for each in self.lacks)
+        lacks = tuple(
+            replace(each, op=each.op and proper(each.op, "lacks")) for each in self.all_lacks
+        )
         require = tuple(proper(op, "require") for op in self.require)
         return self.model_copy(update={"lacks": lacks, "require": require})
 

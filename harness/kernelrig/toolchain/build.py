@@ -8,13 +8,15 @@ from pathlib import Path
 
 from kernelrig.errors import InputError, spelling
 from kernelrig.shipped import FIRMWARE
+from kernelrig.toolchain.abi import check_libraries
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, find_compiler
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.diagnosis import explain_failure
 from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.tflm_engine import tflm_parts
 
-_ENGINES = {"builtin": builtin_parts}
+_ENGINES = {"builtin": builtin_parts, "tflm": tflm_parts}
 _STRICT = ("-Wall", "-Wextra", "-Werror")
 # Fusing a multiply with an add changes float results, so it is for the user's flags to ask for.
 _BASE = ("-O2", "-g", "-ffp-contract=off", "-ffunction-sections", "-fdata-sections")
@@ -69,14 +71,22 @@ def build(recipe: Recipe, semihosting: bool = False) -> Image:
     try:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(compile_unit, units))
+        check_libraries(recipe, Path(objects[0]))
         layout = _layout(recipe, board, compiler) if cpu.arch else []
-        libraries = [*map(str, recipe.libraries), *engine.link_flags]
+        # Twice, so that their order does not matter.
+        libraries = [*map(str, recipe.libraries), *_archives(recipe), *engine.link_flags]
         name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
         arguments = [*machine, "-O2", "-g", *layout, *objects, *libraries, *recipe.flags]
         path = compiler.link(name, arguments)
     except ToolError as error:
         raise explain_failure(str(error), recipe) from None
+    if engine.check:
+        engine.check(path)
     return Image(path, compiler.version, (*machine, *_BASE, *user))
+
+
+def _archives(recipe: Recipe) -> list[str]:
+    return [str(path) for path in recipe.libraries if path.suffix.casefold() == ".a"]
 
 
 def _for_language(source: Path, flags: list[str]) -> list[str]:

@@ -18,6 +18,8 @@ _DEFINITION = re.compile(r"\bKR_(CUSTOM_)?KERNEL\s*\(\s*(\w+)\s*\)\s*=")
 
 
 def builtin_parts(recipe: Recipe) -> EngineParts:
+    if recipe.registrations:
+        raise InputError("`registrations` chooses among TFLM's kernels: add `engine: tflm`")
     ours = _kernels(sorted(_FOLDER.glob("kernels/*.c")))
     theirs = _kernels(recipe.sources)
     if recipe.sources and not theirs:

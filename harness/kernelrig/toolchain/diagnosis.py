@@ -28,6 +28,11 @@ def _cause(output: str, recipe: Recipe) -> str:
         )
     if re.search(r"region [`']RAM'", output):
         return f"static data and stack overflow the RAM of {recipe.board}: lower `stack`"
+    if missing := sorted(set(re.findall(r"undefined [^\n]*?(Register_\w+)", output))):
+        return (
+            f"the library has no {', '.join(missing)}: check `registrations`, and list operators "
+            "that it was built without under `lacks`, or those that it has under `operators`"
+        )
     if found := re.search(r"undefined (?:reference to [`']|symbol: )([^'\n]+)", output):
         return f"nothing defines {found[1]}: add its file to `sources` or `libraries`"
     return "the compiler says"

@@ -23,10 +23,18 @@ def _defines(value: object) -> object:
     return _words(value)
 
 
+_Name = Annotated[str, Field(pattern=r"^\w+$")]
+_Function = Annotated[
+    str,
+    Field(pattern=r"^(::)?\w+(::\w+)*$"),
+    BeforeValidator(lambda name: str(name).removesuffix("()")),
+]
+
+
 class Recipe(Section):
     board: str
     cpu: Annotated[str, one_of(CPUS, "cpu")]
-    engine: Annotated[str, one_of(("builtin",), "engine")] = "builtin"
+    engine: Annotated[str, one_of(("builtin", "tflm"), "engine")] = "builtin"
     compiler: str = "zig"
     flags: Annotated[Several[str], BeforeValidator(_words)] = ()
     defines: Annotated[Several[str], BeforeValidator(_defines)] = ()
@@ -34,4 +42,10 @@ class Recipe(Section):
     sources: Several[Path] = ()
     libraries: Several[Path] = ()
     operators: Several[str] = ()
+    registrations: dict[_Name, _Function] = Field(default_factory=dict)
     stack: Annotated[int, Field(ge=1024, le=1 << 24)] | None = None
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """Operators that the engine should not even link."""
+        return ()

@@ -1,0 +1,163 @@
+"""The `tflm` engine: our adapter, fitted to the headers of the user's library."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kernelrig.errors import InputError, spelling
+from kernelrig.model.schema import BUILTIN_CODES
+from kernelrig.shipped import FIRMWARE
+from kernelrig.toolchain.compiler import cached_file
+from kernelrig.toolchain.cpus import CPUS
+from kernelrig.toolchain.parts import EngineParts
+from kernelrig.toolchain.recipe import Recipe
+
+FOLDER = FIRMWARE / "engines" / "tflm"
+_MICRO = "tensorflow/lite/micro"
+_PREFIXES = ("", "edge-impulse-sdk/")
+_RESOLVER = "micro_mutable_op_resolver.h"
+_HEADERS = (
+    *("debug_log.h", "memory_helpers.h", "memory_planner/greedy_memory_planner.h"),
+    *("micro_interpreter.h", _RESOLVER, "micro_resource_variable.h"),
+)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_METHOD_OR_CONDITION = re.compile(
+    r"^[ \t]*(#\s*(?:if|elif|else|endif)[^\n]*)|TfLiteStatus\s+(Add\w+)\s*\(([^{]*)\{([^}]*)\}",
+    re.MULTILINE,
+)
+_REGISTERED = re.compile(r'AddBuiltin\(\s*BuiltinOperator_(\w+)|AddCustom\(\s*"(\w+)"')
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A method of MicroMutableOpResolver."""
+
+    op: str
+    method: str
+    parameter: str
+
+
+def tflm_parts(recipe: Recipe) -> EngineParts:
+    if not recipe.libraries and not recipe.sources:
+        raise InputError("`engine: tflm` needs your build of TFLM: give its .a under `libraries`")
+    files = adapter_headers(recipe.include, recipe.operators, recipe.registrations, recipe.left_out)
+    folders = [cached_file(name, text.encode()).parent for name, text in files.items()]
+    # As system headers, the library's are not held to our warnings.
+    flags = [*(f"-I{folder}" for folder in folders), *(f"-isystem{f}" for f in recipe.include)]
+    sources, link_flags = sorted(FOLDER.glob("*.cc")), ["-lstdc++", "-lm"]
+    if CPUS[recipe.cpu].arch:
+        sources += sorted(FOLDER.glob("bare/*.c"))
+        if not any("specs" in flag for flag in recipe.flags):
+            link_flags += ["--specs=nano.specs", "--specs=nosys.specs"]
+    check = partial(_check_registrations, recipe)
+    return EngineParts(tuple(sources), tuple(flags), tuple(link_flags), check)
+
+
+def adapter_headers(
+    include: Iterable[Path],
+    operators: Iterable[str] = (),
+    registrations: Mapping[str, str] | None = None,
+    left_out: Iterable[str] = (),
+) -> dict[str, str]:
+    """The text of kr_tflm.h and kr_tflm_operators.inc, which the adapter includes."""
+    prefix, micro = _find_headers(tuple(include))
+    items = list(_offers(_code(micro / _RESOLVER)))
+    offers = {item.op: item for item in items if isinstance(item, _Offer)}
+    chosen = {_op(op, offers): function for op, function in (registrations or {}).items()}
+    customs = [op for op in chosen if op not in offers]
+    names = [*offers, *customs]
+    wanted = {spelling(op, names, "operator in `operators`") for op in operators} or set(names)
+    absent = {op.casefold() for op in left_out}
+
+    lines, declarations = [], []
+    for item in (*items, *(_Offer(op, "AddCustom", "*") for op in customs)):
+        if isinstance(item, str):
+            lines.append(item)
+        elif item.op in wanted and item.op.casefold() not in absent:
+            arguments = [f'"{item.op}"'] if item.op in customs else []
+            if item.op in chosen:
+                function, declaration = _declared(chosen[item.op], item)
+                arguments.append(f"{function}()")
+                declarations.append(declaration)
+            lines.append(f'KR_OPERATOR("{item.op}", {item.method}({", ".join(arguments)}))')
+    header = [
+        "#pragma once",
+        "#include <type_traits>",
+        *(f'#include "{prefix}{_MICRO}/{name}"' for name in _HEADERS),
+        f"#define KR_TFLM_LOG_TAKES_FORMAT {int('va_list' in _code(micro / 'debug_log.h'))}",
+        "using kr_tflm_registration = std::decay<decltype(",
+        '    *std::declval<tflite::MicroOpResolver>().FindOp(""))>::type;',
+        *declarations,
+    ]
+    return {"kr_tflm.h": "\n".join(header) + "\n", "kr_tflm_operators.inc": "\n".join(lines) + "\n"}
+
+
+def _find_headers(include: tuple[Path, ...]) -> tuple[str, Path]:
+    for prefix in reversed(_PREFIXES):
+        for folder in include:
+            if (folder / f"{prefix}{_MICRO}" / _RESOLVER).is_file():
+                return prefix, folder / f"{prefix}{_MICRO}"
+    raise InputError(
+        f"no folder under `include` has {_MICRO}/{_RESOLVER}: add the root of your TFLM tree, "
+        "or for Edge Impulse the folder that holds edge-impulse-sdk"
+    )
+
+
+def _code(header: Path) -> str:
+    return _COMMENT.sub(" ", header.read_text("utf-8", errors="replace"))
+
+
+def _offers(code: str) -> Iterator[_Offer | str]:
+    """The class's methods, among its conditional lines, which must govern our calls as well."""
+    body = code[code.find("class MicroMutableOpResolver") : code.rfind("};")]
+    for condition, method, parameter, statements in _METHOD_OR_CONDITION.findall(body):
+        if condition:
+            yield condition.strip()
+        elif method not in ("AddCustom", "AddBuiltin") and (
+            found := _REGISTERED.search(statements)
+        ):
+            yield _Offer(found[1] or found[2], method, parameter.partition("=")[0].strip(" )\n"))
+
+
+def _op(name: str, offers: Mapping[str, _Offer]) -> str:
+    """A name that is neither offered nor TFLite's is the user's custom operator."""
+    if name.upper() in BUILTIN_CODES or name.casefold() in map(str.casefold, offers):
+        return spelling(name, offers, "operator in `registrations`")
+    return name
+
+
+def _declared(function: str, offer: _Offer) -> tuple[str, str]:
+    if not offer.parameter:
+        raise InputError(
+            f"`registrations`: this TFLM's {offer.method}() takes no registration: leave "
+            f"{offer.op} out"
+        )
+    *spaces, name = function.split("::") if "::" in function else ("tflite", function)
+    spaces = [space for space in spaces if space]
+    pointer = "*" if "*" in offer.parameter else ""
+    opening = "".join(f"namespace {space} {{ " for space in spaces)
+    declaration = f"{opening}kr_tflm_registration {pointer}{name}();{' }' * len(spaces)}"
+    return "::".join(("", *spaces, name)), declaration
+
+
+def _check_registrations(recipe: Recipe, image: Path) -> None:
+    """Without the library's defines, its headers quietly put the general kernel in their place."""
+    for function in recipe.registrations.values():
+        from elftools.elf.elffile import ELFFile
+
+        name = function.rpartition("::")[2]
+        mangled = f"{len(name)}{name}"
+        if not any(mangled.encode() in path.read_bytes() for path in recipe.libraries):
+            continue
+        with image.open("rb") as file:
+            if file.read(4) != b"\x7fELF":
+                return
+            table: Any = ELFFile(file).get_section_by_name(".symtab")
+            if not any(mangled in symbol.name for symbol in table.iter_symbols()):
+                raise InputError(
+                    f"the library has {name}, but its headers replace it: give `defines` all that "
+                    "the library was built with, such as CMSIS_NN"
+                )
