@@ -6,7 +6,7 @@ once a draw that had taken one of them was offered the other, which proves that 
 both. A pair that no draw has offered is not counted, whether or not it could be.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -50,7 +50,7 @@ class Pairs:
         self._bits: dict[Point, int] = {}
         self._feasible: defaultdict[int, int] = defaultdict(int)
         self._reached: defaultdict[int, int] = defaultdict(int)
-        self._leads: list[Lead] = []
+        self._leads: deque[Lead] = deque()
         self._routes: dict[int, Params] = {}
 
     def _points(self, name: str, domain: Domain) -> dict[Value, int]:
@@ -86,8 +86,7 @@ class Pairs:
     def leads(self) -> Iterator[Lead]:
         """Each feasible pair that is still unreached when its turn comes, later finds included."""
         while self._leads:
-            # The deepest choices are the hardest to come by, and bring the others with them.
-            if self.is_open(lead := self._leads.pop()):
+            if self.is_open(lead := self._leads.popleft()):
                 yield lead
 
     def guesses(self) -> Iterator[Lead]:
@@ -100,13 +99,13 @@ class Pairs:
                     yield Lead(other, offered, rest)
 
     def steer(self, lead: Lead) -> Steer:
-        """For one draw: the lead's points, and elsewhere whichever makes the most new pairs."""
-        taken = 0
+        """For one draw: the lead's points, else whichever goes with them and makes most pairs."""
+        taken, wanted = 0, lead.taken | lead.offered
+        companions = self._feasible[lead.taken] & self._feasible[lead.offered]
 
-        def worth(point: int) -> tuple[bool, int]:
-            unreached = self._feasible[point] & ~self._reached[point]
-            wanted = point in (lead.taken, lead.offered)
-            return wanted, (unreached & (taken | lead.taken | lead.offered)).bit_count()
+        def worth(point: int) -> tuple[bool, bool, int]:
+            new_pairs = self._feasible[point] & ~self._reached[point] & (taken | wanted)
+            return point & wanted != 0, point & ~companions == 0, new_pairs.bit_count()
 
         def choose(name: str, domain: Domain, drawn: Value) -> Value:
             nonlocal taken
