@@ -36,6 +36,8 @@ SECTIONS {
   } > RAM
   .data : ALIGN(8) {
     kr_data_start = .;
+    /* lld would put an empty .data in RAM, and objcopy would pad a binary all the way there. */
+    LONG(0)
     *(.data .data.* .sdata .sdata.*)
     . = ALIGN(8);
     kr_data_end = .;

@@ -46,5 +46,3 @@ class _Device(RunnerDevice):
         """The firmware believes that it counts cycles, but Renode gives each instruction one."""
         outcome = super().run(case)
         return replace(outcome, count_unit=outcome.count_unit and "instructions")
-
-

@@ -1,0 +1,160 @@
+"""Flashing, reading back and resetting a chip through pyOCD. Tried with pyOCD 0.47."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from kernelrig.errors import InputError, RigError
+from kernelrig.link.serial_port import PORT_WAIT
+from kernelrig.targets.probes import find_probe, pyocd_options
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where an image goes in a chip."""
+
+    stored: dict[int, bytes]
+    """What is flashed, by address."""
+    occupied: dict[str, range]
+    """The addresses at which each part runs."""
+
+
+def read_layout(path: Path) -> Layout:
+    """By sections, since a segment may begin with the ELF's headers, on top of a bootloader."""
+    stored, occupied = {}, {}
+    with path.open("rb") as file:
+        elf: Any = ELFFile(file)
+        if elf["e_machine"] != "EM_ARM":
+            raise InputError(
+                f"{path} is not for Arm, so pyOCD cannot flash it: use `kind: command`"
+            )
+        segments = list(elf.iter_segments("PT_LOAD"))
+        for section in elf.iter_sections():
+            if not (section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]):
+                continue
+            start, offset = section["sh_addr"], section["sh_offset"]
+            occupied[section.name] = range(start, start + section["sh_size"])
+            for segment in segments if section["sh_type"] != "SHT_NOBITS" else ():
+                if 0 <= offset - segment["p_offset"] < segment["p_filesz"]:
+                    stored[segment["p_paddr"] + offset - segment["p_offset"]] = section.data()
+        symbols = elf.get_section_by_name(".symtab")
+        if symbols and (end := symbols.get_symbol_by_name("kr_free_end")):
+            occupied["RAM's last byte"] = range(end[0]["st_value"] - 1, end[0]["st_value"])
+    return Layout(stored, occupied)
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    """pyOCD's name for it."""
+    probe_id: str
+    allow_mass_erase: bool = False
+
+    def reset(self) -> None:
+        with self._session("reset") as session, session:
+            session.target.reset()
+
+    def holds(self, layout: Layout) -> bool:
+        """Reads the flash back, and resets the chip."""
+        with self._session("read") as session, session:
+            difference = _difference(session.target, layout)
+            session.target.reset()
+        return difference is None
+
+    def flash(self, layout: Layout) -> None:
+        """Erases only the sectors that it writes, reads them back, and starts the image."""
+        from pyocd.flash.loader import MemoryLoader
+
+        with self._session("flash", unlock=self.allow_mass_erase) as session:
+            # Before connecting, which is what erases a locked chip.
+            self._check_fit(session.target.memory_map, layout)
+            with session:
+                session.target.reset_and_halt()
+                loader = MemoryLoader(session, chip_erase="sector")
+                for address, data in layout.stored.items():
+                    loader.add_data(address, data)
+                loader.commit()
+                if difference := _difference(session.target, layout):
+                    raise RigError(
+                        f"the flash did not take: {difference}. Check the power and write "
+                        "protection, and that the target's `chip` is right; or the flash is worn"
+                    )
+                session.target.reset()
+
+    def _check_fit(self, memory_map: Any, layout: Layout) -> None:
+        flash = [region for region in memory_map if region.is_flash]
+        stored = [range(at, at + len(data)) for at, data in layout.stored.items()]
+        parts = [("it would be stored", span, "flash", flash) for span in stored]
+        parts += [(f"{n} is", span, "memory", memory_map) for n, span in layout.occupied.items()]
+        for what, span, kind, regions in parts:
+            at = span.start
+            for region in sorted(regions, key=lambda region: region.start):
+                at = region.end + 1 if region.contains_address(at) else at
+            if at < span.stop:
+                raise RigError(
+                    f"the image is for another chip: {what} at 0x{at:08x}, where {self.name} has "
+                    f"no {kind}. Nothing was written: check the target's `chip` and `board`"
+                )
+
+    @contextmanager
+    def _session(self, job: str, unlock: bool = False) -> Iterator[Any]:
+        """Connects only when it is entered. Whatever pyOCD raises is the rig's failure."""
+        from pyocd.core.exceptions import TargetSupportError
+        from pyocd.core.session import Session
+
+        # A probe that is powered by its board drops off the bus with it.
+        probe = find_probe(self.probe_id, PORT_WAIT)
+        options = pyocd_options() | {
+            "target_override": self.name,
+            "auto_unlock": unlock,
+            "hide_programming_progress": True,
+            # Otherwise a pyocd_user.py runs, whatever no_config says.
+            "user_script": os.devnull,
+        }
+        session = None
+        try:
+            session = Session(probe, options=options)
+            yield session
+        except RigError:
+            raise
+        except Exception as error:
+            if session is None and isinstance(error, TargetSupportError):
+                raise InputError(
+                    f"`chip`: pyOCD does not know {self.name!r}: see `pyocd list --targets`, or "
+                    "add it with `pyocd pack install`"
+                ) from None
+            raise RigError(
+                f"cannot {job} the {self.name} on probe {self.probe_id} "
+                f"({type(error).__name__}: {error}): {_remedy(error, session, unlock)}"
+            ) from error
+
+
+def _remedy(error: Exception, session: Any, unlocking: bool) -> str:
+    from pyocd.core.exceptions import DebugError
+
+    # A locked chip answers on its debug port, and hides its core.
+    hidden = session and session.target.dp.aps and not session.target.cores
+    if hidden and isinstance(error, DebugError) and not unlocking:
+        return (
+            "the chip seems to be locked, and nothing was erased. To unlock it and lose all that "
+            "it holds, set `allow_mass_erase: true` in the target"
+        )
+    return (
+        "check the power, the wiring, the target's `chip`, the chip's read protection, and that "
+        "no debugger has the probe"
+    )
+
+
+def _difference(target: Any, layout: Layout) -> str | None:
+    for start, data in layout.stored.items():
+        held = bytes(target.read_memory_block8(start, len(data)))
+        if held != data:
+            i = next(i for i, byte in enumerate(data) if held[i] != byte)
+            return f"0x{start + i:08x} reads 0x{held[i]:02x} where the image has 0x{data[i]:02x}"
+    return None

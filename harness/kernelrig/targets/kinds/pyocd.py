@@ -1,0 +1,63 @@
+"""A board on a debug probe: flashed and reset through pyOCD, and reached over a serial port."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from kernelrig.errors import RigError
+from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
+from kernelrig.targets.build_id import build_id, is_running
+from kernelrig.targets.chip import Chip, read_layout
+from kernelrig.targets.firmware_target import FirmwareTarget
+from kernelrig.targets.lock import Exclusive
+from kernelrig.targets.probes import find_probe, serial_port_of
+from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
+from kernelrig.targets.target import Device
+from kernelrig.toolchain.build import Image, build
+
+
+class Target(FirmwareTarget, Exclusive):
+    chip: str
+    probe: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    port: str | None = None
+    baud: Baud = 115200
+    allow_mass_erase: bool = False
+
+    def image(self) -> Image:
+        return build(self.model_copy(update={"defines": (f"KR_BAUD={self.baud}", *self.defines)}))
+
+    def start(self) -> Device:
+        chip = Chip(self.chip, find_probe(self.probe).unique_id, self.allow_mass_erase)
+        image = self.image()
+        wanted, layout = build_id(image.path), read_layout(image.path)
+        with self.claim(f"probe {chip.probe_id}") as held:
+            claimed = False
+
+            def port() -> str:
+                nonlocal claimed
+                name = self.port or serial_port_of(chip.probe_id)
+                if not claimed:
+                    held.enter_context(self.claim(name))
+                    claimed = True
+                return name
+
+            # An image whose last flash was cut short, or did not take, may still give its id.
+            current = is_running(image.path, lambda: SerialPort(port(), self.baud))
+            if not (current := current and chip.holds(layout)):
+                chip.flash(layout)
+            device = RunnerDevice(
+                lambda: wait_for_port(port, self.baud),
+                self.timeout,
+                image.provenance | {"probe": chip.probe_id, "flashed": not current},
+                image.path,
+                boot_timeout=BOARD_BOOT,
+                held=held,
+                restart=chip.reset,
+            )
+        if device.engine.build_id != wanted:
+            device.close()
+            raise RigError(
+                f"the board on the serial port does not run the image that probe {chip.probe_id} "
+                "flashed: check that the target's `port` and `probe` are the same board's"
+            )
+        return device

@@ -1,0 +1,215 @@
+"""Real pyOCD, with its own flash algorithms, against a simulated probe and chip."""
+
+import subprocess
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from pyocd.probe.aggregator import PROBE_CLASSES
+from serial.tools import list_ports
+
+import rig
+from kernelrig.targets.load import load_target
+from kernelrig.targets.probes import list_probes, serial_port_of
+from simulated_chips import Nrf52840, Stm32f446
+from simulated_probe import Bench
+
+COPY = "memcpy(to + at, value->data, value->bytes);"
+
+
+@pytest.fixture
+def bench(monkeypatch, tmp_path):
+    bench = Bench()
+    monkeypatch.setattr(list_ports, "comports", lambda: bench.ports)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with mock.patch.dict(PROBE_CLASSES, {"simulated": bench}, clear=True):
+        yield bench
+    for chip in bench.chips.values():
+        chip.close()
+
+
+@pytest.fixture
+def chip(bench):
+    """As a J-Link shows itself."""
+    return bench.plug(Nrf52840(), "683000001", usb_serial="000683000001")
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(extends="nrf52840dk", **keys):
+        target = rig.write_yaml(tmp_path / "board.yaml", extends=str(extends), **keys)
+        return rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=tmp_path / "o")
+
+    return run
+
+
+def binary(target, folder):
+    """The flash's content according to objcopy."""
+    elf, path = load_target(str(target)).build(), folder / "image.bin"
+    subprocess.run(
+        ["arm-none-eabi-objcopy", "-O", "binary", "--gap-fill=255", elf, path], check=True
+    )
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("target", "make"), [("nrf52840dk", Nrf52840), ("nucleo-f446re", Stm32f446)]
+)
+def test_a_blank_board_is_flashed_and_gives_verdicts(bench, run, tmp_path, target, make):
+    chip = bench.plug(make(), "0670FF")
+    chip.cpu.mem_write(chip.FLASH[-4], b"keep")
+    done = run(target)
+    assert (done.status, done.verdicts) == (0, {"exact": 3}), done.output
+    assert {case["count_unit"] for case in done.cases} == {"cycles"}
+    image = binary(target, tmp_path)
+    assert chip.cpu.mem_read(chip.FLASH.start, len(image)) == image
+    assert chip.cpu.mem_read(chip.FLASH[-4], 4) == b"keep"
+
+
+def test_a_running_image_is_not_flashed_again(chip, run):
+    assert run().status == 0
+    with mock.patch("pyocd.flash.loader.MemoryLoader.commit") as commit:
+        assert run().status == 0
+    commit.assert_not_called()
+
+
+def test_a_change_to_the_library_alone_is_flashed(chip, run, tmp_path):
+    edits = {
+        COPY: COPY + " to[at] ^= spoil();",
+        "static bool eval": "int spoil(void);\nstatic bool eval",
+    }
+    target = rig.planted(tmp_path, "fill.c", edits, extends="nrf52840dk", libraries=["spoil.a"])
+    for value, verdict in ((0, "exact"), (1, "mismatch")):
+        (tmp_path / "spoil.c").write_text(f"int spoil(void) {{ return {value}; }}")
+        compile_ = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard -c spoil.c"
+        for command in (compile_, "arm-none-eabi-ar rcs spoil.a spoil.o"):
+            subprocess.run(command.split(), cwd=tmp_path, check=True)
+        assert run(target).verdicts == {verdict: 3}
+
+
+def test_a_stuck_byte_fails_the_rig_even_where_the_image_gives_its_id(chip, run, tmp_path):
+    address = binary("nrf52840dk", tmp_path).index(b"does not hold")
+    chip.stuck[address] = 0
+    for _ in range(2):
+        done = run()
+        assert done.status == 3
+        assert f"0x{address:08x} reads 0x00 where the image has 0x64" in done.output
+        with chip.lock:
+            chip.reset()
+
+
+def test_a_locked_chip_is_erased_only_when_the_target_allows_it(chip, run):
+    chip.locked = True
+    done = run()
+    assert done.status == 3
+    assert "locked" in done.output and "allow_mass_erase" in done.output
+    assert chip.erased == []
+
+    assert run(allow_mass_erase=True).verdicts == {"exact": 3}
+    assert chip.erased[0] == chip.FLASH
+    # APPROTECT.DISABLE, without which a recent chip would lock itself again.
+    assert chip.registers[0x40000558] == 0x5A
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"board": "nucleo-f446re"}, "at 0x08000000, where nrf52840 has no flash"),
+        ({"chip": "nrf52832"}, "at 0x2003ffff, where nrf52832 has no memory"),
+    ],
+)
+def test_an_image_for_another_chip_touches_nothing(chip, run, keys, cause):
+    chip.locked = True
+    done = run(allow_mass_erase=True, **keys)
+    assert (done.status, chip.erased) == (3, [])
+    assert cause in done.output
+
+
+def test_another_chip_on_the_probe_is_not_called_locked(bench, run):
+    chip = bench.plug(Stm32f446(), "0670FF")
+    done = run()
+    assert (done.status, chip.erased) == (3, [])
+    assert "`chip`" in done.output and "allow_mass_erase" not in done.output
+
+
+def test_an_unknown_chip_is_bad_input(chip, run):
+    done = run(chip="nrf99")
+    assert done.status == 2
+    assert "pyOCD does not know 'nrf99'" in done.output
+
+
+def test_no_probe(bench, run):
+    done = run()
+    assert done.status == 3
+    assert "no debug probe was found" in done.output
+
+
+def test_of_two_probes_only_a_whole_id_picks_one(bench, chip, run):
+    other = bench.plug(Nrf52840(), "6830000012")
+    assert list_probes() == dict.fromkeys(("683000001", "6830000012"), "Simulated probe")
+    for keys, cause in (({}, "2 debug probes"), ({"probe": "0012"}, "no probe has the id 0012")):
+        done = run(**keys)
+        assert done.status == 3
+        assert cause in done.output and "683000001 (" in done.output
+    assert chip.erased == []
+
+    assert run(probe=683000001).status == 0
+    assert chip.erased and not other.erased
+
+
+def test_a_port_of_another_board_is_noticed(bench, chip, run):
+    other = bench.plug(Nrf52840(), "2")
+    assert run(probe="2", stack=4096).status == 0
+    done = run(probe="683000001", port=other.port)
+    assert done.status == 3
+    assert "does not run the image" in done.output
+
+
+def test_pyocds_files_in_the_working_directory_are_ignored(chip, run, tmp_path, monkeypatch):
+    (tmp_path / "pyocd_user.py").write_text("open('script-ran', 'w').close()")
+    (tmp_path / "pyocd.yaml").write_text("chip_erase: chip\nauto_unlock: [")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.setenv("PYOCD_PROJECT_DIR", str(tmp_path / "elsewhere"))
+    monkeypatch.chdir(tmp_path)
+    assert run().status == 0
+    assert Path.cwd() == tmp_path
+    assert not (tmp_path / "script-ran").exists()
+
+
+def test_a_port_that_appears_after_the_flash_is_waited_for(bench, chip, run, monkeypatch):
+    looks = iter([[]] * 6)
+    monkeypatch.setattr(list_ports, "comports", lambda: next(looks, bench.ports))
+    assert run().verdicts == {"exact": 3}
+    assert next(looks, None) is None
+
+
+def test_the_first_of_a_probes_ports_is_taken(bench):
+    for device, location in (("/dev/ttyACM1", "1-2:1.2"), ("/dev/ttyACM7", "1-2:1.0")):
+        bench.plug(mock.Mock(port=device), "1050000001", usb_serial="001050000001")
+        bench.ports[-1].location = location
+    assert serial_port_of("1050000001") == "/dev/ttyACM7"
+
+
+def test_a_hang_costs_one_case_and_a_reset_through_the_probe(chip, run, tmp_path):
+    # The flag is in a register that the simulated chip keeps through a reset.
+    once = 'if (!(*(volatile int *)0x4000051C)++) for (;;) __asm__ volatile("");'
+    target = rig.planted(tmp_path, "fill.c", {COPY: once + COPY}, extends="nrf52840dk", timeout=2)
+    assert [case["verdict"] for case in run(target).cases] == ["hang", "exact", "exact"]
+    # Before the flash, after it, and after the hang.
+    assert chip.probe_resets == 3
+
+
+def test_a_second_run_keeps_off_a_board_in_use(chip, run):
+    with closing(load_target("nrf52840dk").start()):
+        resets = chip.probe_resets
+        done = run(wait=0)
+        assert (done.status, chip.probe_resets) == (3, resets)
+        assert "another kernelrig run" in done.output
+    assert run(wait=0).status == 0
+
+
+def test_baud_sets_the_boards_uart(chip, run):
+    assert run(baud=1_000_000).status == 0
+    # BAUDRATE's value for 1 Mbaud in the product specification.
+    assert chip.registers[0x40002524] == 0x10000000
