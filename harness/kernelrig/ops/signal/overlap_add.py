@@ -1,7 +1,5 @@
 """SignalOverlapAdd: joins overlapping frames into one signal, and keeps the overlap as state."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from kernelrig.model.graph import TYPES
@@ -18,6 +16,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.series import Series
 
 _NAME = "SignalOverlapAdd"
 _DTYPES = ("int16", "float32")
@@ -53,14 +52,10 @@ def draw(c: Choices) -> Draft:
         "frame_size", 1, 300 if long else max(4, 72 // (channels * frames)), (4, 8, 16)
     )
     step = c.integer("frame_step", 1, size, (size // 2, size // 3, size - 1))
-    invokes = c.integer("invokes", 1, 5)
-    resets = [i for i in range(1, invokes) if c.flag(f"reset_before_{i}", 30)]
-    c.note("resets", len(resets))
-    sketch = Sketch(c, invokes)
+    sketch = Series(c, 5)
     x = sketch.input("input", dtype, (*outer, frames, size))
     output = Tensor(dtype, (*outer, frames * step))
-    draft = sketch.one_node(_NAME, [x], output, T=TYPES.index(dtype), frame_step=step)
-    return replace(draft, reset_before=tuple(resets))
+    return sketch.one_node(_NAME, [x], output, T=TYPES.index(dtype), frame_step=step)
 
 
 def draw_invalid(c: Choices) -> Draft:

@@ -1,0 +1,1 @@
+"""Operators that call subgraphs, and the resource variables that subgraphs share."""

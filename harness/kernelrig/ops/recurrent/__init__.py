@@ -1,0 +1,1 @@
+"""Layers that remember earlier invokes."""
