@@ -85,6 +85,7 @@ class Recorder:
         outcome: Outcome | None = None,
         layer: int | None = None,
         tensor: str | None = None,
+        error: float | None = None,
     ) -> Result:
         fails = judgement.fails(self._strict)
         entries = self._covering(target, case.op, case.params) if fails else []
@@ -98,7 +99,7 @@ class Recorder:
             digest=case.digest if outcome else None,
             layer=layer,
             tensor=tensor or None,
-            error=getattr(judgement, "error", None),
+            error=error,
             checks=seen.checks or None,
             log=seen.log or None,
             retries=seen.retries or None,
