@@ -61,8 +61,3 @@ def accumulate(total: Array, a: Array, b: Array, arithmetic: Arithmetic) -> Arra
         p, q = a[..., i], b[..., i]
         total = total + p * q if plain else multiply_add(p, q, total, arithmetic)
     return total
-
-
-def growth(roundings: Array) -> Array:
-    """The most relative error that so many float32 roundings in a row can add up to."""
-    return np.asarray(np.expm1(roundings * 2.0**-24))

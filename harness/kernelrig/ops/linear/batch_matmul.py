@@ -7,6 +7,7 @@ import numpy as np
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Operator
 from kernelrig.ops.linear import sizes
 from kernelrig.ops.linear.draw import draw_layer
+from kernelrig.ops.linear.invalid import spoiled
 from kernelrig.ops.linear.layer import Layer
 from kernelrig.ops.linear.products import SETTINGS, Linear, accumulate
 
@@ -58,6 +59,7 @@ def draw(c: Choices) -> Draft:
         (*outer, rows, columns),
         {"adj_x": adj_x, "adj_y": adj_y},
         channel_axis=len(leading["weights"]) + (not adj_y),
+        per_channel_percent={},
         asymmetric_percent=70,
     )
     return draw_layer(c, layer, depth)
@@ -67,6 +69,7 @@ BATCH_MATMUL = Operator(
     MATMUL.name,
     draw,
     MATMUL.reference,
+    spoiled(draw, ("output_type",)),
     settings=(*SETTINGS, "scale_product"),
     bound=MATMUL.bound,
 )

@@ -7,6 +7,7 @@ import numpy as np
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Operator
 from kernelrig.ops.linear import sizes
 from kernelrig.ops.linear.draw import draw_layer
+from kernelrig.ops.linear.invalid import spoiled
 from kernelrig.ops.linear.layer import Layer
 from kernelrig.ops.linear.products import SETTINGS, Linear, accumulate
 from kernelrig.ops.linear.window import Window
@@ -102,7 +103,19 @@ def draw_depthwise(c: Choices) -> Draft:
     return draw_layer(c, layer, taps)
 
 
-CONV_2D = Operator(CONV.name, draw_conv, CONV.reference, settings=SETTINGS, bound=CONV.bound)
+CONV_2D = Operator(
+    CONV.name,
+    draw_conv,
+    CONV.reference,
+    spoiled(draw_conv, ("scale_count", "output_type")),
+    settings=SETTINGS,
+    bound=CONV.bound,
+)
 DEPTHWISE_CONV_2D = Operator(
-    DEPTHWISE.name, draw_depthwise, DEPTHWISE.reference, settings=SETTINGS, bound=DEPTHWISE.bound
+    DEPTHWISE.name,
+    draw_depthwise,
+    DEPTHWISE.reference,
+    spoiled(draw_depthwise, ("scale_count",)),
+    settings=SETTINGS,
+    bound=DEPTHWISE.bound,
 )

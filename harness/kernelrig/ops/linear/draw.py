@@ -103,7 +103,7 @@ def _scales(
     """Those of the input and of the weights."""
     stream, accumulators = c.stream / "scales", operands.accumulators
     count = layer.channels if scheme.per_channel else 1
-    wanted = scales.fitted_multipliers(stream / "gain", accumulators, span.reach, count)
+    wanted = scales.fitted_multipliers(stream / "gain", accumulators, span, count)
     # Training leaves some channels with weights so small that the multiplier is all but zero.
     if count > 2 and c.flag("dead_channel", 8):
         wanted[1] = 1.5 / 2 ** c.integer("dead_channel_shift", 28, 35)

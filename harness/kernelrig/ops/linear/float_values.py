@@ -7,7 +7,7 @@ import numpy as np
 from kernelrig.choices.stream import Shape, Stream
 from kernelrig.choices.values import values
 from kernelrig.ops import Array, Choices, Sketch, Tensor
-from kernelrig.ops.linear.layer import Layer, rectifies
+from kernelrig.ops.linear.layer import UPPER_LIMITS, Layer, rectifies
 
 _PATTERNS = ("uniform", "uniform", "uniform", "uniform", "wide", "whole", "tiny", "special")
 
@@ -41,9 +41,9 @@ def times(x: Array, factor: Array) -> Array:
 
 def fitted(x: Array, results: Array, activation: str) -> Array:
     """`x` times the power of two that brings `results`, which grow with it, around the limits."""
-    exponent = {"relu6": 2, "relu_n1_to_1": 0}.get(activation)
-    if exponent is None:
+    if activation not in UPPER_LIMITS:
         return x
+    exponent = UPPER_LIMITS[activation].bit_length() - 1
     return times(x, np.ldexp(1.0, min(exponent - typical_exponent(results), 24)))
 
 

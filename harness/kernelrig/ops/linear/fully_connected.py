@@ -8,6 +8,7 @@ from kernelrig.numerics.fused import activated
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State
 from kernelrig.ops.linear import sizes
 from kernelrig.ops.linear.draw import draw_layer
+from kernelrig.ops.linear.invalid import spoiled
 from kernelrig.ops.linear.layer import Layer
 from kernelrig.ops.linear.products import SETTINGS, Linear, accumulate
 
@@ -65,6 +66,8 @@ def draw(c: Choices) -> Draft:
         {"keep_num_dims": keep_num_dims},
         ("int8", "int8", "int8", "int4"),
         ("int64", "int64", "int32"),
+        # TFLM takes int4 weights here only with one scale.
+        per_channel_percent={"int8": 35},
         asymmetric_percent=10,
     )
     return draw_layer(c, layer, depth)
@@ -74,6 +77,7 @@ FULLY_CONNECTED = Operator(
     DENSE.name,
     draw,
     reference,
+    spoiled(draw, ("scale_count", "output_type")),
     settings=(*SETTINGS, "fully_connected", "scale_product"),
     bound=DENSE.bound,
 )

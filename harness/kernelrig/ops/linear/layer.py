@@ -1,7 +1,7 @@
 """A layer whose shapes are drawn, and the choices that its float and quantised forms share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kernelrig.choices.stream import Shape
@@ -10,6 +10,7 @@ from kernelrig.ops import Arithmetic, Array, Node, Tensor
 from kernelrig.ops.linear.products import Linear
 
 USUAL_ACTIVATIONS = ("none", "none", "relu", "relu", "relu6", "relu6", "relu_n1_to_1")
+UPPER_LIMITS = {"relu6": 6, "relu_n1_to_1": 1}
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Layer:
     bias_types: Sequence[str] = ("int64",)
     """For an int16 input."""
     channel_axis: int = 0
+    per_channel_percent: Mapping[str, int] = field(default_factory=lambda: {"int8": 75, "int4": 75})
+    """How often weights of each type have a scale for each output channel."""
     asymmetric_percent: int = 0
     """How often int8 weights with one scale have a zero point."""
     first_input: Tensor | None = None

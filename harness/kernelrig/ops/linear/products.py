@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelrig.numerics import fixed, floats
+from kernelrig.numerics import fixed, floats, libm
+from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fused import activated
-from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
+from kernelrig.ops import Arithmetic, Array, Inputs, Node, State
 
 Sums = Callable[[Array, Array, Node, Arithmetic], Array]
 """From input and weights to every output's sum, in their type. Reads only options and shapes."""
@@ -91,17 +92,13 @@ class Linear:
             roundings = summed(np.ones_like(x), np.ones_like(weights)) + 1
             flushed = summed(subnormal(x), weights) + summed(x, subnormal(weights))
             underflow = flushed + 2 * roundings * floats.SMALLEST_NORMAL
-            growth = floats.growth(roundings)
+            growth = libm.roundings(roundings)
             error = growth * (summed(x, weights) + bias) + (1 + growth) * underflow
         return np.where(np.isfinite(error), 2 * error, 0.0)
 
 
 def _declares_int32(node: Node) -> bool:
     return bool(node.options.get("quantized_bias_type") == INT32_CODE)
-
-
-def centred(values: Array, tensor: Tensor) -> Array:
-    return fixed.wide(values) - tensor.zero_point
 
 
 def scaled(accumulators: Array, real: Array, wide: bool, arithmetic: Arithmetic) -> Array:

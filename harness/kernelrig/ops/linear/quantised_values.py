@@ -1,5 +1,6 @@
 """Quantised operands that fill the output's range, and never overflow an accumulator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,22 +57,17 @@ def draw_scheme(c: Choices, layer: Layer, terms: int) -> Scheme:
         weights_types = ["int8"]
         bias_types = [name for name in layer.bias_types if name != "int32" or terms <= 256]
     weights_type = c.pick("weights_type", weights_types)
-    # TFLM has no FULLY_CONNECTED with int4 weights and a scale for each channel.
-    one_scale = layer.kind.is_product or (
-        weights_type == "int4" and layer.kind.follows_scale_product
-    )
-    percent = 0 if one_scale else 35 if layer.kind.follows_scale_product else 75
-    per_channel = percent > 0 and layer.channels > 1 and c.flag("per_channel", percent)
-    if "per_channel" not in c.params:
-        c.note("per_channel", False)
-    multiplier = c.pick("multiplier", scales.MULTIPLIERS)
+    percent = layer.per_channel_percent.get(weights_type, 0) if layer.channels > 1 else 0
+    per_channel = c.flag("per_channel", percent)
+    multipliers = [name for name in scales.MULTIPLIERS if name != "above_one" or terms <= LONG_SUM]
+    multiplier = c.pick("multiplier", multipliers)
     return Scheme(weights_type, c.pick("bias_type", bias_types), per_channel, multiplier, terms)
 
 
 def _inputs(c: Choices, sketch: Sketch, layer: Layer, scheme: Scheme) -> tuple[list[Array], int]:
     zero_point = sketch.zero_point("input", layer.dtype)
-    patterns = ("small",) if scheme.is_gentle else INTEGER_PATTERNS
-    if scheme.terms > LONG_SUM and not scheme.is_gentle:
+    patterns: Sequence[str] = ("small",) if scheme.is_gentle else INTEGER_PATTERNS
+    if scheme.terms > LONG_SUM:
         patterns = ("uniform", "high", "low")
     steps = sketch.values("input", layer.dtype, layer.input_shape, patterns)
     if scheme.is_gentle:
@@ -88,16 +84,14 @@ def _weights_limits(layer: Layer, scheme: Scheme) -> tuple[int, int]:
 
 def _weights(c: Choices, layer: Layer, scheme: Scheme) -> tuple[Array, int]:
     low, high = _weights_limits(layer, scheme)
-    zero_point = 0
     may_be_asymmetric = scheme.weights_type == layer.dtype == "int8" and not scheme.per_channel
-    if may_be_asymmetric and layer.asymmetric_percent:
-        if c.flag("asymmetric_weights", layer.asymmetric_percent):
-            most = high if layer.kind.is_product else 20
-            zero_point = c.integer("weights_zero_point", -most - 1, most, (-1, 1))
-    if "weights_zero_point" not in c.params:
-        c.note("weights_zero_point", 0)
-    patterns = ("small",) if scheme.is_gentle else _WEIGHTS_PATTERNS
-    if scheme.terms > LONG_SUM and not scheme.is_gentle:
+    if c.flag("asymmetric_weights", layer.asymmetric_percent if may_be_asymmetric else 0):
+        most = high if layer.kind.is_product else 20
+        zero_point = c.integer("weights_zero_point", -most - 1, most, (-1, 1))
+    else:
+        zero_point = c.note("weights_zero_point", 0)
+    patterns: Sequence[str] = ("small",) if scheme.is_gentle else _WEIGHTS_PATTERNS
+    if scheme.terms > LONG_SUM:
         patterns = ("uniform", "one_rail", "one_rail")
     pattern = c.pick("weights_values", patterns)
     stream, shape = c.stream / "weights", layer.weights_shape

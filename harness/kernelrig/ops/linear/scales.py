@@ -8,7 +8,7 @@ from kernelrig.choices.stream import Stream
 from kernelrig.choices.values import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices
-from kernelrig.ops.linear.layer import rectifies
+from kernelrig.ops.linear.layer import UPPER_LIMITS, rectifies
 from kernelrig.ops.linear.products import scaled
 
 MULTIPLIERS = (
@@ -22,11 +22,16 @@ _LARGEST_MULTIPLIER = 60.0
 
 @dataclass(frozen=True)
 class Span:
-    """An output's quantisation, and how many steps from zero its values should go."""
+    """An output's quantisation, and the steps that its values have above and below zero."""
 
     scale: float
     zero_point: int
-    reach: float
+    up: float
+    down: float
+
+    @property
+    def reach(self) -> float:
+        return max(self.up, self.down)
 
 
 def single(x: Array | float) -> Array:
@@ -53,21 +58,26 @@ def draw_span(c: Choices, dtype: str, activation: str, accumulators: Array, dyad
         least = low if positive >= 0.5 else -64 if positive > 0.2 else 0
         most = 96 if rectifies(activation) else high if positive <= 0.5 else 64 * (positive < 0.8)
         zero_point = c.integer("output_zero_point", least, most, (low, low, -1, 0, 1))
-    up = high - zero_point
-    reach = float(up if rectifies(activation) else max(up, zero_point - low))
-    scale = float(any_scales(c.stream / "output_scale", 1)[0])
-    if top := {"relu6": 6, "relu_n1_to_1": 1}.get(activation):
+    up, down = float(high - zero_point), 0.0 if rectifies(activation) else zero_point - low
+    scale, reach = float(any_scales(c.stream / "output_scale", 1)[0]), int(max(up, down))
+    top = UPPER_LIMITS.get(activation)
+    if top:
         # In quarters, so that rounding the limit often meets a tie.
-        steps = c.integer("limit_quarters", int(reach), int(4.5 * reach)) / 4
-        scale, reach = float(single(top / steps)), min(reach, steps) * 1.2
-    return Span(float(power_below(2 * scale)) if dyadic else scale, zero_point, reach)
+        scale = float(single(4 * top / c.integer("limit_quarters", reach, reach * 9 // 2)))
+    if dyadic:
+        scale = float(power_below(2 * scale))
+    if top:
+        up, down = min(up, 1.25 * top / scale), min(down, 1.25 * top / scale)
+    return Span(scale, zero_point, up, down)
 
 
-def fitted_multipliers(stream: Stream, accumulators: Array, reach: float, count: int) -> Array:
-    """The largest accumulator comes to about `reach`, and now and then beyond."""
-    gain = 1 + stream.fractions((count,)) * (0.6 if count > 1 else 0.4)
-    peak = max(1, int(np.abs(accumulators).max()))
-    return np.asarray(np.minimum(reach / peak, _LARGEST_MULTIPLIER / 1.6) * gain)
+def fitted_multipliers(stream: Stream, accumulators: Array, span: Span, count: int) -> Array:
+    """The largest accumulator comes to about the end of the span, and the middle one within it."""
+    room = np.where(accumulators > 0, span.up, span.down)
+    shares = np.sort((np.abs(accumulators) / np.maximum(room, span.reach / 4)).ravel())
+    peak = max(1, int(np.abs(accumulators).max())) / span.reach
+    fit = 1 / max(peak, shares[shares.size // 2] * 1.4, 1.6 / _LARGEST_MULTIPLIER)
+    return np.asarray(fit * (1 + stream.fractions((count,)) * (0.6 if count > 1 else 0.35)))
 
 
 def anchors(accumulators: Array, multipliers: Array, reach: float) -> Array:

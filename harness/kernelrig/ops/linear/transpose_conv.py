@@ -7,6 +7,7 @@ import numpy as np
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Operator
 from kernelrig.ops.linear import sizes
 from kernelrig.ops.linear.draw import draw_layer
+from kernelrig.ops.linear.invalid import spoiled
 from kernelrig.ops.linear.layer import Layer
 from kernelrig.ops.linear.products import SETTINGS, Linear, accumulate
 from kernelrig.ops.linear.window import PADDINGS, Axis, Window
@@ -70,5 +71,10 @@ def draw(c: Choices) -> Draft:
 
 
 TRANSPOSE_CONV = Operator(
-    TRANSPOSED.name, draw, TRANSPOSED.reference, settings=SETTINGS, bound=TRANSPOSED.bound
+    TRANSPOSED.name,
+    draw,
+    TRANSPOSED.reference,
+    spoiled(draw, ("scale_count", "output_type")),
+    settings=SETTINGS,
+    bound=TRANSPOSED.bound,
 )

@@ -12,7 +12,7 @@ from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Quantisation,
 from kernelrig.ops.linear import sizes
 from kernelrig.ops.linear.draw import note_clamps
 from kernelrig.ops.linear.float_values import fitted, float_inputs, mostly_cut, times
-from kernelrig.ops.linear.layer import USUAL_ACTIVATIONS, activation_option, rectifies
+from kernelrig.ops.linear.layer import UPPER_LIMITS, USUAL_ACTIVATIONS, activation_option, rectifies
 from kernelrig.ops.linear.scales import single
 from kernelrig.ops.operator import Reference
 
@@ -102,7 +102,7 @@ def _quantisation(c: Choices, dtype: str, results: Array, activation: str) -> Qu
         most = max(low, int(ordered[ordered.size // 2]) - 1) if rectifies(activation) else high
         zero_point = c.integer("input_zero_point", low, most, (low, -1, 0, 1))
     scale = 0.0625
-    if top := {"relu6": 6, "relu_n1_to_1": 1}.get(activation):
+    if top := UPPER_LIMITS.get(activation):
         distances = np.sort(np.abs(ordered - zero_point))
         middle = int(distances[distances.size // 2]) + 1
         quarters = c.integer("limit_quarters", 4 * middle, 4 * int(distances[-1]) + 16)

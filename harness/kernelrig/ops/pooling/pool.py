@@ -1,15 +1,18 @@
 """AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D. Padding is no part of a window."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from kernelrig.numerics import fixed, floats
+from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.fused import activated
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, Operator, State
+from kernelrig.ops.linear.invalid import spoiled
 from kernelrig.ops.linear.sizes import DTYPES
 from kernelrig.ops.linear.window import Window
+from kernelrig.ops.operator import Reference
 from kernelrig.ops.pooling.draw import draw_pool
 
 
@@ -38,8 +41,7 @@ def average(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
 
 
 def maximum(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
-    """Only a greater float replaces the best so far, so a NaN is passed over and +0 is not -0's
-    better. The search starts at the lowest finite value."""
+    """From the lowest finite value, only a greater one wins: never a NaN, nor +0 over -0."""
     (x,) = inputs
     if x.dtype != np.float32:
         return [activated(_fold(node, x, np.iinfo(x.dtype).min, np.maximum), node)]
@@ -63,7 +65,7 @@ def _mean_error(node: Node, terms: Array) -> tuple[Array, Array]:
     """The exact mean of terms that are not negative, and how far a float32 one may be from it."""
     count = _counts(node, terms)
     mean = _fold(node, terms, 0, np.add) / count
-    growth = floats.growth(count + 2)
+    growth = libm.roundings(count + 2)
     return mean, growth * mean + (1 + growth) * (2 * count + 1) * floats.SMALLEST_NORMAL
 
 
@@ -83,23 +85,16 @@ def l2_bound(node: Node, inputs: Inputs, golden: Array) -> Array:
     return np.where(np.isfinite(width), width, 0.0)
 
 
-AVERAGE_POOL_2D = Operator(
-    "AVERAGE_POOL_2D",
-    functools.partial(draw_pool, "AVERAGE_POOL_2D", average, DTYPES),
-    average,
-    settings=("subnormals",),
-    bound=average_bound,
+def _operator(name: str, reference: Reference, dtypes: Sequence[str], **more: Any) -> Operator:
+    draw = functools.partial(draw_pool, name, reference, dtypes)
+    invalid = spoiled(draw, ("output_zero_point", "output_scale")) if "int8" in dtypes else None
+    return Operator(name, draw, reference, invalid, **more)
+
+
+AVERAGE_POOL_2D = _operator(
+    "AVERAGE_POOL_2D", average, DTYPES, settings=("subnormals",), bound=average_bound
 )
-MAX_POOL_2D = Operator(
-    "MAX_POOL_2D",
-    functools.partial(draw_pool, "MAX_POOL_2D", maximum, DTYPES),
-    maximum,
-    settings=("subnormals",),
-)
-L2_POOL_2D = Operator(
-    "L2_POOL_2D",
-    functools.partial(draw_pool, "L2_POOL_2D", l2, ("float32",)),
-    l2,
-    settings=("multiply_add", "subnormals"),
-    bound=l2_bound,
+MAX_POOL_2D = _operator("MAX_POOL_2D", maximum, DTYPES, settings=("subnormals",))
+L2_POOL_2D = _operator(
+    "L2_POOL_2D", l2, ("float32",), settings=("multiply_add", "subnormals"), bound=l2_bound
 )
