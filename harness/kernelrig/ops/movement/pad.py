@@ -16,7 +16,8 @@ _GROWTH = 320
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """With no value given it pads with the output's zero point, which is the real number 0."""
-    x, paddings, value = (*inputs, None)[:3]
+    x, paddings = inputs[:2]
+    value = inputs[2] if len(inputs) > 2 else None
     padded = np.empty(np.add(x.shape, paddings.sum(axis=1)), x.dtype)
     padded[...] = node.output.zero_point if value is None else value.reshape(())
     starts = paddings[:, 0].tolist()
