@@ -82,9 +82,9 @@ def test_a_pair_case_is_the_same_under_any_selection_and_can_be_redrawn():
 
 
 def test_the_command_counts_pairs_and_lists_those_missed():
-    full = kernelrig("pairs", "--op", "space_to_depth")
-    few = kernelrig("pairs", "--op", "space_to_depth", "--cases", "1")
+    full = kernelrig("pairs", "--op", "broadcast_args")
+    few = kernelrig("pairs", "--op", "broadcast_args", "--cases", "1")
     assert (full.status, few.status) == (0, 0)
     assert "misses" not in full.output
     assert full.output.splitlines()[-2].split()[::3] == ["total", "0"]
-    assert "SPACE_TO_DEPTH misses batch = 3 with dtype = float32" in few.output
+    assert "BROADCAST_ARGS misses dtype = int64 with rank = 1" in few.output

@@ -48,16 +48,19 @@ class Pairs:
 
     def __init__(self) -> None:
         self._bits: dict[Point, int] = {}
+        self._offers: dict[tuple[str, Domain], dict[Value, int]] = {}
         self._feasible: defaultdict[int, int] = defaultdict(int)
         self._reached: defaultdict[int, int] = defaultdict(int)
         self._leads: deque[Lead] = deque()
         self._routes: dict[int, Params] = {}
 
     def _points(self, name: str, domain: Domain) -> dict[Value, int]:
-        return {
-            value: self._bits.setdefault((name, label), 1 << len(self._bits))
-            for value, label in _labels(domain).items()
-        }
+        if (points := self._offers.get((name, domain))) is None:
+            points = self._offers[name, domain] = {
+                value: self._bits.setdefault((name, label), 1 << len(self._bits))
+                for value, label in _labels(domain).items()
+            }
+        return points
 
     def add(self, params: Params, domains: Mapping[str, Domain]) -> bool:
         """Counts a case. Returns whether it reached anything new."""
@@ -91,12 +94,20 @@ class Pairs:
 
     def guesses(self) -> Iterator[Lead]:
         """Pairs that may yet prove feasible: a way to a point, with one of its choices changed."""
+        of_choice: defaultdict[str, int] = defaultdict(int)
+        for (name, _), point in self._bits.items():
+            of_choice[name] |= point
+        tried = set()
         for offered, route in reversed(list(self._routes.items())):
-            earlier = list(route)[:-1]
-            for (name, _), other in list(self._bits.items()):
-                if name in earlier and not self._feasible[offered] & other:
-                    rest = {key: route[key] for key in earlier if key != name}
-                    yield Lead(other, offered, rest)
+            *earlier, last = route
+            for name in earlier:
+                for other in _members(of_choice[name]):
+                    # A point that rules out a whole choice is tried once, not with each option.
+                    absent = not self._feasible[other] & of_choice[last]
+                    if self._feasible[other] & offered or (absent and (other, last) in tried):
+                        continue
+                    tried.add((other, last))
+                    yield Lead(other, offered, {key: route[key] for key in earlier if key != name})
 
     def steer(self, lead: Lead) -> Steer:
         """For one draw: the lead's points, else whichever goes with them and makes most pairs."""
@@ -105,13 +116,16 @@ class Pairs:
 
         def worth(point: int) -> tuple[bool, bool, int]:
             new_pairs = self._feasible[point] & ~self._reached[point] & (taken | wanted)
-            return point & wanted != 0, point & ~companions == 0, new_pairs.bit_count()
+            return point & wanted != 0, point & companions == point, new_pairs.bit_count()
 
-        def choose(name: str, domain: Domain, drawn: Value) -> Value:
+        def choose(name: str, domain: Domain, value: Value) -> Value:
             nonlocal taken
             points = self._points(name, domain)
             # The drawn value wins a tie, so that a case is not all boundaries.
-            value = max((drawn, *points), key=lambda value: worth(points.get(value, 0)))
+            best = worth(points.get(value, 0))
+            for option, point in points.items():
+                if (score := worth(point)) > best:
+                    best, value = score, option
             taken |= points.get(value, 0)
             return value
 

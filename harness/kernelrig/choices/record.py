@@ -1,8 +1,7 @@
 """The record of named choices from which a case is made."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kernelrig.choices.stream import Stream
 
@@ -11,8 +10,7 @@ Params = Mapping[str, Value]
 V = TypeVar("V", bound=Value)
 
 
-@dataclass(frozen=True)
-class Domain:
+class Domain(NamedTuple):
     """What a choice could have been, given the choices before it."""
 
     values: Sequence[Value]
@@ -68,7 +66,7 @@ class Choices:
         return self.note(name, value)
 
     def _choose(self, name: str, options: Sequence[V], position: int) -> V:
-        self.domains[name] = Domain(options)
+        self.domains[name] = Domain(options if isinstance(options, range) else tuple(options))
         if name in self._given and self._given[name] in options:
             position = options.index(self._given[name])
         return self._take(name, options[position])

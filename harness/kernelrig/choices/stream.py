@@ -6,7 +6,7 @@ so no version of NumPy, libm or the CPU can change them.
 
 import hashlib
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from kernelrig.model import Array
 Shape = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(NamedTuple):
     """Every call on one stream starts from its first byte: use `stream / name` for another."""
 
     key: str

@@ -1,5 +1,6 @@
 """The values of a tensor, by named pattern."""
 
+import functools
 import math
 
 import numpy as np
@@ -24,6 +25,7 @@ _SPECIAL_FLOATS = np.array(
 )
 
 
+@functools.cache
 def limits(element_type: str) -> tuple[int, int]:
     if element_type == "int4":
         return -8, 7
