@@ -1,5 +1,6 @@
 """What every command that runs cases does around them."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from kernelrig.cli.summary import progress, summarise
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
+    from kernelrig.diagnose.findings import Diagnosis
     from kernelrig.results.recorder import Recorder
     from kernelrig.run import Rig
     from kernelrig.targets.target import BaseTarget
@@ -27,22 +29,30 @@ def drive(
     recorder: "Recorder",
     work: Work,
     total: int | None,
+    diagnosis: "Diagnosis | None" = None,
 ) -> None:
     """Runs `work` on each target, keeps the results whatever happens, and exits."""
     from kernelrig.run import with_rig
 
+    names = dict.fromkeys(typed or [DEFAULT_TARGET])
+    as_typed = {target.name: name for target, name in zip(targets, names, strict=True)}
     complete = False
     try:
-        for target in targets:
-            with progress(target.name, total) as advance:
-                with_rig(target, recorder, lambda rig: work(rig, advance))
-        complete = True
-    except KeyboardInterrupt:
-        pass
+        with contextlib.suppress(KeyboardInterrupt):
+            for target in targets:
+                if diagnosis and diagnosis.interrupted:
+                    break
+                with progress(target.name, total) as advance:
+                    with_rig(target, recorder, lambda rig: work(rig, advance))
+            else:
+                complete = True
+        if diagnosis:
+            with contextlib.suppress(KeyboardInterrupt):
+                for name in recorder.targets:
+                    diagnosis.conclude(name, as_typed[name])
     finally:
         recorder.finish(complete)
-    names = dict.fromkeys(typed or [DEFAULT_TARGET])
-    summarise(recorder, {target.name: name for target, name in zip(targets, names, strict=True)})
+    summarise(recorder, as_typed)
     raise typer.Exit(recorder.exit_status if complete else INTERRUPTED)
 
 

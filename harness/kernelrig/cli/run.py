@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from kernelrig.cli import options
+from kernelrig.cli import options, times
 from kernelrig.cli.drive import check_apart, drive
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
     from kernelrig.cases.case import Case
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 def command(
@@ -37,6 +35,9 @@ def command(
     shard: Annotated[str, Option(metavar="I/N", help="Only every Nth case, from the Ith.")] = "1/1",
     known: options.Known = None,
     strict: options.Strict = False,
+    shrink: Annotated[
+        str, Option(metavar="TIME", help="For shrinking each target's failures; 0 for none.")
+    ] = "20s",
     commit: Annotated[
         str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
     ] = None,
@@ -46,6 +47,7 @@ def command(
     """Run cases on targets and compare every bit."""
     from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
     from kernelrig.cases.stored import stored_cases
+    from kernelrig.diagnose.findings import Diagnosis
     from kernelrig.judge.known import load_known
     from kernelrig.results.record import RunRecord
     from kernelrig.results.recorder import Recorder
@@ -54,7 +56,8 @@ def command(
     chosen = options.chosen_suite(suite, op, cases, seed)
     selection = options.chosen_selection(dtype, where)
     first, stride = _shard(shard)
-    seconds = None if duration is None else _seconds(duration)
+    seconds = None if duration is None else times.seconds(duration, "--for")
+    shrink_seconds = times.seconds(shrink, "--shrink", may_be_zero=True)
     targets = options.chosen_targets(target, chosen.operators)
     named = [each.name for each in chosen.ops] if op else []
     if cases and duration:
@@ -91,19 +94,23 @@ def command(
         "targets": [each.name for each in targets],
     }
     record = RunRecord("run", {k: v for k, v in described.items() if v or v == 0}, commit)
-    recorder = Recorder(record, out, load_known(known or (), chosen), strict, resume)
+    excuses = load_known(known or (), chosen)
+    recorder = Recorder(record, out, excuses, strict, resume)
+    diagnosis = Diagnosis(recorder, chosen.operators, excuses, shrink_seconds)
 
     def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
         for case, _ in run_cases(
             rig, itertools.islice(source(), first - 1, None, stride), recorder
         ):
             advance(case.op)
+        diagnosis.shrink(rig)
         tally = recorder.tallies[rig.target.name]
         demanded = named or list(rig.target.require)
         # Another shard may hold all of an operator's cases.
         return uncompared(rig, tally, [n for n in demanded if stride == 1 or n in tally.by_op])
 
-    drive(targets, target, recorder, work, total and len(range(first - 1, total, stride)))
+    share = total and len(range(first - 1, total, stride))
+    drive(targets, target, recorder, work, share, diagnosis)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -111,15 +118,6 @@ def _shard(text: str) -> tuple[int, int]:
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}")
     return int(found[1]), int(found[2])
-
-
-def _seconds(text: str) -> float:
-    number_and_unit = r"(\d{1,9}(?:\.\d+)?)\s*([smh])[a-z]*\s*"
-    plain = text.strip().casefold()
-    seconds = sum(float(n) * _SECONDS[unit] for n, unit in re.findall(number_and_unit, plain))
-    if not seconds or re.sub(number_and_unit, "", plain) or re.search(r"\d\s*ms", plain):
-        raise InputError(f"--for takes a time with its unit, such as 90s, 10m or 2h, not {text!r}")
-    return seconds
 
 
 def _for(seconds: float, cases: Iterable["Case"]) -> Iterator["Case"]:

@@ -1,13 +1,9 @@
 """A run's progress and summary on the terminal."""
 
 import contextlib
-import os
-import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +12,7 @@ if TYPE_CHECKING:
     from kernelrig.results.tally import Tally
 
 _SHOWN_FAILURES = 20
+_FEW_CASES = 100
 _QUIET_SECONDS = 10
 
 
@@ -68,17 +65,17 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[str], None]]:
     yield advance
 
 
-def replay_command(folder: Path, target: str) -> str:
-    words = ["kernelrig", "replay", str(folder), "-t", target]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
 def summarise(recorder: "Recorder", typed: Mapping[str, str]) -> None:
     """`typed` gives each target as -t named it."""
     for target in recorder.targets.values():
         say()
         _target(target, recorder.tallies[target.name])
-        _failures(recorder, recorder.tallies[target.name], typed[target.name])
+        if recorder.findings(target.name):
+            _findings(recorder, target.name, typed[target.name])
+        else:
+            _failures(recorder, recorder.tallies[target.name], typed[target.name])
+        for note in target.notes:
+            say(f"\n{note}", "yellow")
         for problem in target.problems:
             say(f"error: {target.name}: {problem}", "red")
     for entry in recorder.run.stale:
@@ -125,13 +122,46 @@ def _target(target: "TargetRecord", tally: "Tally") -> None:
         say(f"Your kernels: {', '.join(target.own)}. The others are kernelrig's own.")
 
 
+def _findings(recorder: "Recorder", target: str, typed: str) -> None:
+    import yaml
+
+    from kernelrig.diagnose.bug_report import REPORT, replay_command
+    from kernelrig.results.folder import FAILURES
+
+    assert recorder.folder
+    findings, examples = recorder.findings(target), recorder.tallies[target].examples
+    for finding in findings[:_SHOWN_FAILURES]:
+        say(f"\n{finding.verdict}: {finding.summary}", "red")
+        example = examples[finding.op, finding.verdict]
+        log = example.log if example.id == finding.first else None
+        _indented(f"{finding.explanation}\n{log or ''}")
+        folder = recorder.folder.path / (finding.smallest or f"{FAILURES}/{finding.first}")
+        if finding.smallest:
+            say(f"  shrunk {finding.shrunk}; bug report: {folder / REPORT}")
+        if folder.is_dir():
+            say(f"  {replay_command(folder, typed)}")
+        if finding.entry:
+            entry = yaml.safe_load(finding.entry)[0]
+            flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
+            say(f"  as a known failure: - {flat.strip()}")
+        elif finding.inside < _FEW_CASES:
+            say(f"  To learn when it fails, run --op {finding.op} with more --cases.")
+    if (more := len(findings) - _SHOWN_FAILURES) > 0:
+        say(f"\nand {more} more findings")
+
+
+def _indented(text: str) -> None:
+    for line in text.strip().splitlines()[:12]:
+        say(f"  {line}")
+
+
 def _failures(recorder: "Recorder", tally: "Tally", typed: str) -> None:
+    from kernelrig.diagnose.bug_report import replay_command
     from kernelrig.results.folder import FAILURES
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
-        for line in f"{result.explanation}\n{result.log or ''}".strip().splitlines()[:12]:
-            say(f"  {line}")
+        _indented(f"{result.explanation}\n{result.log or ''}")
         if recorder.folder:
             say(f"  {replay_command(recorder.folder.path / FAILURES / result.id, typed)}")
     if (more := tally.failed.total() - min(len(tally.examples), _SHOWN_FAILURES)) > 0:

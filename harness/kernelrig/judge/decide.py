@@ -5,6 +5,8 @@ import numpy as np
 from kernelrig.cases.case import Case, Steps
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
 from kernelrig.judge.fills import explain_fills
+from kernelrig.judge.shape import shape_of
+from kernelrig.judge.variants import matching_variants
 from kernelrig.judge.verdict import Judgement
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
@@ -43,12 +45,12 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     if not found:
         return Judgement("exact")
     beyond = _beyond_bounds(case, found, arithmetic)
-    parts = [(beyond or found)[0].describe()]
+    parts = [(beyond or found)[0].describe(), shape_of(case, beyond or found)]
     if len(found) > 1:
         parts.append(f"{len(found)} outputs differ in all")
     if not beyond:
         parts.append("all are within the operator's error bound")
-    parts += [_matching_variant(case, actual, arithmetic), case.remark]
+    parts += [matching_variants(case, actual, arithmetic), case.remark]
     return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
 
 
@@ -66,14 +68,3 @@ def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) 
         return bool(np.all(~difference.wrong | (error <= bound) & (bound > 0)))
 
     return [each for each in found if not within(each)]
-
-
-def _matching_variant(case: Case, actual: Steps, arithmetic: Arithmetic) -> str:
-    for other in arithmetic.alternatives(case.settings):
-        if not differences(case, case.expected(other), actual):
-            name = " and ".join(other) or "the default arithmetic"
-            return (
-                f"it matches {name} bit for bit: if that is intended, give the target the line "
-                f"`arithmetic: [{', '.join(other)}]`"
-            )
-    return ""

@@ -4,6 +4,7 @@ import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, element_bytes
+from kernelrig.judge.shape import where
 from kernelrig.link.outcome import FILLS, OUTPUT_FILLS, Outcome
 from kernelrig.model import Array
 
@@ -37,4 +38,5 @@ def _describe(between: Difference) -> str:
     else:
         cause = "were computed from uninitialised or out-of-bounds memory"
     count = f"{between.wrong.sum()} of {between.wrong.size} elements"
-    return f"{_LEAD}: {count} of {between.place} {cause}; first at {between.first}"
+    text = f"{_LEAD}: {count} of {between.place} {cause}; first at {between.first}"
+    return "; ".join(filter(None, (text, where(between.wrong))))

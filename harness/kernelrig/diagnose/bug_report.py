@@ -1,0 +1,101 @@
+"""A failing case as a short bug report in Markdown."""
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kernelrig.diagnose.trials import Failure
+from kernelrig.judge.compare import MisshapenError, as_arrays
+from kernelrig.model import Array, Graph, Tensor
+from kernelrig.numerics import Arithmetic
+from kernelrig.results.record import RunRecord, TargetRecord
+from kernelrig.results.text import printable
+
+REPORT = "report.md"
+_SHOWN_VALUES = 64
+_SHOWN_STEPS = 4
+
+
+def replay_command(folder: Path, target: str) -> str:
+    words = ["kernelrig", "replay", str(folder), "-t", target]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def write_report(
+    folder: Path,
+    failure: Failure,
+    run: RunRecord,
+    target: TargetRecord,
+    typed: str,
+    sections: Sequence[tuple[str, str]],
+) -> None:
+    """`typed` is the target as -t named it. Each of `sections` is a heading and its text."""
+    case, judgement = failure.case, failure.judgement
+    versions = {
+        "kernelrig": f"{run.kernelrig} on {run.host}",
+        "target": f"{target.name} ({target.kind})",
+        "engine": f"{target.engine} {target.version or ''}",
+        "build id": target.build_id,
+        "commit": run.commit,
+        "arithmetic": ", ".join(target.arithmetic) or "default",
+        **target.provenance,
+    }
+    parts = [
+        ("What happens", f"{judgement.explanation}\n{failure.outcome.log}"),
+        ("To reproduce", replay_command(folder, typed)),
+        *sections,
+        ("Model", "\n".join(_model(case.graph))),
+        ("Expected against actual", "\n".join(_steps(failure, Arithmetic.of(target.arithmetic)))),
+        ("Parameters", "\n".join(f"{name}: {value}" for name, value in case.params.items())),
+        ("Versions and flags", "\n".join(f"{k}: {v}" for k, v in versions.items() if v)),
+    ]
+    title = re.sub(r"[^\w ]", "", f"{case.op} {case.dtype}")
+    lines = [f"# {title}: {judgement.verdict}"]
+    lines += [f"## {heading}\n\n{_fenced(text)}" for heading, text in parts if text.strip()]
+    (folder / REPORT).write_text("\n\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+
+
+def _fenced(text: str) -> str:
+    """The fence is longer than any in the text, so a device's words stay text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{printable(text.strip())}\n{fence}"
+
+
+def _model(graph: Graph) -> Iterator[str]:
+    for node in graph.nodes:
+        options = (f"{k}={v}" for k, v in node.options.items() if not isinstance(v, Graph))
+        yield f"{node.op} {' '.join(options)}"
+        for kind, tensors in (("input", node.inputs), ("output", node.outputs)):
+            for slot, tensor in enumerate(tensors):
+                yield f"  {kind} {slot}: {_tensor(tensor) if tensor else 'absent'}"
+
+
+def _tensor(tensor: Tensor) -> str:
+    text = f"{tensor.type}{list(tensor.shape)}"
+    if tensor.quantisation:
+        scales = _listed(np.array(tensor.quantisation.scales, np.float32))
+        text += f", scale {scales}, zero point {tensor.zero_point}"
+    return text if tensor.data is None else f"{text}, constant {_listed(tensor.data)}"
+
+
+def _listed(values: Array) -> str:
+    more = f" ... ({values.size} in all)" if values.size > _SHOWN_VALUES else ""
+    return f"[{' '.join(map(str, values.ravel()[:_SHOWN_VALUES]))}{more}]"
+
+
+def _steps(failure: Failure, arithmetic: Arithmetic) -> Iterator[str]:
+    case = failure.case
+    rows = {"input": case.draft.inputs, "expected": case.expected(arithmetic)}
+    with contextlib.suppress(MisshapenError):
+        rows["actual"] = as_arrays(case, failure.outcome.outputs) if case.valid else ()
+    for step in range(min(len(case.draft.inputs), _SHOWN_STEPS)):
+        yield f"step {step}{', after a reset' * (step in case.draft.reset_before)}"
+        for label, steps in rows.items():
+            for i, values in enumerate(steps[step] if step < len(steps) else ()):
+                yield f"  {label:>8} {i}: {_listed(values)}"

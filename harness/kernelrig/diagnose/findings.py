@@ -1,0 +1,193 @@
+"""A run's failures as findings: what fails when, and the smallest case that shows it."""
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import yaml
+
+from kernelrig.cases.folder import read_case
+from kernelrig.choices import Params
+from kernelrig.choices.condition import parse_condition
+from kernelrig.diagnose.bug_report import write_report
+from kernelrig.diagnose.groups import Group, count, group
+from kernelrig.diagnose.shrink_choices import shrink_choices
+from kernelrig.diagnose.shrink_values import shrink_values
+from kernelrig.diagnose.trials import Failure, SpentError, Trials, input_elements
+from kernelrig.errors import InputError, RigError
+from kernelrig.judge import variants
+from kernelrig.judge.known import KnownFailure
+from kernelrig.numerics import Arithmetic
+from kernelrig.ops.registry import Operators
+from kernelrig.results.folder import FAILURES
+from kernelrig.results.record import Finding, Result
+from kernelrig.results.recorder import Recorder
+from kernelrig.run import Rig
+
+
+class Diagnosis:
+    """Reads a run's results from its folder, and changes none of them."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        operators: Operators,
+        known: Sequence[KnownFailure],
+        seconds: float,
+    ) -> None:
+        """`seconds` is the time for shrinking on each target."""
+        assert recorder.folder
+        self._recorder, self._folder = recorder, recorder.folder
+        self._operators = operators
+        self._known = known
+        self._seconds = seconds
+        self._groups: dict[str, list[Group]] = {}
+        self._trials: dict[Group, tuple[int, Trials]] = {}
+        self.interrupted = False
+
+    def _results(self, target: str) -> Iterator[Result]:
+        failing = self._recorder.tallies[target].failed
+        results = self._folder.results() if failing else ()
+        return (each for each in results if each.target == target and each.op in failing)
+
+    def _grouped(self, target: str) -> list[Group]:
+        if target not in self._groups:
+            self._groups[target] = group(self._results(target))
+        return self._groups[target]
+
+    def shrink(self, rig: Rig) -> None:
+        """After the target's last case. If it is cut short, what it has reached is kept."""
+        name = rig.target.name
+        try:
+            groups = self._grouped(name) if self._seconds else []
+            deadline = time.monotonic() + self._seconds
+            for done, each in enumerate(groups):
+                share = (deadline - time.monotonic()) / (len(groups) - done)
+                with contextlib.suppress(SpentError):
+                    self._shrink(rig, each, share)
+        except RigError as error:
+            self._recorder.note(name, f"Shrinking stopped, since the rig failed: {error}")
+        except KeyboardInterrupt:
+            self.interrupted = True
+            self._recorder.note(name, "Shrinking was interrupted.")
+
+    def _shrink(self, rig: Rig, failures: Group, seconds: float) -> None:
+        first, engine = failures.first, rig.device.engine.name
+        try:
+            case = read_case(self._folder.path / FAILURES / first.id, self._operators)
+        except InputError:
+            # Only so many failures of an operator get a folder.
+            return
+        if case.golden == "given":
+            return
+
+        def is_known(params: Params) -> bool:
+            entries = (each for each in self._known if first.verdict in each.verdicts)
+            return any(each.covers(engine, first.op, params) for each in entries)
+
+        trials = Trials(rig, first.verdict, seconds, is_known)
+        self._trials[failures] = input_elements(case), trials
+        shrink_choices(case, trials, parse_condition(failures.condition or "true").names)
+        if not trials.best and not trials.fails(case):
+            note = f"{first.id} did not fail in the same way when it was run again."
+            self._recorder.note(first.target, note)
+        elif trials.best and case.valid and first.verdict not in ("refused", "hang"):
+            shrink_values(trials.best.case, trials)
+
+    def conclude(self, target: str, typed: str) -> None:
+        """Records the findings, whether or not the run got as far as shrinking."""
+        groups = self._grouped(target)
+        for each in groups:
+            if each.condition and each in self._trials:
+                each.explain(self._trials[each][1].probes)
+        count(groups, self._results(target))
+        self._recorder.add_findings(target, [self._finding(each, typed) for each in groups])
+        self._suggest_arithmetic(target)
+
+    def _suggest_arithmetic(self, target: str) -> None:
+        verdicts = self._recorder.tallies[target].verdicts
+        differing = verdicts["mismatch"] + verdicts["close"]
+        suggestions = Counter(
+            variants.suggested(each.explanation or "")
+            for each in (self._folder.results() if differing else ())
+            if each.target == target and each.verdict in ("mismatch", "close") and not each.known
+        )
+        total = suggestions.total()
+        del suggestions[frozenset()]
+        declared = Arithmetic.of(self._recorder.targets[target].arithmetic)
+        if suggestions and (other := variants.common(suggestions, declared)):
+            self._recorder.note(
+                target,
+                f"{suggestions.total()} of the {total} cases that differ match another arithmetic. "
+                f"If that is intended, give the target the line {variants.line(other)}.",
+            )
+
+    def _finding(self, failures: Group, typed: str) -> Finding:
+        first, counts = failures.first, failures.counts
+        finding = Finding(
+            *(first.target, first.op, first.dtype, first.verdict, _summary(failures)),
+            condition=failures.condition,
+            failed_inside=counts[True, True],
+            inside=counts[True, True] + counts[True, False],
+            failed_outside=counts[False, True],
+            outside=counts[False, True] + counts[False, False],
+            first=first.id,
+            explanation=first.explanation,
+            entry=_entry(failures, self._recorder.targets[first.target].engine or ""),
+        )
+        if failures not in self._trials or not (best := self._trials[failures][1].best):
+            return finding
+        elements, trials = self._trials[failures]
+        after = input_elements(best.case)
+        shrunk = f"from {elements} input elements to {after} in {trials.runs} runs"
+        finding = replace(finding, explanation=best.judgement.explanation, shrunk=shrunk)
+        return replace(finding, smallest=self._keep(best, finding, typed))
+
+    def _keep(self, best: Failure, finding: Finding, typed: str) -> str:
+        target = self._recorder.targets[finding.target]
+        # An id has at most 150 characters.
+        case = replace(best.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
+        arithmetic = Arithmetic.of(target.arithmetic)
+        folder = self._folder.keep_failure(target.name, case, best.outcome, arithmetic, always=True)
+        assert folder
+        sections = [
+            ("In the whole run", f"{finding.summary}\nShrunk {finding.shrunk}: {finding.first}"),
+            ("As a known failure", finding.entry or ""),
+        ]
+        write_report(folder, best, self._recorder.run, target, typed, sections)
+        return f"{FAILURES}/{case.id}"
+
+
+def _summary(failures: Group) -> str:
+    counts, subject = failures.counts, f"{failures.first.op} {failures.first.dtype}"
+    inside, outside = (
+        f"{counts[m, True]} of {counts[m, True] + counts[m, False]}" for m in (True, False)
+    )
+    others = f"; {failures.others} more failed in another way" if failures.others else ""
+    if failures.condition is None:
+        return f"{subject} fails ({inside}{others}); these cases do not show when"
+    if failures.condition == "true":
+        return f"{subject} fails in every case ({inside}{others})"
+    return f"{subject} fails when {failures.condition} ({inside}; {outside} otherwise{others})"
+
+
+def _entry(failures: Group, engine: str) -> str | None:
+    """Without a condition there is none, since it would excuse more than the bug."""
+    first, condition = failures.first, failures.condition
+    if condition is None:
+        return None
+    parts = [f"dtype == {first.dtype!r}"] * ("dtype" in first.params)
+    if "flaw" in first.params and "flaw" not in parse_condition(condition).names:
+        parts.append("flaw != ''")
+    if condition != "true":
+        parts.append(f"({condition})" if " or " in condition else condition)
+    entry = {
+        "engine": engine,
+        "op": first.op,
+        "where": " and ".join(parts) or "true",
+        "verdicts": list(failures.verdicts),
+        "reason": f"Not yet explained. First seen in {first.id}.",
+    }
+    return yaml.safe_dump([entry], default_flow_style=None, sort_keys=False, width=2000)

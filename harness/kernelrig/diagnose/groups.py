@@ -1,0 +1,129 @@
+"""A target's failures in groups, from a sample whose size does not grow with the run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelrig.choices import Params, Value
+from kernelrig.choices.condition import Condition, parse_condition
+from kernelrig.diagnose.condition import Derived, Probe, derive
+from kernelrig.errors import InputError
+from kernelrig.judge.verdict import Verdict
+from kernelrig.results.record import Result
+
+MAX_SAMPLE = 1500
+"""Cases of one operator, type and verdict from which a condition is derived."""
+# A case that got further than a bug's verdict shows that the bug did not strike.
+_STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
+_STAGES |= {"accepted": 2, "mismatch": 2, "close": 3}
+
+
+class _Kind(NamedTuple):
+    verdict: Verdict
+    failed: bool
+    known: bool
+
+
+def _kind(result: Result) -> _Kind:
+    return _Kind(result.verdict, result.failed, result.known is not None)
+
+
+class _Sample:
+    """The first so many cases, which are drawn like any others. Cases share their names."""
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[tuple[str, ...], tuple[Value, ...]]] = []
+        self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def add(self, params: Params) -> None:
+        if len(self._rows) < MAX_SAMPLE:
+            names = self._names.setdefault(tuple(params), tuple(params))
+            self._rows.append((names, tuple(params.values())))
+
+    def __iter__(self) -> Iterator[Params]:
+        return (dict(zip(*row, strict=True)) for row in self._rows)
+
+
+@dataclass(eq=False)
+class Group:
+    """Failures of one operator and type that look like one bug."""
+
+    first: Result
+    verdicts: tuple[Verdict, ...]
+    samples: Mapping[_Kind, _Sample]
+    """Of all the cases of this operator and type."""
+    condition: str | None = None
+    counts: Counter[tuple[bool, bool]] = field(default_factory=Counter)
+    """Cases of the whole run, by whether they meet the condition and whether they show the bug."""
+    others: int = 0
+    """Cases that failed in another way, which could have hidden this bug."""
+
+    def shown_by(self, kind: _Kind) -> bool | None:
+        """None if a case of this kind cannot tell."""
+        if kind.failed and kind.verdict in self.verdicts:
+            return True
+        if not kind.failed and not kind.known:
+            return False
+        return (
+            False if _STAGES[kind.verdict] > max(map(_STAGES.__getitem__, self.verdicts)) else None
+        )
+
+    def explain(self, probes: Sequence[Probe] = ()) -> Derived:
+        sides: dict[bool | None, list[Params]] = defaultdict(list)
+        for kind, sample in self.samples.items():
+            sides[self.shown_by(kind)] += sample
+        derived = derive(sides[True], sides[False], probes)
+        self.condition = derived.text
+        return derived
+
+
+def group(results: Iterable[Result]) -> list[Group]:
+    """Known failures make no group."""
+    samples: dict[tuple[str, str], dict[_Kind, _Sample]] = defaultdict(lambda: defaultdict(_Sample))
+    groups: dict[tuple[str, str], dict[Verdict, Group]] = defaultdict(dict)
+    for result in filter(lambda each: each.compared, results):
+        key = result.op, result.dtype
+        samples[key][_kind(result)].add(result.params)
+        if result.failed and result.verdict not in groups[key]:
+            groups[key][result.verdict] = Group(result, (result.verdict,), samples[key])
+    return [each for some in groups.values() for each in _merged(list(some.values()))]
+
+
+def _merged(groups: list[Group]) -> list[Group]:
+    """One bug, such as a wrong index, may give a mismatch in one case and a crash in the next.
+
+    A verdict that has an exact condition of its own, and that could hide the others, stays apart.
+    """
+    derived = {each: each.explain() for each in groups}
+    last = max(groups, key=lambda each: _STAGES[each.first.verdict])
+    loose = [each for each in groups if each is last or not derived[each].is_exact]
+    if len(loose) == 1:
+        return groups
+    together = Group(loose[0].first, tuple(each.first.verdict for each in loose), last.samples)
+    shorter = together.explain().bits < sum(derived[each].bits for each in loose)
+    if not shorter or together.condition is None or " or " in together.condition:
+        return groups
+    return [together, *(each for each in groups if each not in loose)]
+
+
+def count(groups: Iterable[Group], results: Iterable[Result]) -> None:
+    """Holds each condition against the whole run, just as a known-failures entry would be."""
+    by_key = defaultdict(list)
+    for each in groups:
+        condition = parse_condition(each.condition or "true")
+        by_key[each.first.op, each.first.dtype].append((each, condition))
+    for result in filter(lambda each: each.compared, results):
+        for each, condition in by_key.get((result.op, result.dtype), ()):
+            if (shown := each.shown_by(_kind(result))) is None:
+                each.others += 1
+            else:
+                each.counts[_meets(condition, result.params), shown] += 1
+
+
+def _meets(condition: Condition, params: Params) -> bool:
+    try:
+        return condition.holds(params)
+    except InputError:
+        # A user's own case may have text under a name that is a number in the others.
+        return False

@@ -1,0 +1,90 @@
+"""Setting to zero the values that a failure does not need."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.draw import draw_case
+from kernelrig.diagnose.graphs import holds_reals, substituted
+from kernelrig.diagnose.trials import Trials
+from kernelrig.errors import InputError
+from kernelrig.model import Array, Tensor
+
+_SAMPLE = 40
+
+_Place = tuple[str, int]
+"""An operator, and the position of one of its inputs."""
+
+
+def shrink_values(case: Case, trials: Trials) -> None:
+    """Whole tensors first, then halves, and so on."""
+    allowed = _places_with_zeros(case)
+    pending = deque(
+        (number, 0, _values(case, tensor).size)
+        for number, tensor in enumerate(case.graph.tensors)
+        if (places := {place for place, each in _operands(case) if each is tensor})
+        and places <= allowed
+    )
+    while pending:
+        number, start, end = pending.popleft()
+        tensor = case.graph.tensors[number]
+        values = _values(case, tensor).copy()
+        part = values.reshape(-1)[start:end]
+        if (part == tensor.zero_point).all():
+            continue
+        part[:] = tensor.zero_point
+        if trials.fails(candidate := _with_values(case, tensor, values)):
+            case = candidate
+        elif end - start > 1:
+            middle = (start + end) // 2
+            pending += [(number, start, middle), (number, middle, end)]
+
+
+def _operands(case: Case) -> Iterator[tuple[_Place, Tensor]]:
+    for node in case.graph.nodes:
+        for slot, tensor in enumerate(node.inputs):
+            is_given = tensor and (tensor.data is not None or tensor in case.graph.inputs)
+            if tensor and is_given and holds_reals(tensor):
+                yield (node.op, slot), tensor
+
+
+def _places_with_zeros(case: Case) -> set[_Place]:
+    """Zero is no valid divisor or argument of RSQRT, so go by the operator's own cases."""
+    op = case.operators.get(case.op)
+    if op is None:
+        return set()
+    if op.moves_data:
+        return {place for place, _ in _operands(case)}
+    places = set()
+    for index in range(_SAMPLE):
+        try:
+            other, _ = draw_case(case.operators, op.name, (0, index), given={"dtype": case.dtype})
+        except InputError:
+            continue
+        for place, tensor in _operands(other):
+            if (_values(other, tensor) == tensor.zero_point).any():
+                places.add(place)
+    return places
+
+
+def _values(case: Case, tensor: Tensor) -> Array:
+    """An input's have a first axis for the invokes."""
+    if tensor.data is not None:
+        return tensor.data
+    position = case.graph.inputs.index(tensor)
+    return np.stack([inputs[position] for inputs in case.draft.inputs])
+
+
+def _with_values(case: Case, tensor: Tensor, values: Array) -> Case:
+    if tensor.data is not None:
+        graph = substituted(case.graph, {tensor: replace(tensor, data=values)})
+        draft = replace(case.draft, graph=graph)
+    else:
+        at = case.graph.inputs.index(tensor)
+        steps = enumerate(case.draft.inputs)
+        inputs = tuple((*old[:at], values[step, ...], *old[at + 1 :]) for step, old in steps)
+        draft = replace(case.draft, inputs=inputs)
+    return replace(case, draft=draft, stored_model=None, stored_outputs=None)
