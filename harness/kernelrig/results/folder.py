@@ -5,71 +5,28 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import filelock
-from pydantic import BaseModel, ConfigDict
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case, write_steps
-from kernelrig.documents import validate
 from kernelrig.errors import InputError
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
+from kernelrig.results.database import connected
 from kernelrig.results.junit import write_junit
-from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord, as_json
+from kernelrig.results.merge import merge
+from kernelrig.results.page import page
+from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
+from kernelrig.results.stored import FAILURES as FAILURES
+from kernelrig.results.stored import FORMAT, JOURNAL, RESULTS
 from kernelrig.results.tally import Tally
 
-FORMAT = 1
-RESULTS, JOURNAL, FAILURES = "results.json", "journal.jsonl", "failures"
-MAX_RESULTS_BYTES = 4 << 30
 MAX_FAILURE_FOLDERS = 1000
 """For one operator on one target. Later failures have a result and no folder."""
 _FILES = (RESULTS, "junit.xml", "report.html")
-
-
-@dataclass(frozen=True)
-class StoredRun:
-    run: RunRecord
-    targets: tuple[TargetRecord, ...]
-    cases: tuple[Result, ...]
-    findings: tuple[Finding, ...] = ()
-
-
-class _ResultsFile(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    format: Literal[1]
-    run: RunRecord
-    targets: tuple[TargetRecord, ...]
-    cases: tuple[Result, ...]
-    findings: tuple[Finding, ...] = ()
-
-
-def read_run(folder: Path) -> StoredRun:
-    """From the journal of a run that was killed or is still going, and otherwise its results."""
-    path = folder / (JOURNAL if (folder / JOURNAL).is_file() else RESULTS)
-    if not path.is_file():
-        raise InputError(f"{folder} has no {RESULTS}: give a folder that a run's --out named")
-    if path.stat().st_size > MAX_RESULTS_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_RESULTS_BYTES} bytes")
-    try:
-        content = _from_journal(path) if path.name == JOURNAL else json.loads(path.read_bytes())
-    except (ValueError, RecursionError, LookupError, TypeError) as error:
-        raise InputError(f"{path} is truncated or corrupt: {error}") from None
-    file = validate(_ResultsFile, content, path)
-    return StoredRun(file.run, file.targets, file.cases, file.findings)
-
-
-def _from_journal(path: Path) -> dict[str, Any]:
-    # A kill may cut the last line short, and then it has no line end.
-    head, *entries = map(json.loads, path.read_bytes().split(b"\n")[:-1])
-    targets = {each["name"]: each for each in entries if "verdict" not in each}
-    cases = [each for each in entries if "verdict" in each]
-    return {**head, "targets": list(targets.values()), "cases": cases}
 
 
 class RunFolder:
@@ -77,7 +34,11 @@ class RunFolder:
 
     def __init__(self, path: Path, run: RunRecord, resumed: StoredRun | None = None) -> None:
         self.path = path
-        self._kept: Counter[tuple[str, str]] = Counter()
+        self._kept = Counter(
+            (each.target, each.op)
+            for each in (resumed.cases if resumed else ())
+            if each.failed or each.known
+        )
         path.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(path / ".lock", blocking=False)
         try:
@@ -85,9 +46,9 @@ class RunFolder:
         except filelock.Timeout:
             raise InputError(f"another run is writing to {path}: give another --out") from None
         earlier = (*resumed.targets, *resumed.cases) if resumed else ()
-        with _replacing(path / JOURNAL) as draft:
-            lines = [{"format": FORMAT, "run": as_json(run)}, *map(as_json, earlier)]
-            draft.write_bytes(b"".join(map(_line, lines)))
+        with replacing(path / JOURNAL) as draft, draft.open("wb") as file:
+            file.write(_line({"format": FORMAT, "run": as_json(run)}))
+            file.writelines(_line(as_json(record)) for record in earlier)
         for name in _FILES:
             (path / name).unlink(missing_ok=True)
         for description in () if resumed else (path / FAILURES).glob("*/case.json"):
@@ -121,8 +82,11 @@ class RunFolder:
         with (self.path / JOURNAL).open("rb") as journal:
             yield from (line.rstrip() for line in journal if line.startswith(b'{"id":'))
 
-    def results(self) -> Iterator[Result]:
-        return (Result(**json.loads(line)) for line in self._case_lines())
+    def results(self, target: str | None = None) -> Iterator[Result]:
+        # Most lines of other targets need not be parsed.
+        name = json.dumps(target).encode() if target else b""
+        results = (Result(**json.loads(line)) for line in self._case_lines() if name in line)
+        return (each for each in results if target in (None, each.target))
 
     def finish(
         self,
@@ -130,17 +94,38 @@ class RunFolder:
         targets: list[TargetRecord],
         tallies: Mapping[str, Tally],
         findings: list[Finding],
+        history: Path | None,
     ) -> None:
+        """Until the journal goes it stands for the run, so a kill in here can be resumed too."""
         self._journal.close()
-        with _replacing(self.path / "junit.xml") as draft:
+        with replacing(self.path / "junit.xml") as draft:
             write_junit(draft, targets, tallies, self.results)
         head = {"format": FORMAT, "run": as_json(run), "targets": list(map(as_json, targets))}
         head["findings"] = list(map(as_json, findings))
-        with _replacing(self.path / RESULTS) as draft, draft.open("wb") as file:
+        with replacing(self.path / RESULTS) as draft, draft.open("wb") as file:
             file.write(json.dumps(head, indent=1).encode().removesuffix(b"\n}") + b',\n "cases": [')
             for number, line in enumerate(self._case_lines()):
                 file.write((b",\n  " if number else b"\n  ") + line)
             file.write(b"\n ]\n}\n")
+        size = sum(tally.verdicts.total() for tally in tallies.values())
+
+        def stored() -> StoredRun:
+            return StoredRun(run, tuple(targets), self.results(), tuple(findings), size, self.path)
+
+        try:
+            with connected(None) as database, replacing(self.path / "report.html") as draft:
+                merge(database, stored())
+                draft.write_bytes(page(database, beside_failures=True))
+            if history:
+                with connected(history) as database:
+                    merge(database, stored())
+        except (InputError, OSError):
+            # The results are whole, and can be merged later.
+            self._close()
+            raise
+        self._close()
+
+    def _close(self) -> None:
         (self.path / JOURNAL).unlink()
         self._lock.release()
 
@@ -150,7 +135,7 @@ def _line(content: object) -> bytes:
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.part")
     yield draft
     draft.replace(path)

@@ -13,7 +13,7 @@ def write_junit(
     path: Path,
     targets: Iterable[TargetRecord],
     tallies: Mapping[str, Tally],
-    results: Callable[[], Iterable[Result]],
+    results: Callable[[str], Iterable[Result]],
 ) -> None:
     """One suite a target. Each problem of the rig is an error, so that no viewer shows green."""
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -28,7 +28,7 @@ def write_junit(
                 "skipped": verdicts["skipped"] + verdicts["unchecked"] + tally.known.total(),
             }
             file.write(_open("testsuite", name=target.name, **counts) + "\n")
-            file.writelines(_case(each) for each in results() if each.target == target.name)
+            file.writelines(map(_case, results(target.name)))
             for number, problem in enumerate(target.problems, 1):
                 head = _open("testcase", classname=f"{target.name}.rig", name=f"problem {number}")
                 file.write(f"{head}{_element('error', problem, message=problem)}</testcase>\n")

@@ -1,14 +1,18 @@
-"""The records of results.json, as docs/formats.md lists them."""
+"""The records of results.json, as docs/results.md lists them."""
 
 import datetime
 import platform
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import kernelrig
 from kernelrig.choices import Value
-from kernelrig.judge.verdict import UNCOMPARED, Verdict
+from kernelrig.judge.verdict import FAILURES, UNCOMPARED, Verdict
+
+State = Literal["passed", "failed", "known", "uncompared"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,15 @@ class Result:
     @property
     def compared(self) -> bool:
         return self.verdict not in UNCOMPARED
+
+    @property
+    def state(self) -> State:
+        if not self.compared:
+            return "uncompared"
+        if self.known:
+            return "known"
+        fails = self.verdict in FAILURES or (self.failed and self.verdict == "close")
+        return "failed" if fails else "passed"
 
 
 @dataclass(frozen=True)
@@ -111,8 +124,21 @@ class RunRecord:
     host: str = field(default_factory=lambda: f"{platform.system()} {platform.machine()}")
     complete: bool = False
     """False if the run was interrupted."""
+    resumed: int = 0
+    """How many times."""
     stale: tuple[str, ...] = ()
     """Known failures whose cases all passed."""
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run: RunRecord
+    targets: tuple[TargetRecord, ...]
+    cases: Iterable[Result]
+    findings: tuple[Finding, ...]
+    size: int
+    """The number of cases."""
+    folder: Path
 
 
 def as_json(record: object) -> dict[str, Any]:

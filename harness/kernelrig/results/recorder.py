@@ -12,8 +12,10 @@ from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.verdict import UNCOMPARED, Judgement
 from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
-from kernelrig.results.folder import JOURNAL, RESULTS, RunFolder, StoredRun, read_run
-from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord
+from kernelrig.results.database import connected
+from kernelrig.results.folder import RunFolder
+from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
+from kernelrig.results.stored import INTERRUPTED, is_run, read_run
 from kernelrig.results.tally import Tally
 
 
@@ -25,9 +27,15 @@ class Recorder:
         known: Sequence[KnownFailure] = (),
         strict: bool = False,
         resume: bool = False,
+        history: Path | None = None,
     ) -> None:
+        if history:
+            # A history that cannot be used is refused now, and not after a night's run.
+            with connected(history):
+                pass
+        self._history = history
         resumed = _resumable(out, run) if out and resume else None
-        self.run = replace(resumed.run, complete=False) if resumed else run
+        self.run = resumed.run if resumed else run
         self.folder = RunFolder(out, self.run, resumed) if out else None
         self.targets = {each.name: each for each in resumed.targets} if resumed else {}
         self.tallies: dict[str, Tally] = defaultdict(Tally)
@@ -129,12 +137,13 @@ class Recorder:
 
     def finish(self, complete: bool) -> None:
         for name in () if complete else self.targets:
-            self.complain(name, ["the run was interrupted"])
+            self.complain(name, [INTERRUPTED])
         stale = tuple(str(entry) for entry, fails in self._still_fails.items() if not fails)
         self.run = replace(self.run, complete=complete, stale=stale)
         if self.folder:
             findings = [each for name in self.targets for each in self._findings[name]]
-            self.folder.finish(self.run, list(self.targets.values()), self.tallies, findings)
+            targets = list(self.targets.values())
+            self.folder.finish(self.run, targets, self.tallies, findings, self._history)
 
     @property
     def exit_status(self) -> int:
@@ -144,7 +153,7 @@ class Recorder:
 
 
 def _resumable(out: Path, run: RunRecord) -> StoredRun | None:
-    if not (out / JOURNAL).exists() and not (out / RESULTS).exists():
+    if not is_run(out):
         return None
     stored = read_run(out)
     before = stored.run.selection | {"commit": stored.run.commit, "kernelrig": stored.run.kernelrig}
@@ -155,4 +164,8 @@ def _resumable(out: Path, run: RunRecord) -> StoredRun | None:
                 f"cannot resume the run in {out}: its {key} was {before.get(key)} and is now "
                 f"{now.get(key)}; repeat its options, or leave --resume out"
             )
-    return replace(stored, cases=tuple(each for each in stored.cases if each.verdict != "error"))
+    return replace(
+        stored,
+        run=replace(stored.run, complete=False, resumed=stored.run.resumed + 1),
+        cases=tuple(each for each in stored.cases if each.verdict != "error"),
+    )

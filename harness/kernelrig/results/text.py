@@ -11,3 +11,13 @@ _UNSAFE = re.compile(
 def printable(text: str) -> str:
     """Keeps tabs and line ends, and spells other control characters out."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int = 220) -> str:
+    """So that no text can pass for a line of ours, or bury the others."""
+    line = printable(text.replace("\n", " ").strip())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

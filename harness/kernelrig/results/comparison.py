@@ -1,0 +1,121 @@
+"""A run against its baseline: an exit status, and the reasons as text or Markdown."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelrig.results.changes import Changes, Kind, changes
+from kernelrig.results.database import connected
+from kernelrig.results.history import History, Part
+from kernelrig.results.merge import merge
+from kernelrig.results.stored import find_runs, read_run
+from kernelrig.results.text import one_line, plural
+
+MAX_LINES = 25
+"""In a section. With the limit on a line, the whole fits a comment on a pull request."""
+_TITLES: dict[Kind | str, str] = {
+    "problems": "Did not run in full",
+    "failing": "Newly failing",
+    "missing": "No longer run",
+    "grown": "Cost grown",
+    "fixed": "Fixed",
+    "excused": "Newly known failures",
+    "inexact": "No longer exact",
+    "still": "Still failing",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """`subject` and `quote` may hold anyone's text, and `words` only ours."""
+
+    subject: str
+    words: str
+    quote: str
+    weight: int = 1
+
+
+@dataclass
+class Comparison:
+    names: tuple[str, str]
+    allow_missing: bool
+    matched: int = 0
+    sections: dict[str, list[Line]] = field(default_factory=lambda: {key: [] for key in _TITLES})
+
+    @property
+    def exit_status(self) -> int:
+        if self.sections["problems"] or not self.matched:
+            return 3
+        blocking = ("failing", "grown") if self.allow_missing else ("failing", "grown", "missing")
+        return int(any(self.sections[key] for key in blocking))
+
+    @property
+    def headline(self) -> str:
+        if not self.matched:
+            return "Nothing was compared: the runs share no case on a target of the same name"
+        return {0: "No regression", 1: "Regression", 3: "Incomplete"}[self.exit_status]
+
+    def add(self, subject: str, found: Changes) -> None:
+        self.matched += found.matched
+        for kind, marks in found.cases.items():
+            first = marks[0]
+            why = f" ({first.verdict}): {first.explanation}" if first.explanation else ""
+            words = f"{plural(len(marks), 'case')}, first"
+            if kind == "missing" and (bad := sum(mark.state == "failed" for mark in marks)):
+                words = f"{plural(len(marks), 'case')}, of which {bad} had failed, first"
+            self.sections[kind].append(Line(subject, words, first.id + why, len(marks)))
+        for each in found.grown:
+            words = f"{each.percent:+.1f}%, from {each.before:,} to {each.after:,}"
+            quote = f"{each.what} over {plural(each.cases, 'case')}, most in {each.worst}"
+            self.sections["grown"].append(Line(subject, words, quote))
+
+    def text(self) -> str:
+        return "\n".join([*self._lines(one_line, "", "  "), "", self.headline])
+
+    def markdown(self) -> str:
+        lines = [f"## kernelrig: {self.headline}", "", *self._lines(_code, "### ", "- ")]
+        return "\n".join(lines) + "\n"
+
+    def _lines(self, quoted: Callable[[str], str], heading: str, bullet: str) -> Iterator[str]:
+        base, new = map(quoted, self.names)
+        yield f"{new} against {base}: {plural(self.matched, 'case')} in both."
+        for key, lines in self.sections.items():
+            if lines:
+                yield f"\n{heading}{_TITLES[key]} ({sum(line.weight for line in lines):,})"
+            for line in lines[:MAX_LINES]:
+                yield f"{bullet}{quoted(line.subject)}: {line.words} {quoted(line.quote)}"
+            if len(lines) > MAX_LINES:
+                yield f"{bullet}and {len(lines) - MAX_LINES} more"
+
+
+def _code(text: str) -> str:
+    """In a code span nothing is markup, a link or a mention."""
+    text = one_line(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}"
+
+
+def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Comparison:
+    with connected(None) as first, connected(None) as second:
+        for database, root in (first, base), (second, new):
+            for folder in find_runs(root):
+                merge(database, read_run(folder))
+        earlier, later = History(first), History(second)
+        before, after = earlier.parts(), later.parts()
+        comparison = Comparison((_name(before, base), _name(after, new)), allow_missing)
+        for part in after:
+            words = "did not finish:" if part.target.engine else "did not run:"
+            lines = (Line(part.target.name, words, each) for each in part.target.problems)
+            comparison.sections["problems"] += lines
+        for name in dict.fromkeys(part.target.name for part in after + before):
+            was = earlier.cells(part for part in before if part.target.name == name)
+            now = later.cells(part for part in after if part.target.name == name)
+            for op in sorted({*was, *now}):
+                marks = earlier.marks(was.get(op, ())), later.marks(now.get(op, ()))
+                comparison.add(f"{op} on {name}", changes(*marks, threshold))
+    return comparison
+
+
+def _name(parts: list[Part], folder: Path) -> str:
+    return ", ".join(sorted({part.run.commit or "" for part in parts} - {""})) or str(folder)

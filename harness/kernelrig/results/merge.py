@@ -1,0 +1,175 @@
+"""Adding a run to a history: all of it, or after a kill none of it."""
+
+import hashlib
+import json
+import sqlite3
+import zlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kernelrig.errors import InputError
+from kernelrig.results.database import transaction
+from kernelrig.results.evidence import read_evidence
+from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
+from kernelrig.results.stored import FAILURES, INTERRUPTED
+from kernelrig.results.text import printable
+
+SHOWN_CASES = 5
+"""Of one operator, verdict and state in a run: how many keep their parameters and log."""
+PICTURED_CASES = 2
+"""And how many of those keep a picture of the difference."""
+
+
+@dataclass
+class _Cell:
+    id: int
+    kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
+    count: float = 0
+    counted: int = 0
+    fingerprint: int = 0
+    unit: str | None = None
+    arena: int | None = None
+    stack: int | None = None
+    why_uncompared: str | None = None
+
+    def add(self, result: Result, state: str) -> None:
+        self.kinds[result.verdict, state] += 1
+        if state == "uncompared":
+            self.why_uncompared = self.why_uncompared or printable(result.explanation or "")
+            return
+        if result.count is not None:
+            self.count += result.count
+            self.counted += 1
+            self.fingerprint += zlib.crc32(ascii(result.digest).encode())
+            self.unit = result.count_unit
+        if result.arena is not None:
+            self.arena = max(self.arena or 0, result.arena)
+        if result.stack is not None:
+            self.stack = max(self.stack or 0, result.stack)
+
+    def store(self, database: sqlite3.Connection) -> None:
+        verdicts, states = Counter[str](), Counter[str]()
+        for (verdict, state), number in self.kinds.items():
+            verdicts[verdict] += number
+            states[state] += number
+        database.execute(
+            "UPDATE cells SET (passed, failed, known, uncompared, count, counted, fingerprint,"
+            " unit, arena, stack, verdicts, why_uncompared) = (?,?,?,?,?,?,?,?,?,?,?,?)"
+            " WHERE id = ?",
+            (
+                *(states[state] for state in ("passed", "failed", "known", "uncompared")),
+                *(float(self.count), self.counted, self.fingerprint, self.unit),
+                *(self.arena, self.stack, json.dumps(verdicts), self.why_uncompared, self.id),
+            ),
+        )
+
+
+def merge(database: sqlite3.Connection, stored: StoredRun) -> bool:
+    """False if the history has the run already, as far on or further."""
+    run = stored.run
+    with transaction(database, writes=True):
+        query = "SELECT id, size, record FROM runs WHERE uuid = ?"
+        for row, size, record in database.execute(query, [printable(run.id)]).fetchall():
+            if _progress(RunRecord(**json.loads(record)), size) >= _progress(run, stored.size):
+                return False
+            database.execute("DELETE FROM runs WHERE id = ?", [row])
+        try:
+            _insert(database, stored)
+        except (OverflowError, UnicodeError) as error:
+            raise InputError(f"the run in {stored.folder} is corrupt: {error}") from None
+    return True
+
+
+def _progress(run: RunRecord, size: int) -> tuple[int, int, bool]:
+    return run.resumed, size, run.complete
+
+
+def _add(database: sqlite3.Connection, into: str, *values: object) -> int:
+    query = f"INSERT INTO {into} VALUES ({','.join('?' * len(values))})"
+    return database.execute(query, values).lastrowid or 0
+
+
+def _text(record: object) -> str:
+    return json.dumps(as_json(record))
+
+
+def _targets(stored: StoredRun) -> list[TargetRecord]:
+    """A run that was killed could not say so, nor name the targets that it never reached."""
+    if stored.run.complete:
+        return list(stored.targets)
+    named = stored.run.selection.get("targets")
+    names = map(str, named if isinstance(named, list) else ())
+    targets = {name: TargetRecord(name, "") for name in names}
+    targets |= {each.name: each for each in stored.targets}
+    return [
+        replace(each, problems=tuple(dict.fromkeys((*each.problems, INTERRUPTED))))
+        for each in targets.values()
+    ]
+
+
+def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
+    run = stored.run
+    columns = printable(run.id), run.started, run.commit and printable(run.commit), stored.size
+    row = _add(database, "runs", None, *columns, _text(run))
+    parts = {
+        each.name: _add(database, "parts", None, row, each.name, _text(each))
+        for each in _targets(stored)
+    }
+    findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in stored.findings:
+        findings[finding.target, finding.first].append(finding)
+    cells: dict[tuple[str, str], _Cell] = {}
+    for position, result in enumerate(stored.cases):
+        key, state = (result.target, result.op), result.state
+        if key not in cells:
+            cells[key] = _Cell(_add(database, "cells (part, op)", parts[result.target], result.op))
+        cell = cells[key]
+        cell.add(result, state)
+        name = result.digest or "", result.id
+        found = database.execute("SELECT id FROM cases WHERE (digest, name) = (?, ?)", name)
+        (case,) = found.fetchone() or [_add(database, "cases", None, *name)]
+        why = printable(result.explanation or "") if state in ("failed", "known") else None
+        # A device's count may have 64 bits, and SQLite's integers have 63.
+        count = result.count and float(result.count)
+        database.execute(
+            "INSERT INTO results VALUES (?,?,?,?,?,?,?,?,?)",
+            (
+                cell.id,
+                case,
+                position,
+                result.verdict,
+                state,
+                count,
+                result.arena,
+                result.stack,
+                why,
+            ),
+        )
+        for finding in findings.get((result.target, result.id), ()):
+            folder = finding.smallest or f"{FAILURES}/{result.id}"
+            _exhibit(database, cell.id, result, finding, stored.folder, folder)
+        rank = cell.kinds[result.verdict, state]
+        of_model = run.command == "model"
+        if of_model or (result.verdict not in ("exact", "skipped") and rank <= SHOWN_CASES):
+            pictured = state in ("failed", "known") and rank <= PICTURED_CASES
+            folder = f"{FAILURES}/{result.id}" if pictured else ""
+            _exhibit(database, cell.id, result, None, stored.folder, folder)
+    for cell in cells.values():
+        cell.store(database)
+
+
+def _exhibit(
+    database: sqlite3.Connection,
+    cell: int,
+    result: Result,
+    finding: Finding | None,
+    root: Path,
+    folder: str,
+) -> None:
+    key = None
+    if folder and (evidence := read_evidence(root, folder, result.target)):
+        content = json.dumps(evidence)
+        key = hashlib.sha256(content.encode()).hexdigest()
+        database.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (key, content))
+    _add(database, "exhibits", None, cell, _text(result), finding and _text(finding), key)
