@@ -6,6 +6,8 @@
 
 // Stack that the filling function's own frame, and any red zone below it, may take.
 #define STACK_SPACER (sizeof(void *) == 4 ? 64 : 512)
+// Stack that the runner may use between two calls of the engine, beyond what the last one did.
+#define STACK_MARGIN (4 * STACK_SPACER)
 
 #if defined(__GNUC__)
 #define OWN_PLAIN_FRAME __attribute__((noinline, no_sanitize_address))
@@ -23,10 +25,13 @@ typedef struct {
 static guard guards[MAX_GUARDS];
 static size_t guard_count;
 static uint8_t fill;
+// The stack below this address still holds the fill; 0 if none of it is known to.
+static uintptr_t filled_below;
 
 void kr_watch_begin(uint8_t new_fill) {
   guard_count = 0;
   fill = new_fill;
+  filled_below = 0;
 }
 
 bool kr_watch_complete(void) { return guard_count <= MAX_GUARDS; }
@@ -58,15 +63,21 @@ void kr_watch_refill_scratch(void) {
   }
 }
 
+// Scans take most of a small case's time, so they go through 16 words for each branch.
+#define CHANGED_4(w, word) (((w)[0] ^ word) | ((w)[1] ^ word) | ((w)[2] ^ word) | ((w)[3] ^ word))
+
 // The number of bytes at the start that still hold the fill.
 OWN_PLAIN_FRAME static size_t untouched(const uint8_t *bytes, size_t count) {
   const uint32_t word = fill * UINT32_C(0x01010101);
   size_t i = 0;
   while (i < count && (uintptr_t)(bytes + i) % 4 && bytes[i] == fill) i++;
   if ((uintptr_t)(bytes + i) % 4 == 0) {
-    for (; count - i >= 16; i += 16) {
+    for (; count - i >= 64; i += 64) {
       const volatile uint32_t *w = (const volatile uint32_t *)(const void *)(bytes + i);
-      if ((w[0] ^ word) | (w[1] ^ word) | (w[2] ^ word) | (w[3] ^ word)) break;
+      // Through a volatile, or the compiler branches on each word after all.
+      volatile uint32_t changed = CHANGED_4(w, word) | CHANGED_4(w + 4, word) |
+                                  CHANGED_4(w + 8, word) | CHANGED_4(w + 12, word);
+      if (changed) break;
     }
   }
   while (i < count && bytes[i] == fill) i++;
@@ -107,7 +118,12 @@ bool kr_watch_check(kr_finding *finding) {
 // Fills downwards, since Windows commits a stack's pages only in that order.
 OWN_PLAIN_FRAME static void fill_stack(uintptr_t top, uintptr_t limit) {
   const uint32_t word = fill * UINT32_C(0x01010101);
-  for (uintptr_t at = top; at > limit; at -= 4) *(volatile uint32_t *)(at - 4) = word;
+  volatile uint32_t *at = (volatile uint32_t *)top;
+  for (; (uintptr_t)at >= limit + 32; at -= 8) {
+    at[-1] = word, at[-2] = word, at[-3] = word, at[-4] = word;
+    at[-5] = word, at[-6] = word, at[-7] = word, at[-8] = word;
+  }
+  while ((uintptr_t)at > limit) *--at = word;
 }
 
 // The spacer pushes the callee's frames down to where the fill begins.
@@ -128,8 +144,9 @@ size_t kr_call_on_filled_stack(void (*function)(void), uint8_t *limit) {
   const uintptr_t top = call_below_spacer(nothing) & ~(uintptr_t)3;
   const uintptr_t bottom = ((uintptr_t)limit + 3) & ~(uintptr_t)3;
   if (top <= bottom) return SIZE_MAX;
-  fill_stack(top, bottom);
+  fill_stack(top, filled_below > bottom + STACK_MARGIN ? filled_below - STACK_MARGIN : bottom);
   call_below_spacer(function);
   const size_t spare = untouched((const uint8_t *)bottom, top - bottom);
+  filled_below = (bottom + spare) & ~(uintptr_t)3;
   return spare ? top - bottom - spare : SIZE_MAX;
 }
