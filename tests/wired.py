@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from cable import Cable, board_image
-from kernelrig.cases.case import Case, goldens
+from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.model import Graph, Node, Tensor
-from kernelrig.model.write import write_model
-from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.targets.kinds.port import Target
 from kernelrig.targets.target import Device
@@ -35,7 +33,7 @@ def drawn(operators: tuple[str, ...], count: int) -> list[Case]:
     """`count` cases of each."""
     suite = load_suite("smoke")
     ops = tuple(suite.operators[name] for name in operators)
-    return list(draw_cases(replace(suite, ops=ops, cases=count)))
+    return list(draw_cases(replace(suite, ops=ops, cases=count, pairs=False)))
 
 
 def builtin_cases(engine: Engine, total: int) -> list[Case]:
@@ -55,9 +53,8 @@ def copying(count: int = 4) -> Case:
     x, y = Tensor("float32", (count,)), Tensor("float32", (count + 1,))
     paddings = Tensor("int32", (1, 2), data=np.array([[0, 1]], np.int32))
     graph = Graph((Node("MIRROR_PAD", (x, paddings), (y,), {"mode": 1}),), (x,), (y,))
-    draft, operators = Draft(graph, ((values,),)), load_suite("smoke").operators
-    outputs = goldens(draft, operators, Arithmetic())
-    return Case("copy", "MIRROR_PAD", "float32", {}, write_model(graph), draft, outputs, operators)
+    draft = Draft(graph, ((values,),))
+    return Case("copy", "MIRROR_PAD", "float32", {}, draft, load_suite("smoke").operators)
 
 
 def is_right(outcome: Outcome, case: Case) -> bool:

@@ -77,6 +77,8 @@ def test_banner_and_printf_are_the_log(cable):
         cable.plan("P")
         printed = device.run(case)
         assert device.run(case).log == ""
+        cable.plan("PWP")
+        assert device.run(case).log == "printf says héllo\n"
         cable.plan("R")
         restarted = device.run(case)
     assert is_right(printed, case)

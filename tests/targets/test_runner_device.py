@@ -141,7 +141,7 @@ def test_a_hang_on_a_board_that_nothing_can_reset_blames_nobody(cable, plan):
 def test_results_that_always_arrive_damaged_are_not_a_hang(cable):
     with attach(cable, timeout=0.1) as device:
         cable.from_board.filter = lambda data: data.replace(b"\x83", b"\x83\x83")
-        with pytest.raises(RigError, match=r"only damaged frames|never get through"):
+        with pytest.raises(RigError, match=r"only damaged frames|never get through|arrive changed"):
             device.run(copying())
 
 

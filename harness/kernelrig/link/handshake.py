@@ -65,7 +65,7 @@ def _answering_baud(channel: Channel) -> int | None:
     """At a wrong rate a runner may hear nothing that it would answer, which looks like no board."""
     for baud in channel.stream.other_bauds() if isinstance(channel.stream, SerialPort) else ():
         channel.send(Kind.HELLO, 0, numbers(baud))
-        payload = channel.receive(time.monotonic() + _REPEAT)
+        payload = channel.receive(time.monotonic() + 0.08 + 10 * _REPLY_BYTES / baud)
         if payload and payload[2:].startswith(MAGIC + numbers(PROTOCOL_VERSION, baud)):
             return baud
     return None

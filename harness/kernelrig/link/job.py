@@ -62,7 +62,7 @@ class Job:
         self._case = case
         self._image = _image(case)
         self._capacity = _report_capacity(case)
-        self._guarded = len(case.graph.nodes) <= 1
+        self._guarded = len(case.graph.all_nodes) <= 1 and len(case.graph.graphs) == 1
         self._cut_reports: list[bytes] = []
 
     def run(self, session: Session, timeout: float) -> Outcome:
@@ -103,7 +103,8 @@ class Job:
     ) -> Outcome:
         """Runs again with the fills swapped, only to explain a difference that already stands."""
         try:
-            second, _ = self._run(session, b"", arena, FILLS[::-1], timeout)
+            with session.unlogged():
+                second, _ = self._run(session, b"", arena, FILLS[::-1], timeout)
         except (RigError, UnfinishedDiagnosisError):
             raise UnfinishedDiagnosisError(outcome) from None
         return replace(outcome, second_outputs=second.outputs, damage=second.damage)

@@ -1,5 +1,6 @@
 """Requests and replies: what is repeated, when, and what silence means."""
 
+import contextlib
 import time
 from collections.abc import Callable, Container, Iterator
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from kernelrig.errors import RigError
 from kernelrig.link.channel import Channel, Kind, Rejection
 from kernelrig.link.faults import Fault, FaultError
-from kernelrig.link.frames import BadReplyError, Reader, numbers, packed
+from kernelrig.link.frames import BadReplyError, Log, Reader, numbers, packed
 from kernelrig.link.handshake import TRANSLATES, described_engine, greet
 from kernelrig.link.pace import Pace
 from kernelrig.link.stream import LinkLostError, SilenceError
@@ -63,6 +64,16 @@ class Session:
                 f"the runner on {self._name} read back other bytes than it stored: check that "
                 "the port's `memory` is RAM that nothing else uses"
             )
+
+    @contextlib.contextmanager
+    def unlogged(self) -> Iterator[None]:
+        """Drops what the device prints meanwhile."""
+        splitter = self._channel.splitter
+        kept, splitter.log = splitter.log, Log()
+        try:
+            yield
+        finally:
+            splitter.log = kept
 
     def _next_sequence(self) -> int:
         self._sequence = (self._sequence + 1) % 256

@@ -24,14 +24,14 @@ class Exclusive(Section):
         """Holds each name, such as a port or a probe, until the result is closed."""
         with ExitStack() as held:
             # Always in one order, so that two runs cannot each hold what the other waits for.
-            for name in sorted(set(map(_canonical, names))):
-                held.callback(_acquire(name, self.wait).release)
+            for alias in sorted({each for name in names for each in _aliases(name)}):
+                held.callback(_acquire(alias, self.wait).release)
             return held.pop_all()
 
 
-def _canonical(name: str) -> str:
-    """One port has several names: /dev/serial/by-id/... is a link, and com3 is COM3."""
-    return os.path.realpath(name) if name.startswith("/") else name.casefold()
+def _aliases(name: str) -> set[str]:
+    """com3 is COM3, and /dev/serial/by-id/... is a link, though only while its board is there."""
+    return {name, os.path.realpath(name)} if name.startswith("/") else {name.casefold()}
 
 
 def _acquire(name: str, wait: float) -> filelock.BaseFileLock:

@@ -41,9 +41,8 @@ static char next_letter(void) {
 }
 
 __attribute__((noinline)) static void planted_fault(void) {
-  kr_report_fault(&(kr_fault){.kind = KR_FAULT_CORTEX_M,
-                              .pc = (uint32_t)(uintptr_t)planted_fault + 4,
-                              .cause = 1 << 25});
+  kr_report_fault(&(kr_fault){
+      .kind = KR_FAULT_CORTEX_M, .pc = (uint32_t)(uintptr_t)planted_fault + 4, .cause = 1 << 25});
   _exit(0);
 }
 

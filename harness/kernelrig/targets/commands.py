@@ -1,0 +1,81 @@
+"""The user's own commands: lists of arguments, which no shell ever sees."""
+
+import shlex
+import subprocess
+import tempfile
+from collections import deque
+from pathlib import Path
+from typing import IO, Annotated
+
+from pydantic import BeforeValidator
+
+from kernelrig.errors import RigError
+from kernelrig.link.process import kill
+
+_LONGEST_LINE = 1000
+_SHOWN_LINES = 20
+
+
+def _arguments(value: object) -> object:
+    if isinstance(value, str) and len(value.split()) == 1:
+        return [value]
+    if not isinstance(value, list) or not value:
+        raise ValueError("give a list of arguments, such as [west, flash]: no shell splits it")
+    for number, argument in enumerate(value, 1):
+        # YAML has already turned 0x8000 into 32768, which a flasher may take for another address.
+        if not isinstance(argument, str):
+            raise ValueError(f"put argument {number} in quotes, so that YAML leaves it as written")
+        if "\0" in argument:
+            raise ValueError(f"argument {number} has a zero byte in it")
+    return value
+
+
+def _one_or_more(value: object) -> object:
+    if value is None or (isinstance(value, list) and all(isinstance(v, list) for v in value)):
+        return value or []
+    return [_arguments(value)]
+
+
+Command = Annotated[tuple[str, ...], BeforeValidator(_arguments)]
+Commands = Annotated[tuple[Command, ...], BeforeValidator(_one_or_more)]
+
+
+def run_command(key: str, command: list[str], folder: Path, limit: float) -> None:
+    shown = f"the `{key}` command ({shlex.join(command)})"
+    # Not a pipe, which a server that the command leaves running would hold open.
+    with tempfile.TemporaryFile() as output:
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise RigError(
+                f"cannot run {shown}: {error.strerror}: install {command[0]}, or give its path"
+            ) from None
+        try:
+            if (status := child.wait(limit)) == 0:
+                return
+            failure = f"exited with {status}"
+        except subprocess.TimeoutExpired:
+            failure = f"did not end within {limit:g} s"
+        finally:
+            if child.returncode is None:
+                kill(child, whole_group=True)
+        raise RigError("\n  ".join([f"{shown} {failure}", *_excerpt(output)]))
+
+
+def _excerpt(output: IO[bytes]) -> list[str]:
+    """The last lines, and before them the first error: in a build, the cause of the rest."""
+    output.seek(0)
+    first: list[str] = []
+    last: deque[str] = deque(maxlen=_SHOWN_LINES)
+    while line := output.readline(_LONGEST_LINE):
+        last.append(line.decode(errors="replace").rstrip())
+        if not first and b"error:" in line.lower():
+            first = [last[-1]]
+    return [*first, "...", *last] if first and first[0] not in last else list(last)
