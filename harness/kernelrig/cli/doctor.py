@@ -1,0 +1,31 @@
+"""kernelrig doctor"""
+
+import itertools
+from typing import Annotated
+
+from typer import Option
+
+from kernelrig.cli.summary import say
+from kernelrig.errors import RigError
+
+_COLOURS = {"ok": None, "note": "yellow", "FAIL": "red"}
+
+
+def command(
+    target: Annotated[
+        str | None,
+        Option("--target", "-t", metavar="TARGET", help="Also start this one and test its link."),
+    ] = None,
+) -> None:
+    """Check this machine's tools, probes and ports, and a target's link."""
+    from kernelrig.targets.checkup import check_machine, check_target
+    from kernelrig.targets.load import load_target
+
+    of_target = check_target(load_target(target)) if target else ()
+    failed = []
+    for finding in itertools.chain(check_machine(), of_target):
+        say(f"{finding.state:4}  {finding.subject:20}  {finding.text}", _COLOURS[finding.state])
+        if finding.state == "FAIL":
+            failed.append(finding.subject)
+    if failed:
+        raise RigError(f"these checks failed: {', '.join(failed)}")

@@ -1,0 +1,117 @@
+"""What `kernelrig doctor` looks at: this machine's tools, probes and ports, and one target."""
+
+import importlib.metadata
+import os
+import random
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+from serial.tools import list_ports
+
+from kernelrig.errors import RigError
+from kernelrig.link.serial_port import PERMISSION_REMEDY
+from kernelrig.link.session import EVERY_BYTE, Session
+from kernelrig.targets.probes import list_probes
+from kernelrig.targets.runner_device import RunnerDevice
+from kernelrig.targets.target import BaseTarget
+
+_NEEDED_PACKAGES = ("ziglang", "unicorn", "pyocd", "ai-edge-litert")
+# For each: what needs it, and where to get it.
+_PROGRAMS = {
+    "qemu-system-arm": ("the qemu-m* targets", "Debian: sudo apt-get install qemu-system-arm"),
+    "qemu-system-riscv32": ("qemu-rv32", "Debian: sudo apt-get install qemu-system-misc"),
+    "renode": ("the renode-* targets", "install it from https://renode.io"),
+    "arm-none-eabi-gcc": ("building with GCC", "Debian: sudo apt-get install gcc-arm-none-eabi"),
+}
+_SPEED_SECONDS = 1.0
+_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: Literal["ok", "note", "FAIL"]
+    """A note is of something that only some targets need, or that slows a run without harm."""
+    subject: str
+    text: str
+
+
+def check_machine() -> Iterator[Finding]:
+    for name in _NEEDED_PACKAGES:
+        yield _package(name, "FAIL", "install kernelrig again, with its dependencies")
+    yield _package("tflite-micro", "note", "for tflm-host, pip install 'kernelrig[tflm]'")
+    for name, (use, remedy) in _PROGRAMS.items():
+        path = shutil.which(name)
+        yield Finding("ok" if path else "note", name, path or f"not found; for {use}: {remedy}")
+    yield from _probes()
+    yield from _ports()
+
+
+def _package(name: str, if_absent: Literal["note", "FAIL"], remedy: str) -> Finding:
+    try:
+        return Finding("ok", name, importlib.metadata.version(name))
+    except importlib.metadata.PackageNotFoundError:
+        return Finding(if_absent, name, f"not installed: {remedy}")
+
+
+def _probes() -> Iterator[Finding]:
+    try:
+        probes = list_probes()
+    except RigError as error:
+        yield Finding("note", "probes", str(error))
+        return
+    for probe_id, description in probes.items():
+        yield Finding("ok", f"probe {probe_id}", description)
+    if not probes:
+        remedy = "if one is plugged in, a J-Link needs SEGGER's software, and Linux a udev rule"
+        yield Finding("note", "probes", f"none found; {remedy}")
+
+
+def _ports() -> Iterator[Finding]:
+    """None is opened: that restarts some boards, and another run may be using it."""
+    ports = sorted(list_ports.comports())
+    for port in ports:
+        if sys.platform == "win32" or os.access(port.device, os.R_OK | os.W_OK):
+            yield Finding("ok", port.device, port.description)
+        else:
+            yield Finding("note", port.device, f"no permission to use it: {PERMISSION_REMEDY}")
+    if not ports:
+        yield Finding("note", "serial ports", "none found; some USB cables carry only power")
+
+
+def check_target(target: BaseTarget) -> Iterator[Finding]:
+    """Builds, flashes and starts it as a run would. Stops at the first failure."""
+    subject = "start"
+    try:
+        with closing(target.start()) as device:
+            engine = device.engine
+            described = f"engine {engine.name} {engine.version}".strip()
+            if not isinstance(device, RunnerDevice):
+                yield Finding("ok", subject, f"{described}, which has no link to test")
+                return
+            session = device.session()
+            sizes = f"{len(engine.kernels or ())} operators, {session.hello.memory} bytes for cases"
+            yield Finding("ok", "handshake", f"{described}, {sizes}")
+            subject = "round trip"
+            session.round_trip(EVERY_BYTE)
+            yield Finding("ok", subject, "all 256 byte values came back unchanged")
+            subject = "link speed"
+            yield from _speed(session)
+    except RigError as error:
+        yield Finding("FAIL", subject, str(error))
+
+
+def _speed(session: Session) -> Iterator[Finding]:
+    block = random.Random(0).randbytes(min(_BLOCK, session.hello.memory))
+    begun, moved = time.monotonic(), 0
+    while (seconds := time.monotonic() - begun) < _SPEED_SECONDS or not moved:
+        session.round_trip(block)
+        moved += 2 * len(block)
+    yield Finding("ok", "link speed", f"{moved / seconds / 1000:.1f} kB/s")
+    if session.retries:
+        remedy = "verdicts are safe, but a lower baud rate or a shorter cable may be faster"
+        yield Finding("note", "link noise", f"{session.retries} frames were sent again: {remedy}")
