@@ -68,7 +68,7 @@ class Finding:
     verdict: Verdict
     summary: str
     """One sentence: CONV_2D int8 fails when batch > 1 (212 of 212; 0 of 788 otherwise)."""
-    condition: str | None
+    condition: str | None = field(default=None, kw_only=True)
     """On `params`, without the type; `true` if all fail; None if no condition describes them."""
     failed_inside: int
     inside: int
