@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,8 +19,21 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 
+Commit = Annotated[
+    str | None, typer.Option(metavar="REVISION", help="Record the revision of the code under test.")
+]
+History = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also add the run to this history.")
+]
+
 Work = Callable[["Rig", Callable[[str], None]], Iterable[str]]
 """Runs cases on a rig, tells the progress bar of each, and returns its complaints."""
+
+
+def as_typed(targets: Sequence["BaseTarget"], typed: list[str] | None) -> dict[str, str]:
+    """Each target as -t named it."""
+    names = dict.fromkeys(typed or [DEFAULT_TARGET])
+    return {target.name: name for target, name in zip(targets, names, strict=True)}
 
 
 def drive(
@@ -30,12 +43,12 @@ def drive(
     work: Work,
     total: int | None,
     diagnosis: "Diagnosis | None" = None,
+    tabulate: Callable[[str], None] | None = None,
 ) -> None:
     """Runs `work` on each target, keeps the results whatever happens, and exits."""
     from kernelrig.run import with_rig
 
-    names = dict.fromkeys(typed or [DEFAULT_TARGET])
-    as_typed = {target.name: name for target, name in zip(targets, names, strict=True)}
+    names = as_typed(targets, typed)
     complete = False
     try:
         with contextlib.suppress(KeyboardInterrupt):
@@ -49,10 +62,10 @@ def drive(
         if diagnosis:
             with contextlib.suppress(KeyboardInterrupt):
                 for name in recorder.targets:
-                    diagnosis.conclude(name, as_typed[name])
+                    diagnosis.conclude(name, names[name])
     finally:
         recorder.finish(complete)
-    summarise(recorder, as_typed)
+    summarise(recorder, names, tabulate)
     raise typer.Exit(recorder.exit_status if complete else INTERRUPTED)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from kernelrig.cli import options, times
-from kernelrig.cli.drive import check_apart, drive
+from kernelrig.cli.drive import Commit, History, check_apart, drive
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +29,9 @@ def command(
     vectors: Annotated[
         Path | None, Option(metavar="DIR", help="Run the case folders under DIR instead.")
     ] = None,
+    like: Annotated[
+        Path | None, Option(metavar="MODEL", help="Draw cases like this model's layers instead.")
+    ] = None,
     duration: Annotated[
         str | None, Option("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h.")
     ] = None,
@@ -38,9 +41,8 @@ def command(
     shrink: Annotated[
         str, Option(metavar="TIME", help="For shrinking each target's failures; 0 for none.")
     ] = "20s",
-    commit: Annotated[
-        str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
-    ] = None,
+    commit: Commit = None,
+    history: History = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
@@ -48,6 +50,7 @@ def command(
     from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
     from kernelrig.cases.stored import stored_cases
     from kernelrig.diagnose.findings import Diagnosis
+    from kernelrig.diagnose.model.like import cases_like, templates
     from kernelrig.judge.known import load_known
     from kernelrig.results.record import RunRecord
     from kernelrig.results.recorder import Recorder
@@ -66,18 +69,22 @@ def command(
     source: Callable[[], Iterable[Case]]
     total: int | None
     if vectors:
-        if cases or duration or seed is not None:
-            raise InputError("--vectors runs stored cases: leave out --cases, --seed and --for")
+        if cases or duration or like or seed is not None:
+            raise InputError(
+                "--vectors runs stored cases: leave out --cases, --seed, --for and --like"
+            )
         check_apart(vectors, out)
         source, total = stored_cases(vectors, chosen.operators, named, selection)
+    elif like:
+        check_apart(like, out)
+        layers = templates(like, chosen.operators, named, selection)
+        source = partial(cases_like, layers, chosen.seed, None if duration else chosen.cases)
+        total = None if duration else chosen.cases * len(layers)
     else:
         if selection.where:
             check_choice_names(selection.where, [chosen])
-        if seconds is None:
-            total = None if chosen.pairs else chosen.cases * len(chosen.ops)
-            source = partial(draw_cases, chosen, selection)
-        else:
-            source, total = lambda: _for(seconds, draw_without_end(chosen, selection)), None
+        source = partial(draw_without_end if duration else draw_cases, chosen, selection)
+        total = None if duration or chosen.pairs else chosen.cases * len(chosen.ops)
 
     described = {
         "suite": chosen.name,
@@ -87,6 +94,7 @@ def command(
         "dtypes": list(selection.dtypes),
         "where": where,
         "vectors": vectors and str(vectors),
+        "like": like and like.name,
         "for": duration,
         "shard": f"{first}/{stride}",
         "known": known,
@@ -95,13 +103,12 @@ def command(
     }
     record = RunRecord("run", {k: v for k, v in described.items() if v or v == 0}, commit)
     excuses = load_known(known or (), chosen)
-    recorder = Recorder(record, out, excuses, strict, resume)
+    recorder = Recorder(record, out, excuses, strict, resume, history)
     diagnosis = Diagnosis(recorder, chosen.operators, excuses, shrink_seconds)
 
     def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
-        for case, _ in run_cases(
-            rig, itertools.islice(source(), first - 1, None, stride), recorder
-        ):
+        timed = source() if seconds is None else _for(seconds, source())
+        for case, _ in run_cases(rig, itertools.islice(timed, first - 1, None, stride), recorder):
             advance(case.op)
         diagnosis.shrink(rig)
         tally = recorder.tallies[rig.target.name]

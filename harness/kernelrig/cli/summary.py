@@ -26,7 +26,9 @@ def say(text: str = "", style: str | None = None) -> None:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
     """Numbers go right. Nothing is wrapped or cut, so that a log can be searched."""
-    lines = [[str(cell) for cell in row] for row in (header, *rows)]
+    from kernelrig.results.text import one_line
+
+    lines = [[one_line(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = enumerate(zip(line, widths, strict=True))
@@ -65,11 +67,13 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[str], None]]:
     yield advance
 
 
-def summarise(recorder: "Recorder", typed: Mapping[str, str]) -> None:
-    """`typed` gives each target as -t named it."""
+def summarise(
+    recorder: "Recorder", typed: Mapping[str, str], tabulate: Callable[[str], None] | None
+) -> None:
+    """`typed` gives each target as -t named it. `tabulate` replaces its table of operators."""
     for target in recorder.targets.values():
         say()
-        _target(target, recorder.tallies[target.name])
+        _target(target, recorder.tallies[target.name], tabulate)
         if recorder.findings(target.name):
             _findings(recorder, target.name, typed[target.name])
         else:
@@ -86,15 +90,29 @@ def summarise(recorder: "Recorder", typed: Mapping[str, str]) -> None:
     say(f"\n{word}" + (f"; results in {recorder.folder.path}" if recorder.folder else ""), colour)
 
 
-def _target(target: "TargetRecord", tally: "Tally") -> None:
-    from kernelrig.judge.verdict import VERDICTS
-
+def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], None] | None) -> None:
     if target.engine is None:
         say(f"{target.name}: did not run")
         return
     details = [target.version, *map(target.provenance.get, ("compiler", "emulator"))]
     details = [f"engine {target.engine}", *filter(None, details), *target.arithmetic]
     say(f"{target.name}: {', '.join(map(str, details))}")
+    if tabulate:
+        tabulate(target.name)
+    else:
+        _operators(tally)
+    if tally.retries:
+        say(f"The link needed {tally.retries} retries.")
+    tested = tally.compared_ops
+    if tested and target.stock and not set(tested) & set(target.own):
+        say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
+    elif target.stock and target.own:
+        say(f"Your kernels: {', '.join(target.own)}. The others are kernelrig's own.")
+
+
+def _operators(tally: "Tally") -> None:
+    from kernelrig.judge.verdict import VERDICTS
+
     totals = tally.verdicts
     verdicts = [verdict for verdict in VERDICTS if totals[verdict]]
     absent = [op for op, counts in tally.by_op.items() if set(counts) == {"skipped"}]
@@ -113,13 +131,6 @@ def _target(target: "TargetRecord", tally: "Tally") -> None:
             ["total", *(totals[v] for v in verdicts), *(tally.known.total() for _ in extra)]
         )
         table(["operator", *verdicts, *extra], rows)
-    if tally.retries:
-        say(f"The link needed {tally.retries} retries.")
-    tested = tally.compared_ops
-    if tested and target.stock and not set(tested) & set(target.own):
-        say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
-    elif target.stock and target.own:
-        say(f"Your kernels: {', '.join(target.own)}. The others are kernelrig's own.")
 
 
 def _findings(recorder: "Recorder", target: str, typed: str) -> None:

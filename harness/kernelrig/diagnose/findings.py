@@ -49,8 +49,8 @@ class Diagnosis:
 
     def _results(self, target: str) -> Iterator[Result]:
         failing = self._recorder.tallies[target].failed
-        results = self._folder.results() if failing else ()
-        return (each for each in results if each.target == target and each.op in failing)
+        results = self._folder.results(target) if failing else ()
+        return (each for each in results if each.op in failing)
 
     def _grouped(self, target: str) -> list[Group]:
         if target not in self._groups:
@@ -111,8 +111,8 @@ class Diagnosis:
         differing = verdicts["mismatch"] + verdicts["close"]
         suggestions = Counter(
             variants.suggested(each.explanation or "")
-            for each in (self._folder.results() if differing else ())
-            if each.target == target and each.verdict in ("mismatch", "close") and not each.known
+            for each in (self._folder.results(target) if differing else ())
+            if each.verdict in ("mismatch", "close") and not each.known
         )
         total = suggestions.total()
         del suggestions[frozenset()]

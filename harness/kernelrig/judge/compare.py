@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.cases.case import Case, Steps
-from kernelrig.link.outcome import Outputs
+from kernelrig.link.outcome import Outcome, Outputs
 from kernelrig.model import Array
 from kernelrig.model.graph import storage
+from kernelrig.numerics import Arithmetic
 
 
 class MisshapenError(Exception):
@@ -95,3 +96,17 @@ def differences(case: Case, expected: Steps, actual: Steps) -> list[Difference]:
 def _computes(case: Case) -> bool:
     known = (case.operators.get(node.op) for node in case.graph.all_nodes)
     return any(op is not None and not op.moves_data for op in known)
+
+
+def largest_error(case: Case, outcome: Outcome | None, arithmetic: Arithmetic) -> float | None:
+    """In stored units. None if there is nothing to compare, or the error is not finite."""
+    if outcome is None or outcome.ending != "ran":
+        return None
+    try:
+        found = differences(case, case.expected(arithmetic), as_arrays(case, outcome.outputs))
+    except MisshapenError:
+        return None
+    with np.errstate(all="ignore"):
+        errors = [np.abs(d.actual.astype(complex) - d.expected)[d.wrong].max() for d in found]
+    largest = float(np.max([0, *errors]))
+    return largest if np.isfinite(largest) else None

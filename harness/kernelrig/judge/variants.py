@@ -8,6 +8,7 @@ from kernelrig.judge.compare import differences
 from kernelrig.numerics import Arithmetic
 from kernelrig.numerics.arithmetic import SETTINGS
 
+_FLOAT_SETTINGS = {"multiply_add", "subnormals"}
 _LINE = re.compile(r"`arithmetic: \[([^\]]*)\]`")
 
 
@@ -16,10 +17,24 @@ def line(arithmetic: Arithmetic) -> str:
     return f"`arithmetic: [{', '.join(arithmetic)}]`"
 
 
+def settings_of(case: Case) -> set[str]:
+    """Without those that its types rule out, since each one doubles the goldens to compute."""
+    found: set[str] = set()
+    for node in case.graph.all_nodes if case.settings else ():
+        settings = set(case.operators[node.op].settings)
+        floats = [tensor.type == "float32" for tensor in node.tensors]
+        if "rounding" in settings and not any(floats):
+            settings -= _FLOAT_SETTINGS
+        elif all(floats):
+            settings &= _FLOAT_SETTINGS
+        found |= settings
+    return found
+
+
 def matching_variants(case: Case, actual: Steps, declared: Arithmetic) -> str:
     """A small case often matches several, so all of those with the fewest changes are named."""
     matches: list[Arithmetic] = []
-    for other in declared.alternatives(case.settings):
+    for other in declared.alternatives(settings_of(case)):
         if matches and _changes(other, declared) > _changes(matches[0], declared):
             break
         if not differences(case, case.expected(other), actual):

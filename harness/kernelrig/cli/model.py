@@ -1,0 +1,152 @@
+"""kernelrig model"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from kernelrig.cli import options
+from kernelrig.cli.drive import Commit, History, as_typed, check_apart, drive
+from kernelrig.cli.summary import say, table
+from kernelrig.errors import InputError, RigError
+
+if TYPE_CHECKING:
+    from kernelrig.diagnose.model.check import ModelCheck
+    from kernelrig.diagnose.model.trace import Trace
+
+_INPUT_HELP = "An .npy file for each input in turn, or one .npz.  [default: seeded values]"
+_STEPS_HELP = "Invokes.  [default: as many as --input has, or 8 for a stateful model]"
+_EXPORT_HELP = "Write the first wrong layer here, with made-up weights and inputs."
+_DESKTOP_HELP = "Also say where LiteRT's default kernels part from TFLM's arithmetic."
+_OBSERVED_HELP = "Run no target: say which arithmetic gives the output in FILE."
+
+
+def command(
+    file: Annotated[Path, Argument(metavar="FILE.tflite")],
+    target: options.Targets = None,
+    inputs: Annotated[
+        list[Path] | None, Option("--input", metavar="FILE", help=_INPUT_HELP)
+    ] = None,
+    seed: options.Seed = None,
+    steps: Annotated[int | None, Option(metavar="N", min=1, help=_STEPS_HELP)] = None,
+    suite: Annotated[
+        str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
+    ] = "smoke",
+    strict: options.Strict = False,
+    allow_unchecked: Annotated[
+        bool, Option("--allow-unchecked", help="Pass although some layers were not checked.")
+    ] = False,
+    export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
+    desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
+    observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
+    commit: Commit = None,
+    history: History = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+) -> None:
+    """Check a model on targets, layer by layer and whole, and name the first wrong layer."""
+    from kernelrig.cases.suite import load_suite
+    from kernelrig.diagnose.model import export as exporting
+    from kernelrig.diagnose.model.check import ModelCheck, with_time_for
+    from kernelrig.diagnose.model.desktop import against_desktop
+    from kernelrig.diagnose.model.inputs import read_inputs
+    from kernelrig.diagnose.model.load import load_model
+    from kernelrig.diagnose.model.parts import layer_case
+    from kernelrig.diagnose.model.trace import trace_model
+    from kernelrig.results.record import RunRecord
+    from kernelrig.results.recorder import Recorder
+    from kernelrig.run import Rig
+
+    if inputs and seed is not None:
+        raise InputError("--input and --seed each give the model's inputs: give one")
+    model, operators = load_model(file), load_suite(suite).operators
+    given = read_inputs(inputs, model.graph) if inputs else ()
+    if observed:
+        if target or export:
+            raise InputError("--observed runs no target: leave out -t and --export")
+        if model.graph.inputs and not inputs:
+            raise InputError("--observed needs the input that your firmware had: give --input")
+        trace = trace_model(model, operators, given, 0, steps or len(given) or 1)
+        raise Exit(_observed(trace, observed, desktop))
+
+    trace = trace_model(model, operators, given, seed or 0, steps)
+    targets = [with_time_for(each, model) for each in options.chosen_targets(target, operators)]
+    for source in (file, *(inputs or ())):
+        check_apart(source, out)
+    described = {
+        "model": file.name,
+        **({"inputs": [each.name for each in inputs]} if inputs else {"seed": seed or 0}),
+        "steps": len(trace.inputs),
+        "strict": strict,
+        "targets": [each.name for each in targets],
+    }
+    recorder = Recorder(RunRecord("model", described, commit), out, strict=strict, history=history)
+    checks: dict[str, ModelCheck] = {}
+
+    def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
+        name = rig.target.name
+        check = checks[name] = ModelCheck(rig, trace, recorder)
+        check.run(advance)
+        if export and (wrong := check.first_wrong) is not None:
+            layer, verdict = layer_case(trace, wrong), check.layers[wrong].verdict
+            root = export / name if len(targets) > 1 else export
+            typed = as_typed(targets, target)[name]
+            recorder.note(name, exporting.export(rig, layer, verdict, recorder, root, typed))
+        elif export:
+            recorder.note(name, "No reproducer was written, since no layer fails alone.")
+        if desktop and len(checks) == 1:
+            recorder.note(name, against_desktop(trace))
+        left_out = list(check.left_out())
+        if left_out and allow_unchecked and recorder.tallies[name].compared_ops:
+            recorder.note(name, "\n  ".join(("The model was not checked in full:", *left_out)))
+            return ()
+        return left_out
+
+    total = len(model.graph.nodes) + 1
+    drive(
+        targets, target, recorder, work, total, tabulate=lambda name: _layers(checks[name], trace)
+    )
+
+
+def _layers(check: "ModelCheck", trace: "Trace") -> None:
+    from kernelrig.diagnose.model.load import describe
+
+    graph = trace.model.graph
+    lines = [(str(i), graph.nodes[i].outputs, check.layers[i]) for i in sorted(check.layers)]
+    lines += [("whole", graph.outputs, check.whole)] if check.whole else []
+    units = [result.count_unit or "count" for *_, result in lines if result.count is not None][:1]
+    rows = [
+        (
+            *(index, result.op, " ".join(map(describe, outputs[:1])), result.verdict),
+            "-" if result.error is None else f"{result.error:g}",
+            *("-" if result.count is None else result.count for _ in units),
+        )
+        for index, outputs, result in lines
+    ]
+    table(("layer", "operator", "output", "verdict", "largest error", *units), rows, text_columns=4)
+
+
+def _observed(trace: "Trace", path: Path, desktop: bool) -> int:
+    """Returns the exit status."""
+    from kernelrig.diagnose.model.desktop import against_desktop
+    from kernelrig.diagnose.model.observed import candidates
+
+    found = candidates(trace, path)
+    if found:
+        rows = [(each.name, each.differing, f"{each.largest:g}") for each in found]
+        table(("arithmetic", "values that differ", "largest difference"), rows)
+    if desktop:
+        say(f"\n{against_desktop(trace)}")
+    if matches := [each.name for each in found if not each.differing]:
+        others = f" {len(matches) - 1} of the others give the same." * (len(matches) > 1)
+        say(f"\nThe observed output is reproduced by {matches[0]}.{others}", "green")
+        return 0
+    for index, why in trace.gaps.items():
+        raise RigError(f"TFLM's output cannot be computed, since for layer {index} {why}")
+    nearest = min(found, key=lambda each: (each.largest, each.differing))
+    say(f"\nNo arithmetic reproduces the observed output; the nearest is {nearest.name}.", "red")
+    if any(tensor.type == "float32" for tensor in trace.model.graph.outputs):
+        say("A float's last digits also depend on the C library and on the order of sums.")
+    say("Either the firmware's input is not the one given, or a kernel is suspect.")
+    say("Print the input tensor just before the invoke, then run this model with -t on that board.")
+    return 1

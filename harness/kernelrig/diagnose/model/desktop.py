@@ -1,0 +1,84 @@
+"""Where LiteRT, the desktop runtime, parts from TFLM's arithmetic."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kernelrig.cases.case import Case
+from kernelrig.diagnose.graphs import substituted
+from kernelrig.diagnose.model.check import with_time_for
+from kernelrig.diagnose.model.load import label
+from kernelrig.diagnose.model.parts import layer_case, separable, whole_case
+from kernelrig.diagnose.model.trace import Trace
+from kernelrig.errors import InputError, RigError
+from kernelrig.judge.compare import largest_error
+from kernelrig.run import Rig
+from kernelrig.targets.load import load_target
+
+_LEAD = "LiteRT's default kernels"
+
+
+@contextlib.contextmanager
+def litert(trace: Trace, kernels: str) -> Iterator[Rig]:
+    target = load_target("litert").model_copy(update={"kernels": kernels, "lacks": ()})
+    target = with_time_for(target, trace.model)
+    with contextlib.closing(target.start()) as device:
+        yield Rig(target, device)
+
+
+def for_litert(case: Case) -> Case:
+    """Old converters gave a bias its weights' axis, which TFLM ignores and LiteRT refuses."""
+    new = {
+        tensor: replace(tensor, quantisation=replace(tensor.quantisation, axis=0))
+        for tensor in case.graph.tensors
+        if tensor.quantisation and tensor.quantisation.axis and len(tensor.shape) == 1
+    }
+    draft = replace(case.draft, graph=substituted(case.graph, new))
+    return replace(case, draft=draft, stored_model=None) if new else case
+
+
+def against_desktop(trace: Trace) -> str:
+    try:
+        with litert(trace, "default") as rig:
+            return f"{_layers(rig, trace)} {_output(rig, trace)}"
+    except (RigError, InputError) as error:
+        return f"{_LEAD} could not be compared: {error}"
+
+
+def _layers(rig: Rig, trace: Trace) -> str:
+    nodes = trace.model.graph.nodes
+    judged = {
+        index: rig.check(for_litert(layer_case(trace, index)))[0].verdict
+        for index in separable(trace)
+    }
+    differing = [index for index, each in judged.items() if each in ("mismatch", "close")]
+    compared = len(differing) + sum(each == "exact" for each in judged.values())
+    rest = f" ({len(nodes) - compared} more could not be compared)" * (compared < len(nodes))
+    if not differing:
+        return f"{_LEAD} give TFLM's results on {compared} layers{rest}."
+    first = differing[0]
+    return (
+        f"{_LEAD} first part from TFLM's arithmetic at {label(first, nodes[first])}, "
+        f"{_amount(rig, layer_case(trace, first))}; they differ on {len(differing)} of "
+        f"{compared} layers{rest}."
+    )
+
+
+def _output(rig: Rig, trace: Trace) -> str:
+    if trace.gaps:
+        return "The model's output has no reference."
+    judgement, _ = rig.check(for_litert(whole_case(trace)))
+    if judgement.verdict == "exact":
+        return "The model's output is the same."
+    if judgement.verdict in ("mismatch", "close"):
+        amount = _amount(rig, whole_case(trace))
+        return f"The model's output differs {amount}."
+    return f"LiteRT cannot run the whole model: {judgement.explanation}"
+
+
+def _amount(rig: Rig, case: Case) -> str:
+    error = largest_error(case, rig.device.run(for_litert(case)), rig.target.arithmetic)
+    if error is None:
+        return "by no finite amount"
+    unit = f" step{'s' * (error != 1)}" if case.graph.outputs[0].quantisation else ""
+    return f"by up to {error:g}{unit}"

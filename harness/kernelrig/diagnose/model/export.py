@@ -1,0 +1,65 @@
+"""A wrong layer as a reproducer that can be shared."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.folder import write_case
+from kernelrig.choices.stream import Stream
+from kernelrig.diagnose.bug_report import REPORT, replay_command, write_report
+from kernelrig.diagnose.model.load import describe
+from kernelrig.diagnose.model.synthetic import kept_operands, synthetic
+from kernelrig.diagnose.trials import Failure
+from kernelrig.errors import InputError, RigError
+from kernelrig.judge.verdict import Verdict
+from kernelrig.results.recorder import Recorder
+from kernelrig.run import Rig
+
+_GAINS = (1, 4) * 8
+_MAX_KEPT = 32
+
+
+def export(
+    rig: Rig, layer: Case, verdict: Verdict, recorder: Recorder, root: Path, typed: str
+) -> str:
+    """Writes it under `root` only if it still fails in the same way. Returns what became of it."""
+    kept = list(kept_operands(layer))
+    if layer.graph.nodes[0].subgraphs or any(tensor.size > _MAX_KEPT for tensor in kept):
+        return (
+            "No reproducer was written: the layer has a table or subgraph that cannot be made up."
+        )
+    try:
+        failure = _still_failing(rig, layer, verdict)
+    except RigError as error:
+        return f"No reproducer was written, since the rig failed: {error}"
+    if failure is None:
+        return (
+            f"No reproducer was written: the layer passed with {len(_GAINS)} sets of made-up "
+            "weights and inputs, so its failure needs your values. `kernelrig run --like` tries more."
+        )
+    folder = root / failure.case.id
+    write_case(failure.case, folder)
+    origin = "Shapes, options, scales and zero points are those of a real layer."
+    origin += "\nWeights and inputs are made up."
+    origin += "".join(f"\nAn operand {describe(tensor)} is the layer's own." for tensor in kept)
+    target = recorder.targets[rig.target.name]
+    write_report(folder, failure, recorder.run, target, typed, [("Origin", origin)])
+    return (
+        f"A reproducer with made-up weights and inputs fails too: see {folder / REPORT}\n"
+        f"  {replay_command(folder, typed)}"
+    )
+
+
+def _still_failing(rig: Rig, layer: Case, verdict: Verdict) -> Failure | None:
+    params = {name: value for name, value in layer.params.items() if name != "layer"}
+    nameless = replace(layer, id=f"{layer.op}-{layer.dtype}-reproducer", params=params)
+    for attempt, gain in enumerate(_GAINS):
+        case = synthetic(nameless, Stream(f"reproducer/{attempt}"), gain)
+        try:
+            case.outputs  # noqa: B018 (values for which there is no golden must not be run)
+        except InputError:
+            continue
+        judgement, outcome = rig.check(case)
+        if judgement.verdict == verdict and outcome:
+            return Failure(case, judgement, outcome)
+    return None

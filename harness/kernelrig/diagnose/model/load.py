@@ -1,0 +1,133 @@
+"""A user's model file, refused with the cause if no microcontroller could run it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelrig.errors import InputError
+from kernelrig.link.job import tensor_bytes, working_bytes
+from kernelrig.model import Graph, Node, Tensor
+from kernelrig.model.graph import SIZED_TYPES
+from kernelrig.model.read import MAX_MODEL_BYTES, read_model
+from kernelrig.model.schema import BAD_OFFSET
+from kernelrig.model.schema import bindings as fb
+
+MAX_TENSOR_BYTES = 64 << 20
+MAX_WORKING_BYTES = 1 << 30
+"""For all tensors over all steps."""
+MAX_LAYERS = 4096
+
+# The custom operator in which each compiler wraps what it has moved to its accelerator.
+_NPUS = {
+    "ethos-u": "Arm Ethos-U (by Vela)",
+    "edgetpu-custom-op": "Edge TPU",
+    "neutrongraph": "NXP Neutron",
+    "dispatch_op": "LiteRT dispatch",
+}
+_SHAPED_BY_VALUES = ("WHERE", "UNIQUE")
+_FIXED_SHAPES = "TFLM plans its memory before it runs, so convert the model with fixed shapes"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    path: Path
+    data: bytes
+    graph: Graph
+
+    @property
+    def name(self) -> str:
+        """Fit to start a case's id."""
+        return re.sub(r"^\W|[^\w.+-]", "_", self.path.stem, flags=re.ASCII)[:80]
+
+
+def load_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}: give a .tflite model")
+    if (size := path.stat().st_size) > MAX_MODEL_BYTES:
+        raise InputError(f"{path} has {size} bytes, over the limit of {MAX_MODEL_BYTES}")
+    data = path.read_bytes()
+    model = Model(path, data, read_model(data, path))
+    for check in (_npus, _sizes, _wiring, _dynamic_shapes):
+        for problem in check(model):
+            raise InputError(f"{path} {problem}")
+    return model
+
+
+def label(index: int, node: Node) -> str:
+    name = f", {node.output.name!r}" if node.outputs and node.output.name else ""
+    return f"layer {index} ({node.op}{name})"
+
+
+def describe(tensor: Tensor) -> str:
+    return f"{tensor.type}{list(tensor.shape)}"
+
+
+def _npus(model: Model) -> Iterator[str]:
+    for node in model.graph.all_nodes:
+        if npu := _NPUS.get(node.op.casefold()):
+            yield (
+                f"was compiled for an NPU, {npu}: its operator {node.op} holds commands that only "
+                "that NPU can read. Give the model from before that step"
+            )
+
+
+def _sizes(model: Model) -> Iterator[str]:
+    if len(model.graph.all_nodes) > MAX_LAYERS:
+        yield f"has {len(model.graph.all_nodes)} layers, over the limit of {MAX_LAYERS}"
+    for tensor in (tensor for graph in model.graph.graphs for tensor in graph.tensors):
+        if min(tensor.shape, default=0) < 0:
+            yield f"has a tensor {describe(tensor)}, whose shape is known only at run time: {_FIXED_SHAPES}"
+        if tensor.type not in SIZED_TYPES:
+            yield f"has a tensor of type {tensor.type}, which kernelrig cannot hold"
+        if tensor_bytes(tensor) > MAX_TENSOR_BYTES:
+            yield f"has a tensor {describe(tensor)}, over the limit of {MAX_TENSOR_BYTES} bytes"
+    if (total := working_bytes(model.graph)) > MAX_WORKING_BYTES:
+        yield f"has {total} bytes of tensors, over the limit of {MAX_WORKING_BYTES}"
+
+
+def _wiring(model: Model) -> Iterator[str]:
+    graph = model.graph
+    if not graph.nodes or not any(tensor.size for tensor in graph.outputs):
+        yield "has no layer, or no output element, to compare"
+    ready = {t for t in graph.tensors if t.data is not None or t.variable or t in graph.inputs}
+    for index, node in enumerate(graph.nodes):
+        if not ready.issuperset(filter(None, node.inputs)):
+            yield f"is corrupt: {label(index, node)} reads a tensor that nothing has written"
+        ready.update(node.outputs)
+    if not ready.issuperset(graph.outputs):
+        yield "is corrupt: no layer writes one of its outputs"
+
+
+def _dynamic_shapes(model: Model) -> Iterator[str]:
+    """An open batch size passes from input to output. Any other open size comes from values."""
+    try:
+        subgraph = fb.Model.GetRootAs(model.data).Subgraphs(0)
+        tables = {tensor: subgraph.Tensors(i) for i, tensor in enumerate(model.graph.file_order)}
+        opened = {
+            tensor
+            for tensor, table in tables.items()
+            if table.ShapeSignatureLength() and table.ShapeSignatureAsNumpy().min() < 0
+        }
+    except BAD_OFFSET as error:
+        yield f"is truncated or corrupt ({error}): copy it again"
+        return
+    for index, node in enumerate(model.graph.nodes):
+        opens = opened.isdisjoint(node.inputs) and not opened.isdisjoint(node.outputs)
+        if node.op in _SHAPED_BY_VALUES or (opens and takes_run_time_sizes(node)):
+            yield dynamic_shape(index, node)
+
+
+def takes_run_time_sizes(node: Node) -> bool:
+    """Whether an input that could be a shape, an axis or a padding is no constant."""
+    return any(
+        tensor.data is None and tensor.type in ("int32", "int64") and not tensor.quantisation
+        for tensor in filter(None, node.inputs)
+    )
+
+
+def dynamic_shape(index: int, node: Node) -> str:
+    return (
+        f"has a dynamic shape: that of {label(index, node)} depends on run-time values. "
+        f"{_FIXED_SHAPES}"
+    )

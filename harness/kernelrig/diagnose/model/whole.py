@@ -1,0 +1,86 @@
+"""Judging the whole model, given how its layers did alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernelrig.cases.case import Case
+from kernelrig.diagnose.model.parts import is_tied, layer_case, prefix_case
+from kernelrig.diagnose.model.trace import Trace
+from kernelrig.diagnose.trials import Failure
+from kernelrig.judge.compare import as_arrays
+from kernelrig.judge.decide import judge
+from kernelrig.judge.verdict import FAILURES, Judgement
+from kernelrig.link.outcome import Outcome
+from kernelrig.ops.evaluate import Values
+from kernelrig.run import Rig
+
+_PASSES = ("exact", "close")
+
+
+def follow(rig: Rig, trace: Trace) -> list[Values] | Judgement:
+    """Feeds each layer what the device gave for those before it.
+
+    No error bound holds for a whole float model, but this is what it must equal bit for bit.
+    """
+    nodes = trace.model.graph.nodes
+    if trace.aborts or any(map(is_tied, nodes)):
+        return Judgement("unchecked", "not all of its layers can run alone")
+    values = [dict(each) for each in trace.values]
+    for index, node in enumerate(nodes):
+        case = layer_case(trace, index, values)
+        judgement, outcome = rig.check(case)
+        if judgement.verdict not in _PASSES or not outcome:
+            verdict = judgement.verdict if judgement.verdict in FAILURES else "unchecked"
+            why = f"layer {index} is {judgement.verdict} on the device's values"
+            return Judgement(verdict, f"{why}: {judgement.explanation}")
+        for step, arrays in zip(values, as_arrays(case, outcome.outputs), strict=True):
+            step.update(zip(node.outputs, arrays, strict=True))
+    return values
+
+
+def rejudged(
+    rig: Rig, trace: Trace, whole: Case, outcome: Outcome, first: Judgement
+) -> tuple[Judgement, Sequence[Values]]:
+    """For a whole model that differs, some of whose layers are only close."""
+    followed = follow(rig, trace)
+    lead = first.explanation.partition(";")[0]
+    if isinstance(followed, Judgement):
+        text = f"{lead}; some layers are only close, and {followed.explanation}"
+        return Judgement(followed.verdict, text), ()
+    outputs = tuple(tuple(step[t] for t in trace.model.graph.outputs) for step in followed)
+    given = replace(whole, golden="given", stored_outputs=outputs)
+    if judge(given, outcome, rig.target.arithmetic).verdict != "exact":
+        return first, followed
+    text = f"{lead}; it is just what its layers give one after another, each within its bound"
+    return Judgement("close", text), followed
+
+
+def shortest_failing_prefix(
+    rig: Rig, trace: Trace, followed: Sequence[Values]
+) -> tuple[int, Failure] | None:
+    """By bisection. None if even the longest passes, once it is written anew."""
+    nodes = trace.model.graph.nodes
+
+    def failure(length: int) -> Failure | None:
+        case = prefix_case(trace, length)
+        if not case.graph.outputs:
+            return None
+        if followed:
+            # The case may have its own copy of a tensor, but at the same place.
+            places = zip(case.graph.nodes, nodes, strict=False)
+            own = {a: b for x, y in places for a, b in zip(x.outputs, y.outputs, strict=True)}
+            outputs = tuple(tuple(step[own[t]] for t in case.graph.outputs) for step in followed)
+            case = replace(case, golden="given", stored_outputs=outputs)
+        judgement, outcome = rig.check(case)
+        fails = judgement.verdict in FAILURES
+        return Failure(case, judgement, outcome) if fails and outcome else None
+
+    low, high = 0, len(nodes)
+    found = failure(high)
+    while found and high - low > 1:
+        middle = (low + high) // 2
+        if shorter := failure(middle):
+            high, found = middle, shorter
+        else:
+            low = middle
+    return (high, found) if found else None
