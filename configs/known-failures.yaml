@@ -85,26 +85,12 @@ failures:
     reason: A 64-bit host can address these sizes, and LiteRT has strings and variants.
 
   - engine: tflm
-    op: SPACE_TO_BATCH_ND
-    where: padded
-    verdicts: [memory]
+    op: DEPTHWISE_CONV_2D
+    where: not has_bias and absent_bias_listed
+    verdicts: [crash]
     reason: >-
-      kernels/space_to_batch_nd.cc never sets the `output_offset` of its parameters, so the
-      padding is whatever the arena held (upstream issue 1646). LiteRT pads with the zero point.
-
-  - engine: tflm
-    op: FILL
-    where: not constant_dims or rank == 0
-    verdicts: [refused]
-    reason: >-
-      kernels/fill.cc takes only constant dims, and the empty dims of a scalar have no buffer, so
-      they do not count as constant. LiteRT runs both.
-
-  - engine: litert
-    op: FILL
-    where: index_type == 'int8' or index_type == 'int16'
-    verdicts: [refused]
-    reason: LiteRT takes only int32 and int64 dims. TFLM also takes int8 and int16.
+      With a third input of -1, CalculateOpDataDepthwiseConv (depthwise_conv_common.cc) takes three
+      inputs to mean a bias and frees a null tensor. CONV_2D tests the pointer. LiteRT refuses the model.
 
   - engine: tflm
     op: EMBEDDING_LOOKUP
@@ -131,3 +117,141 @@ failures:
     reason: >-
       The lower index is not clamped in reference/resize_bilinear.h, as in TFLM, so a large int8
       enlargement reads past the last row or column.
+
+  - engine: tflm
+    op: ADD
+    where: dtype == 'int32' and clamps
+    verdicts: [mismatch]
+    reason: >-
+      kernels/add.cc clamps an int32 sum to the whole type, whatever the fused activation. LiteRT
+      applies the activation, as TFLM's own SUB, MUL and DIV do.
+
+  - engine: tflm
+    op: ADD_N
+    where: dtype == 'int8' and input_zero_point != 0
+    verdicts: [mismatch]
+    reason: >-
+      The sum in reference/add_n.h starts from minus the input's zero point instead of from zero.
+      LiteRT has no int8 ADD_N.
+
+  - engine: tflm
+    op: CUMSUM
+    where: dtype == 'int8' and input_zero_point != 0
+    verdicts: [mismatch]
+    reason: >-
+      The sum in reference/cumsum.h starts from minus the input's zero point instead of from zero.
+      LiteRT has no int8 CUMSUM.
+
+  - engine: tflm
+    op: CUMSUM
+    where: overflows
+    verdicts: [mismatch]
+    reason: >-
+      reference/cumsum.h keeps 19 bits of fraction in an int32, which overflows once a total is 4096
+      steps of the input. LiteRT has no int8 CUMSUM.
+
+  - engine: tflm
+    op: CAST
+    where: beyond_tflm
+    verdicts: [refused]
+    reason: >-
+      kernels/cast.cc casts neither from uint8 or int64 nor to bool; LiteRT does. Before November 2025
+      such a cast could report success and write nothing, which this entry does not excuse.
+
+  - engine: [tflm, litert]
+    op: DIV
+    where: shifts_past_31
+    verdicts: [mismatch, crash]
+    reason: >-
+      For an int8 quotient far below one step, reference/div.h shifts right by 32 bits or more, which
+      is undefined: the result is wrong, or an assertion fails. LiteRT does the same.
+
+  - engine: tflm
+    op: GREATER
+    where: dtype == 'int16'
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      kernels/comparisons.cc works out offsets and multipliers for int8 only, so int16 uses what the
+      arena held. LiteRT works them out.
+
+  - engine: [tflm, litert]
+    op: QUANTIZE
+    where: beyond_int32
+    verdicts: [mismatch]
+    reason: >-
+      reference/quantize.h converts to int32 before it clamps, which is undefined from 2**31 steps up:
+      on x86, +infinity becomes the least value. LiteRT does the same.
+
+  - engine: tflm
+    op: RELU6
+    where: rescales
+    verdicts: [mismatch]
+    reason: >-
+      kernels/activations_common.cc never reads the output's scale or zero point, and writes values
+      that are quantised as the input is. LiteRT requantises, as TFLM's own RELU does.
+
+  - engine: [tflm, litert]
+    op: SOFTMAX
+    where: powers_reach_512 and output_type == 'int8'
+    verdicts: [crash]
+    reason: >-
+      reference/softmax.h aborts where a row's powers add up to 512, as 512 equal int8 inputs do,
+      since it would shift by 32 bits. LiteRT does the same.
+
+  - engine: [tflm, litert]
+    op: [EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL]
+    where: dtype == 'int8' and scale_from_1
+    verdicts: [crash]
+    reason: >-
+      kernels/comparisons.cc uses an input's scale as a multiplier that must be below 1, and aborts
+      on any other. LiteRT does the same.
+
+  - engine: tflm
+    op: SignalFftAutoScale
+    where: minimum_before_end
+    verdicts: [mismatch]
+    reason: >-
+      MaxAbs16 in signal/src/max_abs.cc keeps the magnitude of -32768 in an int16, where it is negative,
+      so the next sample replaces it. The frame is then shifted by the peak of the later samples alone,
+      and overflows. LiteRT has no such operator.
+
+  - engine: tflm
+    op: SignalRfft
+    where: generic_radix
+    verdicts: [crash, memory]
+    reason: &fft >-
+      Any even fft_length is legal, but if it is 2, or has a prime factor above 5, KISS FFT's generic
+      butterfly asks malloc for scratch, which third_party/kissfft/kissfft.patch turns into a null
+      pointer, and writes there. LiteRT has no such operator.
+
+  - engine: tflm
+    op: SignalIrfft
+    where: generic_radix
+    verdicts: [crash, memory]
+    reason: *fft
+
+  - engine: tflm
+    op: CALL_ONCE
+    where: resets > 0
+    verdicts: [mismatch]
+    reason: >-
+      Reset() promises the state of a new interpreter, and clears resource variables, but
+      kernels/call_once.cc has no reset function to clear has_run, so their initial values are never
+      assigned again. LiteRT's reset leaves both as they are.
+
+  - engine: tflm
+    op: SVDF
+    where: not has_bias
+    verdicts: [crash]
+    reason: >-
+      The bias is optional, but PrepareSvdf in kernels/svdf_common.cc reads an int8 model's bias scale
+      through the null pointer, and the float kernel passes it to GetTensorData, which asserts.
+      LiteRT runs both.
+
+  - engine: tflm
+    op: SVDF
+    where: state_zero_point != 0 and state_saturates
+    verdicts: [mismatch]
+    reason: >-
+      EvalIntegerSvdfReference in kernels/svdf_common.cc clamps a new state value before it adds the
+      state's zero point, so the sum wraps to the other end of int8. LiteRT has no int8 state.

@@ -58,7 +58,7 @@ class Lack:
         return self.op in (None, op) and self.type in (None, *types) and self.but_for != types
 
     def __str__(self) -> str:
-        other = self.but_for and f"any type but {' with '.join(sorted(self.but_for))}"
+        other = f"any type but {' with '.join(sorted(self.but_for))}" if self.but_for else None
         return " in ".join(filter(None, (self.op, self.type, other)))
 
 

@@ -1,0 +1,77 @@
+"""Known failures excuse what they name, only when asked, and are reported when stale."""
+
+import pytest
+
+from rig import kernelrig, planted, write_yaml
+
+_ENTRY = {
+    "engine": "builtin",
+    "op": "fill",
+    "where": "dtype == 'int8'",
+    "verdicts": ["mismatch"],
+    "reason": "planted",
+}
+
+
+@pytest.fixture
+def run(tmp_path, out):
+    flip = {
+        "  return true;\n}\n\nKR_": "  to[0] ^= value->type == KR_INT8;\n  return true;\n}\n\nKR_"
+    }
+    faulty = planted(tmp_path, "fill.c", flip)
+
+    def run(target=faulty, **changes):
+        known = write_yaml(tmp_path / "known.yaml", failures=[_ENTRY | changes])
+        return kernelrig("run", "-t", target, "--op", "FILL", "--known", known, out=out)
+
+    return run
+
+
+def test_an_excused_case_keeps_its_verdict(run):
+    done = run()
+    assert done.status == 0 and "stale" not in done.output
+    excused = {(case["verdict"], case.get("known")) for case in done.cases}
+    assert excused == {("exact", None), ("mismatch", "planted")}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"engine": "tflm"},
+        {"op": "PAD"},
+        {"verdicts": "crash"},
+        {"where": "dtype == 'int8' and rank > 1"},
+    ],
+)
+def test_an_entry_excuses_nothing_else(run, other):
+    assert run(**other).status == 1
+
+
+def test_an_entry_whose_cases_all_pass_is_stale(run):
+    done = run("sim-m4")
+    assert done.status == 0 and "stale known failure: all cases of entry 1" in done.output
+    assert len(done.results["run"]["stale"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"op": "FIL"}, "did you mean FILL?"),
+        ({"where": "rnak > 1"}, "did you mean rank?"),
+        ({"where": "dtype == int8"}, "write 'int8' in quotes"),
+        ({"verdicts": ["error"]}, "failing verdict"),
+        ({"reason": " "}, "`reason`"),
+        ({"wher": "rank > 1"}, "did you mean where?"),
+    ],
+)
+def test_a_wrong_entry_is_refused(run, changes, message):
+    done = run(**changes)
+    assert done.status == 2 and message in done.output and "known.yaml" in done.output
+
+
+def test_upstreams_padding_bug_fails_unless_it_is_known(out):
+    padded = ("run", "--op", "SPACE_TO_BATCH_ND", "--where", "padded", "--cases", 30)
+    done = kernelrig(*padded, "-t", "tflm-host", out=out)
+    assert done.status == 1 and done.verdicts == {"memory": 30}
+    assert kernelrig(*padded, "-t", "tflm-host", "--known", "shipped", out=out).status == 0
+    assert kernelrig(*padded, "-t", "litert", out=out).verdicts == {"exact": 30}

@@ -1,0 +1,42 @@
+"""The package works outside the checkout, and its dependencies exist for every supported host."""
+
+import subprocess
+import sys
+
+import pytest
+
+from rig import ROOT
+
+_UV = [sys.executable, "-m", "uv", "--system-certs", "--quiet"]
+
+
+def test_a_wheel_and_a_git_url_need_no_compiler_or_emulator(tmp_path):
+    subprocess.run([*_UV, "build", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
+    subprocess.run([*_UV, "venv", "--python", sys.executable, tmp_path / "env"], check=True)
+    programs = tmp_path / "env" / "bin"
+    install = [
+        *_UV,
+        "pip",
+        "install",
+        "--python",
+        programs / "python",
+        "-c",
+        ROOT / "constraints.txt",
+    ]
+    bare = {"PATH": str(programs), "HOME": str(tmp_path)}
+    (wheel,) = tmp_path.glob("*.whl")
+    for source in wheel, f"kernelrig @ git+{ROOT.as_uri()}":
+        subprocess.run([*install, "--reinstall-package", "kernelrig", source], check=True)
+        done = subprocess.run(["kernelrig", "run"], cwd=tmp_path, env=bare, capture_output=True)
+        assert done.returncode == 0 and b"SignalOverlapAdd" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("host", ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"])
+def test_the_dependencies_have_wheels_for(host):
+    resolve = [*_UV, "pip", "compile", "--only-binary", ":all:", "--python-platform", host]
+    done = subprocess.run(
+        [*resolve, "--extra", "tflm", ROOT / "pyproject.toml"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr

@@ -1,0 +1,97 @@
+"""A build is never stale, and a failed one names its cause and the key to change."""
+
+import subprocess
+
+import pytest
+
+from rig import kernelrig, planted, write_yaml
+
+_GCC = "arm-none-eabi-gcc"
+_M4 = "-mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi="
+_CALL = {"static bool eval": "int offset(void);\nstatic bool eval", "at = 0;": "at = offset();"}
+
+
+def library(folder, offset=0, compiler=_GCC, flags=_M4 + "hard"):
+    (folder / "lib.c").write_text(f"int offset(void) {{ return {offset}; }}")
+    subprocess.run([compiler, *flags.split(), "-c", "lib.c"], cwd=folder, check=True)
+    subprocess.run(["ar", "rcs", "lib.a", "lib.o"], cwd=folder, check=True)
+
+
+def test_a_change_to_a_header_alone_is_built(tmp_path, out):
+    edits = {"static bool eval": '#include "start.h"\nstatic bool eval', "at = 0;": "at = START;"}
+    target = planted(tmp_path, "fill.c", edits)
+    for start, status in ((0, 0), (4, 1), (0, 0)):
+        (tmp_path / "start.h").write_text(f"#define START {start}")
+        assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == status
+
+
+def test_a_change_to_a_library_alone_is_linked_and_changes_the_build_id(tmp_path, out):
+    target = planted(tmp_path, "fill.c", _CALL, extends="qemu-m4", compiler=_GCC, libraries="lib.a")
+    ids = set()
+    for offset, status in ((0, 0), (4, 1)):
+        library(tmp_path, offset)
+        done = kernelrig("run", "-t", target, "--op", "FILL", out=out)
+        assert done.status == status
+        ids.add(done.results["targets"][0]["build_id"])
+    assert len(ids) == 2
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags", "message"),
+    [
+        ("gcc", "", "built for x86-64"),
+        (_GCC, _M4 + "softfp", "add -mfloat-abi=softfp to `flags`"),
+        (_GCC, "-mcpu=cortex-m55 -mfloat-abi=hard", "built for Armv8.1-M, and the target's `cpu`"),
+        (_GCC, "-mcpu=cortex-m7 -mfloat-abi=hard", "a later floating-point unit"),
+    ],
+)
+def test_a_library_for_another_processor(tmp_path, compiler, flags, message):
+    library(tmp_path, 0, compiler, flags)
+    done = kernelrig("build", "-t", planted(tmp_path, "fill.c", _CALL, libraries="lib.a"))
+    assert done.status == 3 and message in done.output
+
+
+def test_the_remedy_for_a_float_abi_works(tmp_path, out):
+    library(tmp_path, flags=_M4 + "softfp")
+    keys = {"compiler": _GCC, "libraries": "lib.a", "flags": "-mfloat-abi=softfp"}
+    target = planted(tmp_path, "fill.c", _CALL, **keys)
+    assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == 0
+
+
+@pytest.mark.parametrize("compiler", ["zig", _GCC])
+@pytest.mark.parametrize(
+    ("edits", "message"),
+    [
+        (
+            {'"kr_kernel.h"': '"arm_nn.h"'},
+            "arm_nn.h was not found: add the folder that holds it to `include`",
+        ),
+        (_CALL, "nothing defines offset"),
+        (
+            {
+                "at = 0;": "at = big[output->bytes];",
+                "static bool eval": "const char big[5 << 20] = {1};\nstatic bool eval",
+            },
+            "too large for the flash of sim: list only the operators that you need",
+        ),
+        ({"at = 0;": "at = ;"}, "fill.c:"),
+    ],
+)
+def test_a_failed_build(tmp_path, compiler, edits, message):
+    done = kernelrig("build", "-t", planted(tmp_path, "fill.c", edits, compiler=compiler))
+    assert done.status == 3 and message in done.output
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("KR_KERNEL(FIL)", "did you mean FILL?"), ("kr_kernel k", "defines a kernel")],
+)
+def test_a_kernel_that_would_never_run_is_refused(tmp_path, name, message):
+    done = kernelrig("build", "-t", planted(tmp_path, "fill.c", {"KR_KERNEL(FILL)": name}))
+    assert done.status == 2 and message in done.output
+
+
+def test_a_missing_compiler(tmp_path):
+    target = write_yaml(tmp_path / "t.yaml", extends="sim-m4", compiler="xtensa-lx106-gcc")
+    done = kernelrig("build", "-t", target)
+    assert done.status == 3 and "`compiler`" in done.output
