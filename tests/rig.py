@@ -49,9 +49,15 @@ class Done:
         return Counter(case["verdict"] for case in self.cases)
 
 
+def _words(arguments):
+    """Shrinking takes time, so only the tests that ask for it get it."""
+    unasked = arguments[:1] == ("run",) and "--shrink" not in arguments
+    return [*map(str, arguments), *(["--shrink", "0"] if unasked else [])]
+
+
 def kernelrig(*arguments, out=None):
     """Runs the command line in this process. `out` is passed as --out."""
-    words = [*map(str, arguments), *(["--out", str(out)] if out else [])]
+    words = [*_words(arguments), *(["--out", str(out)] if out else [])]
     stdout, stderr = io.StringIO(), io.StringIO()
     with (
         mock.patch.object(sys, "argv", ["kernelrig", *words]),
@@ -68,7 +74,7 @@ def kernelrig(*arguments, out=None):
 
 def start_kernelrig(*arguments, **options):
     """Starts the command line as a process of its own."""
-    command = [sys.executable, "-m", "kernelrig", *map(str, arguments)]
+    command = [sys.executable, "-m", "kernelrig", *_words(arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(command, **pipes | options)
 

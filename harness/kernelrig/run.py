@@ -36,7 +36,7 @@ class Rig:
         return declared or (kernels is not None and op not in kernels)
 
 
-def _record(target: BaseTarget, device: Device | None = None) -> TargetRecord:
+def target_record(target: BaseTarget, device: Device | None = None) -> TargetRecord:
     record = TargetRecord(target.name, target.kind, target.labels, tuple(target.arithmetic))
     if device is None:
         return record
@@ -57,10 +57,10 @@ def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Itera
 
     A failure of the rig ends the work and is recorded, so that other targets still run.
     """
-    recorder.describe(_record(target))
+    recorder.describe(target_record(target))
     try:
         with contextlib.closing(target.start()) as device:
-            recorder.describe(_record(target, device))
+            recorder.describe(target_record(target, device))
             recorder.complain(target.name, list(work(Rig(target, device))))
     except RigError as error:
         recorder.complain(target.name, [str(error)])

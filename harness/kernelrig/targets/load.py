@@ -15,7 +15,7 @@ from kernelrig.targets.target import BaseTarget
 
 MAX_EXTENDS = 8
 
-_PATH_KEYS = ("sources", "include", "libraries", "elf", "directory")
+_PATH_KEYS = ("sources", "include", "libraries", "elf", "directory", "environment")
 _COMMAND_KEYS = ("build", "flash", "reset", "start")
 # These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
 _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
