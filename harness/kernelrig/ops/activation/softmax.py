@@ -105,7 +105,12 @@ def _draw_softmax(c: Choices) -> Draft:
     output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
     beta = c.pick("beta", _BETAS if dtype != "int16" else _BETAS[:-1])
     operands = Operands(c)
-    x = _draw_logits(operands, dtype)
+    # Not a choice: TFLM aborts on most such rows, and their pairs would cost many restarts.
+    if output_type == "int8" and c.note("long_flat_row", (c.stream / "flat").below(30) == 0):
+        shape = (400 + (c.stream / "depth").below(700),)
+        x = operands.input("input", dtype, shape, ("small",), reach=(-2, -2))
+    else:
+        x = _draw_logits(operands, dtype)
     if dtype == "int8":
         gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
         totals = powers_of(gaps, x.scale * float(np.float32(beta)), Arithmetic()).total

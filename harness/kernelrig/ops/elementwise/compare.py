@@ -1,6 +1,7 @@
 """The six comparisons, MAXIMUM and MINIMUM."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from kernelrig.ops import (
 )
 from kernelrig.ops.elementwise.operands import QUANTISED, Operands, without_nan
 from kernelrig.ops.elementwise.shapes import draw_pair
+from kernelrig.ops.sketch import like
 
 _NUMBERS = ("int8", "float32", "int32", "int64")
 _RELATIONS = {
@@ -71,47 +73,57 @@ def _close_calls(stream: Stream, drawn: Array, pivot: Array) -> Array:
     return np.where(slots < 3, np.array([pivot, *near], drawn.dtype)[slots % 3], drawn)
 
 
-def _draw_inputs(operands: Operands, dtype: str, ordered: bool) -> list[Tensor]:
-    """With `ordered`, as MAXIMUM and MINIMUM need them: quantised alike, and with no NaN."""
+def _draw_inputs(
+    operands: Operands, dtype: str, quantisations: Sequence[Quantisation | None], nan: bool
+) -> list[Tensor]:
     c = operands.choices
-    quantisations: list[Quantisation | None] = [None, None]
-    if dtype in QUANTISED:
-        # The scale is 2**(exponent + 1 - bits) at most.
-        top = np.iinfo(dtype).bits - 2
-        reach = (top + 2, top + 3) if not ordered and c.flag("scale_from_1", 3) else (top - 7, top)
-        quantisations = [operands.quantisation("input", dtype, reach)] * 2
-        if not ordered and not c.flag("same_quantisation"):
-            quantisations[1] = operands.quantisation("other", dtype, reach)
-    pivot = (c.stream / "pivot").fractions(()) * (
-        1 if dtype in ("float32", "bool") else limits(dtype)[1] / 2
-    )
+    size = 1 if dtype in ("float32", "bool") else limits(dtype)[1] / 2
+    shared = (c.stream / "pivot").fractions(()) * size
+    alike = quantisations[0] == quantisations[1]
 
     def draw_input(name: str, shape: Shape, quantisation: Quantisation | None) -> Tensor:
         drawn = operands.values(name, dtype, shape, ("bits",) if dtype == "int64" else ())
         # Zero is the one real value that any two quantisations share.
-        centre = quantisation.zero_points[0] if quantisation and differ else pivot
-        values = _close_calls(c.stream / name / "slots", drawn, np.asarray(centre).astype(dtype))
-        return operands.feed(name, without_nan(values) if ordered else values, quantisation)
+        pivot = quantisation.zero_points[0] if quantisation and not alike else shared
+        values = _close_calls(c.stream / name / "slots", drawn, np.asarray(pivot).astype(dtype))
+        return operands.feed(name, values if nan else without_nan(values), quantisation)
 
-    differ = quantisations[0] != quantisations[1]
     return list(map(draw_input, ("input", "other"), draw_pair(c), quantisations))
 
 
-def _draw(op: str, c: Choices) -> Draft:
-    ordered = op not in _RELATIONS
-    dtype = c.cycle("dtype", (*_NUMBERS, "int16") if ordered else _RELATIONS[op][1])
+def _draw_comparison(op: str, c: Choices) -> Draft:
+    dtype = c.cycle("dtype", _RELATIONS[op][1])
     operands = Operands(c)
-    a, b = _draw_inputs(operands, dtype, ordered)
-    shape = np.broadcast_shapes(a.shape, b.shape)
-    output = Tensor(dtype, shape, a.quantisation) if ordered else Tensor("bool", shape)
+    first = second = None
+    if dtype in QUANTISED:
+        # Not a choice: TFLM aborts on such a scale, and its pairs would cost many restarts.
+        coarse = c.note("scale_from_1", (c.stream / "coarse").below(25) == 0)
+        # int16 stays above 1/256, where neighbours are distinct however a kernel compares them.
+        unit = np.iinfo(dtype).bits - 1
+        reach = (unit + 1, unit + 2) if coarse else (0 if dtype == "int8" else 8, unit - 1)
+        first = operands.quantisation("input", dtype, reach)
+        same = c.flag("same_quantisation")
+        second = first if same else operands.quantisation("other", dtype, reach)
+    a, b = _draw_inputs(operands, dtype, (first, second), nan=True)
+    output = Tensor("bool", np.broadcast_shapes(a.shape, b.shape))
     return operands.sketch.one_node(op, [a, b], output)
 
 
+def _draw_extreme(op: str, c: Choices) -> Draft:
+    dtype = c.cycle("dtype", (*_NUMBERS, "int16"))
+    operands = Operands(c)
+    quantisation = operands.quantisation("input", dtype, (3, 3)) if dtype in QUANTISED else None
+    a, b = _draw_inputs(operands, dtype, (quantisation, quantisation), nan=False)
+    return operands.sketch.one_node(op, [a, b], like(a, np.broadcast_shapes(a.shape, b.shape)))
+
+
 EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL = (
-    Operator(op, functools.partial(_draw, op), compare, settings=("rounding", "subnormals"))
+    Operator(
+        op, functools.partial(_draw_comparison, op), compare, settings=("rounding", "subnormals")
+    )
     for op in _RELATIONS
 )
 MAXIMUM, MINIMUM = (
-    Operator(op, functools.partial(_draw, op), extreme, settings=("subnormals",))
+    Operator(op, functools.partial(_draw_extreme, op), extreme, settings=("subnormals",))
     for op in ("MAXIMUM", "MINIMUM")
 )

@@ -29,7 +29,12 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", DTYPES)
     operands = Operands(c)
-    adjust = within(46341) if dtype == "int32" else None
+
+    def adjust(x: Array) -> Array:
+        x = within(46341)(x) if dtype == "int32" else x
+        # A scalar zero would make the whole product zero.
+        return np.where((x == 0) & (x.size <= x.shape[-1]), 3, x)
+
     a, b = operands.pair(dtype, adjust, adjust)
     result = operands.result(np.multiply, a, b)
     activation = operands.activation(result)
