@@ -44,17 +44,21 @@ class Comparison:
     sections: dict[str, list[Line]] = field(default_factory=lambda: {key: [] for key in _TITLES})
 
     @property
-    def exit_status(self) -> int:
-        if self.sections["problems"] or not self.matched:
-            return 3
+    def regressed(self) -> bool:
         blocking = ("failing", "grown") if self.allow_missing else ("failing", "grown", "missing")
-        return int(any(self.sections[key] for key in blocking))
+        return any(self.sections[key] for key in blocking)
+
+    @property
+    def exit_status(self) -> int:
+        return 3 if self.sections["problems"] or not self.matched else int(self.regressed)
 
     @property
     def headline(self) -> str:
         if not self.matched:
             return "Nothing was compared: the runs share no case on a target of the same name"
-        return {0: "No regression", 1: "Regression", 3: "Incomplete"}[self.exit_status]
+        if self.sections["problems"]:
+            return "Regression, in an incomplete run" if self.regressed else "Incomplete"
+        return "Regression" if self.regressed else "No regression"
 
     def add(self, subject: str, found: Changes) -> None:
         self.matched += found.matched

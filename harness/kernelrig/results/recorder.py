@@ -53,11 +53,10 @@ class Recorder:
     def describe(self, target: TargetRecord) -> None:
         """Records a target, or what is now known of it."""
         earlier = self.targets.get(target.name)
-        if earlier and earlier.engine:
-            started = replace(earlier, problems=target.problems, notes=target.notes)
-            if target.engine and target != started:
-                raise InputError(f"cannot resume: {target.name} has changed since the run began")
-            target = started
+        if earlier and earlier.engine and not target.engine:
+            target = replace(earlier, problems=target.problems, notes=target.notes)
+        elif earlier and earlier.engine and _identity(earlier) != _identity(target):
+            raise InputError(f"cannot resume: {target.name} has changed since the run began")
         self.targets[target.name] = target
         if self.folder:
             self.folder.add(target)
@@ -150,6 +149,12 @@ class Recorder:
         if any(target.problems for target in self.targets.values()):
             return 3
         return int(any(tally.failed for tally in self.tallies.values()))
+
+
+def _identity(target: TargetRecord) -> tuple[object, ...]:
+    """What is under test, apart from how it was reached: a farm may give another board."""
+    code = target.engine, target.version, target.build_id, target.provenance.get("firmware")
+    return (*code, target.kind, target.arithmetic, target.stock, target.own)
 
 
 def _resumable(out: Path, run: RunRecord) -> StoredRun | None:

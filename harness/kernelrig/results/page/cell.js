@@ -79,7 +79,7 @@ function changeCards(target, cell) {
   return Object.entries(titles).filter(([kind]) => changed(cell, kind)).map(([kind, title]) => {
     const { count, first } = cell.changes[kind];
     return card(
-      [`${title} since `, revision(target.baseline)],
+      [`${title}, compared with `, revision(target.baseline)],
       h("p", first.map(([id]) => [h("code", id), " "]), count > first.length && `and ${number(count - first.length)} more`),
     );
   });
@@ -93,12 +93,17 @@ function exhibitView(query, view) {
   const { finding, evidence } = each;
   const folder = evidence?.folder;
   const since = sinceWords(each);
+  const original = finding && all.find((one) => !one.finding && one.id === each.id);
+  const named = new Set(finding?.condition?.match(/\w+/g));
+  const choices = (evidence?.params ?? each.params)
+    .toSorted(([a], [b]) => named.has(b) - named.has(a))
+    .map((pair) => (named.has(pair[0]) ? pair.map((text) => h("b", text)) : pair));
   const about = [
-    ["case", finding?.smallest ? `shrunk from ${each.id}` : each.id],
+    [finding?.smallest ? "began as" : "case", original ? h("a", { href: exhibitHref(original) }, each.id) : each.id],
     ["shrunk", finding?.shrunk],
     ["layer", each.layer],
     ["tensor", each.tensor],
-    [each.count_unit, each.count && number(each.count)],
+    [each.count_unit, each.count && !finding?.smallest ? number(each.count) : null],
     ["checks", each.checks?.join(", ")],
     ["retries", each.retries],
   ].filter(([, value]) => value != null);
@@ -126,7 +131,7 @@ function exhibitView(query, view) {
         ),
         finding?.entry && card("To mark it as known", h("pre", finding.entry)),
       ),
-      h("aside", card(finding?.smallest && evidence ? "The smallest case" : "The case", facts(about), h("h3", "Choices"), facts(evidence?.params ?? each.params))),
+      h("aside", card(finding?.smallest && evidence ? "The smallest case" : "The case", facts(about), h("h3", "Choices"), facts(choices))),
     ),
   ];
 }

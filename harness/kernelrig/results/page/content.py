@@ -47,6 +47,8 @@ def _point(point: Point) -> Json:
 def _target(history: History, series: Series) -> Json:
     parts = series.points[series.last].parts(series.name)
     records = [part.target for part in parts]
+    notes = partial_shards(parts)
+    notes += [text for part in parts if part.run.command != "model" for text in part.target.notes]
     return {
         "name": series.name,
         "point": series.last,
@@ -54,8 +56,7 @@ def _target(history: History, series: Series) -> Json:
         "ran": any(record.engine for record in records),
         "labels": as_pairs(records[-1].labels),
         "problems": list(dict.fromkeys(text for each in records for text in each.problems)),
-        "notes": partial_shards(parts)
-        + [f"Stale known failure: {text}" for part in parts for text in part.run.stale],
+        "notes": list(dict.fromkeys(notes)),
         "facts": _facts(parts),
         "cells": [_cell(history, series, op) for op in series.ops],
     }

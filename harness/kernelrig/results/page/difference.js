@@ -18,7 +18,7 @@ function heatMap(found) {
       const flat = y * bin[0] * width + x * bin[1];
       if (flat >= size) return h("span");
       const title = `${bin[0] * bin[1] > 1 ? "from " : ""}${unravel(flat, shape)}`;
-      const written = values && (level === "0" ? values[0][flat] : [h("s", values[0][flat]), h("b", values[1][flat])]);
+      const written = values && (level === "0" ? values[0][flat] : [h("span", values[0][flat]), h("b", values[1][flat])]);
       return h(`span.level${level}`, { title }, written);
     }),
   );
@@ -37,20 +37,20 @@ function heatMap(found) {
     h("p.quiet", `${words} in ${found.place}, ${found.dtype}[${shape.join(", ")}]. ${layout}`, bin[0] * bin[1] > 1 && ` A square stands for ${bin[0]} × ${bin[1]} elements.`),
     h(".scroll", grid),
     h("p.legend", h("span.level0"), "equal", [1, 2, 3, 4].map((level) => h(`span.level${level}`)),
-      found.largest ? `off by up to ${found.largest}` : "differs", values && h("em", "; ", h("s", "expected"), " above ", h("b", "got"))),
+      found.largest ? `off by up to ${found.largest}` : "differs", values && h("em", "; expected above, ", h("b", "got"), " below")),
     size > 1 && h("dl.axes", strips),
   );
 }
 
 // Which indices of an axis hold a difference, in words.
 function along(marks, length) {
-  if (!marks.includes("0")) return `all along its ${length}`;
+  if (!marks.includes("0")) return `${length > marks.length ? "all along" : "at every index"} (size ${length})`;
   const step = Math.ceil(length / marks.length);
   const runs = [...marks.matchAll(/1+/g)].map((run) => {
     const [from, to] = [run.index * step, Math.min((run.index + run[0].length) * step, length) - 1];
     return from === to ? from : `${from}–${to}`;
   });
-  return `${step > 1 ? "within" : "only at"} ${runs.slice(0, 6).join(", ")}${runs.length > 6 ? ", …" : ""} of ${length}`;
+  return `${step > 1 ? "within" : "only at"} index ${runs.slice(0, 6).join(", ")}${runs.length > 6 ? ", …" : ""} (size ${length})`;
 }
 
 function bitTable(found) {

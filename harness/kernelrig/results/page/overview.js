@@ -25,8 +25,8 @@ function summary() {
   const fresh = sum(cells, (cell) => changed(cell, "failing"));
   const troubled = data.targets.filter((target) => target.problems.length).length;
   const trouble = `${plural(troubled, "target")} did not run in full`;
-  let [state, words] = ["passed", known ? "No failure but the known ones" : `All ${number(passed)} pass`];
-  if (failed) [state, words] = ["failed", `${number(failed)} failing` + (fresh ? `, ${number(fresh)} newly` : "")];
+  let [state, words] = ["passed", known ? "No failure but the known ones" : `${plural(passed, "case")} compared, no failure`];
+  if (failed) [state, words] = ["failed", `${plural(failed, "failure")}` + (fresh ? `, ${number(fresh)} new` : "")];
   else if (troubled || !(passed + known)) [state, words] = ["dead", troubled ? trouble : "Nothing was compared"];
   const point = data.points[newest];
   const tile = (kind, count, word) => h(`.tile.${count ? kind : "uncompared"}`, h("b", number(count)), h("span", sign(kind), word));
@@ -90,7 +90,7 @@ function matrix(query) {
   const hidden = ops.length - rows.length;
   return [
     h(".scroll.tall", grid),
-    h("p.quiet.foot", "Worst first. Arrow keys move and Enter opens.", hidden > 0 && ` Choose “All” for ${plural(hidden, "other operator")}.`),
+    h("p.quiet.foot", "Worst first. ", newest > 0 && "▲ marks a cost that grew. ", "Arrow keys move and Enter opens.", hidden > 0 && ` Choose “All” for ${plural(hidden, "other operator")}.`),
   ];
 }
 
@@ -99,7 +99,7 @@ function matrixCell(target, op, cell) {
   const tags = cell && [
     changed(cell, "failing") > 0 && "new",
     changed(cell, "fixed") > 0 && "fixed",
-    changed(cell, "missing") > 0 && `−${number(changed(cell, "missing"))}`,
+    changed(cell, "missing") > 0 && `${number(changed(cell, "missing"))} gone`,
     cell.grown.length > 0 && `▲ ${Math.round(cell.grown[0].percent)}%`,
   ].filter(Boolean);
   const label = `${op} on ${target.name}: ${[words, ...(tags ?? [])].join(", ")}`;
@@ -134,12 +134,14 @@ function news() {
   const failing = (test) =>
     cells.filter(([, cell]) => cell.failed && test(cell)).map(([target, cell]) => {
       const [first] = cell.exhibits.filter((each) => each.state === "failed").sort((a, b) => b.since?.[0] - a.since?.[0]);
-      return item(target, cell, claim(first), newest > 0 && first.since && [", since ", revision(first.since[0])]);
+      return item(target, cell, claim(first), newest > 0 && first.since && (first.since[1] === null ? ", never seen to pass" : [", since ", revision(first.since[0])]));
     });
   const problems = data.targets.filter((target) => target.problems.length).map((target) =>
     h("li", link("targets", { target: target.name }, h("b", target.name)), h("p.clamp", target.problems[0])),
   );
-  const grown = cells.flatMap(([target, cell]) => cell.grown.map((each) => item(target, cell, `${percent(each.percent)} ${each.what}`)));
+  const grown = cells.flatMap(([target, cell]) => cell.grown.map((each) => [target, cell, each]))
+    .sort((a, b) => b[2].percent - a[2].percent)
+    .map(([target, cell, each]) => item(target, cell, `${percent(each.percent)} ${each.what}`));
   const slower = cells
     .filter(([target, cell]) => cell.slower && cell.slower[0] < target.point)
     .sort(([, a], [, b]) => b.slower[0] - a.slower[0])
