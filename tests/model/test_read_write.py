@@ -113,3 +113,17 @@ def test_a_damaged_model_is_read_or_refused_with_a_message():
             except InputError:
                 refused += 1
     assert refused > 100
+
+
+@pytest.mark.parametrize("shallow_first", [False, True])
+def test_nesting_has_a_limit_in_whatever_order_subgraphs_are_met(shallow_first):
+    def calling(*graphs):
+        calls = (Node("CALL_ONCE", (), (), {"init_subgraph_index": graph}) for graph in graphs)
+        return Graph(tuple(calls), (), ())
+
+    chain = [calling()]
+    for _ in range(16):
+        chain.append(calling(chain[-1]))
+    assert len(read_model(write_model(chain[-1]), "model").graphs) == 17
+    with pytest.raises(InputError, match="over 16 deep"):
+        read_model(write_model(calling(*(chain if shallow_first else chain[-1:]))), "model")

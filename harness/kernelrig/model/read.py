@@ -24,6 +24,7 @@ from kernelrig.model.schema import bindings as fb
 MAX_MODEL_BYTES = 256 << 20
 MAX_ITEMS = 65_536
 MAX_RANK = 16
+MAX_SUBGRAPHS = 1024
 MAX_NESTING = 16
 _MAX_NAME_BYTES = 512
 
@@ -55,18 +56,21 @@ class _Model:
     """Reads each subgraph once, when the first node calls it."""
 
     def __init__(self, model: Any) -> None:
-        self._subgraphs = _items(model.Subgraphs, model.SubgraphsLength())
+        self._subgraphs = _items(model.Subgraphs, model.SubgraphsLength(), MAX_SUBGRAPHS)
         buffers = _items(model.Buffers, model.BuffersLength())
         self._contents = [each.DataAsNumpy() if each.DataLength() else None for each in buffers]
         codes = _items(model.OperatorCodes, model.OperatorCodesLength())
         self._codes = [(_op_name(code), code.Version()) for code in codes]
         self._graphs: dict[int, Graph] = {}
+        self._heights: dict[Graph | None, int] = {}
 
     def graph(self, index: int, depth: int = 0) -> Graph:
-        if depth > MAX_NESTING:
+        if depth + self._heights.get(self._graphs.get(index), 0) > MAX_NESTING:
             raise ValueError(f"subgraphs call themselves, or nest over {MAX_NESTING} deep")
         if index not in self._graphs:
-            self._graphs[index] = self._read(_at(self._subgraphs, index, "subgraph"), depth)
+            graph = self._graphs[index] = self._read(_at(self._subgraphs, index, "subgraph"), depth)
+            below = (self._heights[each] + 1 for node in graph.nodes for each in node.subgraphs)
+            self._heights[graph] = max(below, default=0)
         return self._graphs[index]
 
     def _read(self, graph: Any, depth: int) -> Graph:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from kernelrig.choices.values import values
 from kernelrig.ops import (
     Arithmetic,
@@ -25,7 +27,9 @@ from kernelrig.ops.control.subgraphs import (
     reversed_in_turn,
 )
 from kernelrig.ops.evaluate import Interpreter
+from kernelrig.ops.flaws import with_input
 from kernelrig.ops.series import Series
+from kernelrig.ops.sketch import constant
 
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -43,8 +47,10 @@ def _branch(c: Choices, kind: str, operands: list[Tensor]) -> Graph:
         nodes.append(if_node(flag, data, reversal(data, 3), reversal(data, 2)))
         outputs = list(nodes[0].outputs)
     elif kind == "constant":
-        streams = (c.stream / "constant" / i for i in range(len(data)))
-        outputs = [replace(x, data=values(next(streams), "bits", x.type, x.shape)) for x in data]
+        outputs = [
+            replace(x, data=values(c.stream / "constant" / i, "bits", x.type, x.shape))
+            for i, x in enumerate(data)
+        ]
     else:
         times = ("unchanged", "one_node", "two_nodes").index(kind)
         outputs = [reversed_in_turn(x, times, nodes) for x in data]
@@ -64,8 +70,9 @@ def draw(c: Choices) -> Draft:
     for i in range(c.integer("operands", 1, 3)):
         operands.append(series.cargo(f"operand_{i}", dtype, matrix(c, f"operand_{i}")))
     kinds = ["one_node", "unchanged", "two_nodes", "constant", "nested"]
-    kinds.remove(then := c.pick("then_branch", kinds.copy()))
-    branches = (_branch(c, kind, operands) for kind in (then, c.pick("else_branch", kinds)))
+    then = c.pick("then_branch", kinds)
+    otherwise = c.pick("else_branch", [kind for kind in kinds if kind != then])
+    branches = (_branch(c, kind, operands) for kind in (then, otherwise))
     nodes = [if_node(flag, operands, *branches)]
     outputs = list(nodes[0].outputs)
     # The memory of a tensor that is still needed must not be lent to a branch.
@@ -74,4 +81,10 @@ def draw(c: Choices) -> Draft:
     return series.draft(nodes, outputs)
 
 
-IF = Operator("IF", draw, reference, moves_data=True)
+def draw_invalid(c: Choices) -> Draft:
+    conditions = {"two_conditions": np.ones(2, bool), "integer_condition": np.ones(1, np.int32)}
+    condition = conditions[c.cycle("flaw", tuple(conditions))]
+    return with_input(draw(c), 0, constant(condition))
+
+
+IF = Operator("IF", draw, reference, draw_invalid, moves_data=True)

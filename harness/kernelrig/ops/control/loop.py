@@ -89,6 +89,7 @@ def draw(c: Choices) -> Draft:
     for i in range(1, c.integer("operands", 1, 3)):
         operands.append(series.more_cargo(f"operand_{i}", first, first.shape))
     kind = c.pick("body", ("one_node", "two_nodes", "nested_if", "nested_while"))
+    c.note("input_moves_place", len(operands) > 3 and kind != "nested_if")
     nodes = [_while(operands, _body(kind, operands))]
     counter, _, *data = nodes[0].outputs
     # The memory of a tensor that is still needed must not be lent to the body.

@@ -10,6 +10,7 @@ from kernelrig.choices.values import limits
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import Choices, Draft, Node, Operator, Tensor
 from kernelrig.ops.evaluate import carried
+from kernelrig.ops.flaws import misfit
 from kernelrig.ops.linear.products import SETTINGS
 from kernelrig.ops.linear.scales import any_scales
 from kernelrig.ops.recurrent.lstm import (
@@ -116,4 +117,13 @@ def draw(c: Choices) -> Draft:
     return series.draft([node], [node.output, *shown_state(c, series, [hidden, node.input(CELL)])])
 
 
-LSTM = Operator(_NAME, draw, reference, settings=(*SETTINGS, "scale_product"), bound=carried)
+def draw_invalid(c: Choices) -> Draft:
+    slots = {"hidden_not_variable": HIDDEN, "cell_not_variable": CELL, "cell_shape": CELL}
+    slots |= {"weights_shape": 3, "recurrent_shape": 8, "bias_shape": 15}
+    flaw = c.cycle("flaw", tuple(slots))
+    return misfit(draw(c), slots[flaw], flaw)
+
+
+LSTM = Operator(
+    _NAME, draw, reference, draw_invalid, settings=(*SETTINGS, "scale_product"), bound=carried
+)

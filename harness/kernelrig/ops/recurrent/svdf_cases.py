@@ -10,6 +10,7 @@ from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS
 from kernelrig.ops import Array, Choices, Draft, Node, Operator, Tensor
 from kernelrig.ops.evaluate import carried
+from kernelrig.ops.flaws import misfit
 from kernelrig.ops.linear.products import SETTINGS
 from kernelrig.ops.linear.scales import any_scales
 from kernelrig.ops.recurrent.operands import (
@@ -135,4 +136,12 @@ def draw(c: Choices) -> Draft:
     return series.draft([Node("SVDF", inputs, (output,), options)], [output, *shown])
 
 
-SVDF = Operator("SVDF", draw, reference, settings=(*SETTINGS, "scale_product"), bound=carried)
+def draw_invalid(c: Choices) -> Draft:
+    slots = {"state_not_variable": 4, "state_shape": 4, "feature_shape": 1, "time_shape": 2}
+    flaw = c.cycle("flaw", tuple(slots))
+    return misfit(draw(c), slots[flaw], flaw)
+
+
+SVDF = Operator(
+    "SVDF", draw, reference, draw_invalid, settings=(*SETTINGS, "scale_product"), bound=carried
+)
