@@ -103,7 +103,7 @@ def _floats(
         return np.asarray(np.einsum("bi,gui->bgu", np.abs(x, dtype=float), np.abs(matrices)))
 
     clip = np.float32(node.options["cell_clip"])
-    growth = 2 * floats.growth(np.array(max(frames.shape[-1], hidden.shape[-1]) + 2))
+    growth = 2 * libm.roundings(max(frames.shape[-1], hidden.shape[-1]) + 2)
     for x, forward in zip(
         frames, floats.add(sums(frames, weights), biases, arithmetic), strict=True
     ):
@@ -137,11 +137,11 @@ def _floats(
 
 def _curve_error(slope: Array, error: Array) -> Array:
     """Neither curve, nor its slope, changes faster than its argument, and both stay within 1."""
-    own = floats.growth(np.array(libm.CALL_ROUNDINGS + 4))
+    own = libm.roundings(libm.CALL_ROUNDINGS + 4)
     return np.asarray(np.minimum(slope + error, 1) * error + own)
 
 
 def _product_error(a: Array, a_error: Array, b: Array, b_error: Array) -> Array:
     """With two roundings on each side: the product's own, and that of a sum that it enters."""
     a, b = np.abs(a, dtype=float), np.abs(b, dtype=float)
-    return np.asarray((a + a_error) * (b + b_error) * (1 + floats.growth(np.array(4))) - a * b)
+    return np.asarray((a + a_error) * (b + b_error) * (1 + libm.roundings(4)) - a * b)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernelrig.choices.values import limits
-from kernelrig.numerics import fixed, floats
+from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
 from kernelrig.ops.linear.products import accumulate, centred, scaled
@@ -72,7 +72,7 @@ def _float(
     state["sizes"] = pushed(state.get("sizes", np.zeros(history.shape)), sizes)
     total = (state["sizes"] * np.abs(time) + floor).reshape(*units.shape, -1).sum(axis=-1)
     roundings = x.shape[1] + time.shape[1] + filters.shape[-1] + 1
-    state["bound"] = 2 * floats.growth(np.array(roundings)) * (total + np.abs(start))
+    state["bound"] = 2 * libm.roundings(roundings)) * (total + np.abs(start)
 
     if code := node.options["fused_activation_function"]:
         low, high = activation_range(code, node.output)

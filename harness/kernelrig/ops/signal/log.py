@@ -18,14 +18,13 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
-from kernelrig.ops.signal.sizes import length, unsigned_input
+from kernelrig.ops.signal.sizes import WORD, length, unsigned_input
 
 _NAME = "SignalFilterBankLog"
 _ONE = 1 << 16
 _LN_2 = round(math.log(2) * _ONE)
 # How far log2(1 + f) lies above f, at the ends of 128 equal segments.
 _BOW = wide([round((math.log2(1 + i / 128) - i / 128) * _ONE) for i in range(129)])
-_WORD = 0xFFFF_FFFF
 _PATTERNS = ("any_length", "any_length", "any_length", "powers_of_two")
 
 
@@ -35,13 +34,13 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     log2 has 16 fraction bits, rounded down. Its interpolation divides by 2**16 where a segment is
     2**9 long, so it adds next to nothing. The products with ln 2 and the scale round ties up.
     """
-    x = np.maximum(wide(inputs[0]) << node.options["input_correction_bits"] & _WORD, 1)
+    x = np.maximum(wide(inputs[0]) << node.options["input_correction_bits"] & WORD, 1)
     whole = bit_length(x) - 1
     fraction = (x << 16 >> whole) - _ONE
     segment, offset = np.divmod(fraction, 512)
     bow = _BOW[segment] + ((_BOW[segment + 1] - _BOW[segment]) * offset >> 16)
     ln = _LN_2 * (whole * _ONE + fraction + bow) + _ONE // 2 >> 16
-    scaled = (node.options["output_scale"] * ln + _ONE // 2 & _WORD) >> 16
+    scaled = (node.options["output_scale"] * ln + _ONE // 2 & WORD) >> 16
     return [np.minimum(scaled, 32767).astype(np.int16)]
 
 

@@ -17,10 +17,9 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
-from kernelrig.ops.signal.sizes import length, magnitudes
+from kernelrig.ops.signal.sizes import WORD, length, magnitudes
 
 _NAME = "SignalPCAN"
-_WORD = 0xFFFF_FFFF
 _KNEE = 2 << 12
 _OCTAVES = 31
 
@@ -40,7 +39,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     s has 12 fraction bits and the result has 6.
     """
     x, noise, table = map(wide, inputs)
-    gain = (_gain(noise, table) & _WORD).astype(np.uint64)
+    gain = (_gain(noise, table) & WORD).astype(np.uint64)
     s = wide((x.astype(np.uint64) * gain >> np.uint64(node.options["snr_shift"])).astype(np.uint32))
     return [np.where(s < _KNEE, s * s >> 20, (s >> 6) - 64).astype(np.uint32)]
 
@@ -62,9 +61,9 @@ def draw(c: Choices) -> Draft:
     table = _table(c.stream / "table", c.pick("halving", (1, 3, _OCTAVES)))
     pattern = c.pick("noise_values", ("any_length", "any_length", "powers_of_two"))
     noise = wide(magnitudes(c.stream / "noise", pattern, 32, count))
-    low, high = {"near_knee": (0, 2 * _KNEE), "any": (0, _WORD)}.get(aim, (_KNEE - 70, _KNEE + 70))
+    low, high = {"near_knee": (0, 2 * _KNEE), "any": (0, WORD)}.get(aim, (_KNEE - 70, _KNEE + 70))
     snr = (c.stream / "snr").integers(low, high, (count,))
-    x = np.clip((snr << shift) // _gain(noise, wide(table)), 1, _WORD)
+    x = np.clip((snr << shift) // _gain(noise, wide(table)), 1, WORD)
     sketch = Sketch(c, 1)
     fed = [sketch.feed("uint32", [values.astype(np.uint32)]) for values in (x, noise)]
     inputs = *fed, sketch.operand("table", table, percent=90)

@@ -8,6 +8,8 @@ import numpy as np
 from kernelrig.choices.stream import Stream
 from kernelrig.ops import Array, Choices, Sketch, Tensor
 
+WORD = 0xFFFF_FFFF
+"""The bits of a uint32."""
 _VECTOR_EDGES = (3, 4, 5, 7, 8, 9, 15, 16, 17)
 _MAGNITUDES = ("any_length", "any_length", "any_length", "powers_of_two", "full")
 

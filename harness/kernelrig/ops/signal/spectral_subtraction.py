@@ -5,10 +5,9 @@ import numpy as np
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.series import Series
-from kernelrig.ops.signal.sizes import length, unsigned_input
+from kernelrig.ops.signal.sizes import WORD, length, unsigned_input
 
 _NAME = "SignalFilterBankSpectralSubtraction"
-_WORD = 0xFFFF_FFFF
 
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -24,11 +23,11 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
         for name in ("smoothing", "one_minus_smoothing")
     )
     bits = options["spectral_subtraction_bits"]
-    signal = x << options["smoothing_bits"] & _WORD
-    noise = (signal * new + state.get("noise", wide(0)) * old) >> bits & _WORD
+    signal = x << options["smoothing_bits"] & WORD
+    noise = (signal * new + state.get("noise", wide(0)) * old) >> bits & WORD
     capped = np.minimum(noise, signal)
     state["noise"] = capped if options["clamping"] else noise
-    floor = x * options["min_signal_remaining"] >> bits & _WORD
+    floor = x * options["min_signal_remaining"] >> bits & WORD
     remaining = np.maximum((signal - capped) >> options["smoothing_bits"], floor)
     return [remaining.astype(np.uint32), state["noise"].astype(np.uint32)]
 
