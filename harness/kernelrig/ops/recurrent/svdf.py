@@ -72,7 +72,7 @@ def _float(
     state["sizes"] = pushed(state.get("sizes", np.zeros(history.shape)), sizes)
     total = (state["sizes"] * np.abs(time) + floor).reshape(*units.shape, -1).sum(axis=-1)
     roundings = x.shape[1] + time.shape[1] + filters.shape[-1] + 1
-    state["bound"] = 2 * libm.roundings(roundings)) * (total + np.abs(start)
+    state["bound"] = 2 * libm.roundings(roundings) * (total + np.abs(start))
 
     if code := node.options["fused_activation_function"]:
         low, high = activation_range(code, node.output)
