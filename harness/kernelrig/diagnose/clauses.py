@@ -82,9 +82,12 @@ def _of_number(name: str, x: Array, bits: float) -> Iterator[Clause]:
     for place, value in enumerate(seen):
         # Most triggers set the least value, such as a batch of 1, against all the others.
         cost = any_value if place else bits + 1.25
-        yield Clause(f"{name} > {value}", _rows(x > value), cost, is_threshold=True)
+        if place + 1 < len(seen):
+            above = _roundest(value, seen[place + 1]) if place else value
+            yield Clause(f"{name} > {above}", _rows(x > value), cost, is_threshold=True)
         if place > 1:
-            yield Clause(f"{name} < {value}", _rows(x < value), cost, is_threshold=True)
+            below = _roundest(value, seen[place - 1])
+            yield Clause(f"{name} < {below}", _rows(x < value), cost, is_threshold=True)
         if len(seen) <= _MAX_OPTIONS or value in (seen[0], 0, seen[-1]):
             yield Clause(f"{name} == {value}", _rows(x == value), cost + bool(place))
             yield Clause(f"{name} != {value}", _rows(present & (x != value)), any_value + 1)
@@ -94,6 +97,12 @@ def _of_number(name: str, x: Array, bits: float) -> Iterator[Clause]:
         yield Clause(f"{name} % {step} == 0", _rows(rest == 0), bits + 4)
         for value in range(1, step if step <= 4 else 0):
             yield Clause(f"{name} % {step} == {value}", _rows(rest == value), bits + 7)
+
+
+def _roundest(start: float, end: float) -> float:
+    """No case lies between the two, and a kernel's limit is most likely a power of two."""
+    powers = (2**n for n in range(31, 1, -1))
+    return next((n for n in powers if min(start, end) <= n <= max(start, end) and n != end), start)
 
 
 def _of_pair(a: str, b: str, x: Array, y: Array, bits: float) -> Iterator[Clause]:

@@ -24,6 +24,7 @@ from kernelrig.ops.registry import Operators
 from kernelrig.results.folder import FAILURES
 from kernelrig.results.record import Finding, Result
 from kernelrig.results.recorder import Recorder
+from kernelrig.results.text import plural
 from kernelrig.run import Rig
 
 
@@ -141,8 +142,9 @@ class Diagnosis:
             return finding
         elements, trials = self._trials[failures]
         after = input_elements(best.case)
-        shrunk = f"from {elements} input elements to {after} in {trials.runs} runs"
-        finding = replace(finding, explanation=best.judgement.explanation, shrunk=shrunk)
+        shrunk = f"from {elements} input elements to {after} in {plural(trials.runs, 'run')}"
+        both = f"{first.explanation}\nsmallest: {best.judgement.explanation}"
+        finding = replace(finding, explanation=both, shrunk=shrunk)
         return replace(finding, smallest=self._keep(best, finding, typed))
 
     def _keep(self, best: Failure, finding: Finding, typed: str) -> str:
@@ -153,7 +155,7 @@ class Diagnosis:
         folder = self._folder.keep_failure(target.name, case, best.outcome, arithmetic, always=True)
         assert folder
         sections = [
-            ("In the whole run", f"{finding.summary}\nShrunk {finding.shrunk}: {finding.first}"),
+            ("In the whole run", f"{finding.summary}\n{finding.first} was shrunk {finding.shrunk}"),
             ("As a known failure", finding.entry or ""),
         ]
         write_report(folder, best, self._recorder.run, target, typed, sections)

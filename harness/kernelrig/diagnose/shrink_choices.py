@@ -45,6 +45,11 @@ def _plainest(domain: Domain) -> Value:
     return min(max(0, values[0]), values[-1]) if isinstance(values, range) else _ordered(domain)[0]
 
 
+def _plainly(name: str, domain: Domain, drawn: Value) -> Value:
+    """Steers the choices that a change brings up for the first time."""
+    return _plainest(domain)
+
+
 def _ordered(domain: Domain) -> list[Value]:
     """The options, plainest first."""
     options = list(dict.fromkeys(domain.values))
@@ -99,7 +104,9 @@ class _Shrinker:
             return False
         try:
             given = {**case.params, **changes}
-            drawn = draw_case(case.operators, case.op, self._origin, case.valid, given)
+            drawn = draw_case(
+                case.operators, case.op, self._origin, case.valid, given, steer=_plainly
+            )
         except InputError:
             return False
         same_kind = all(drawn[0].params.get(name) == case.params.get(name) for name in _FIXED)

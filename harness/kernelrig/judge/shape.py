@@ -54,16 +54,18 @@ def _regions(wrong: Array) -> Iterator[tuple[str, Array]]:
     names = {0: "batch"} | {wrong.ndim - 1: "channel" if wrong.ndim > 1 else "element"}
     if wrong.ndim == 4:
         names |= {1: "row", 2: "column"}
-    places, hits = np.indices(wrong.shape, sparse=True), np.nonzero(wrong)
+    places: Sequence[Array] = np.indices(wrong.shape, sparse=True)
+    hits = np.nonzero(wrong)
     for axis, name in sorted(names.items()):
         at, size = places[axis], wrong.shape[axis]
         low, high = int(hits[axis].min()), int(hits[axis].max())
         plural = f"{name}es" if name == "batch" else f"{name}s"
         if name == "batch":
-            yield f"{plural} after the first", at > 0
+            yield "batches after the first", at > 0
         yield f"the last {name}", at == size - 1
         yield f"the first {name}", at == 0
-        yield f"{plural} after the first", at > 0
+        if low == 1 and name != "batch":
+            yield f"{plural} after the first", at > 0
         if low == high:
             yield f"{name} {low}", at == low
         elif high == size - 1:

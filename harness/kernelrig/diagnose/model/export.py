@@ -35,7 +35,7 @@ def export(
     if failure is None:
         return (
             f"No reproducer was written: the layer passed with {len(_GAINS)} sets of made-up "
-            "weights and inputs, so its failure needs your values. `kernelrig run --like` tries more."
+            "weights and inputs. `kernelrig run --like` tries more."
         )
     folder = root / failure.case.id
     write_case(failure.case, folder)

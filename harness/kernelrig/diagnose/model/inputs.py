@@ -75,11 +75,16 @@ def read_inputs(paths: Sequence[Path], graph: Graph) -> Steps:
         arrays = _by_name(*found[0], graph.inputs)
     else:
         arrays = [(path, array) for path, each in found for array in each.values()]
+    return as_inputs(arrays, graph)
+
+
+def as_inputs(arrays: Sequence[tuple[object, Array]], graph: Graph) -> Steps:
+    """From an array for each input, with where it came from."""
     if len(arrays) != len(graph.inputs) or not arrays:
         wanted = ", ".join(map(describe, graph.inputs))
         raise InputError(
-            f"the model has {len(graph.inputs)} inputs ({wanted}) and --input gave {len(arrays)} "
-            "arrays: give one for each, in order"
+            f"the model has {len(graph.inputs)} inputs ({wanted}) and was given {len(arrays)}: "
+            "give one for each, in order"
         )
     series = [
         _as_steps(f"{path}: input {i}", array, tensor)
@@ -98,7 +103,7 @@ def _of_case(path: Path, arrays: dict[str, Array], count: int) -> list[tuple[Pat
         return [(path, np.stack(column)) for column in columns]
     except (KeyError, ValueError, TypeError):
         raise InputError(
-            f"{path} needs an in_<step>_<i> of one shape for each of {steps} steps and {count} inputs"
+            f"{path} needs an in_<step>_<i> of one shape for {steps} steps and {count} inputs"
         ) from None
 
 

@@ -12,6 +12,7 @@ from kernelrig.model.graph import SIZED_TYPES
 from kernelrig.model.read import MAX_MODEL_BYTES, read_model
 from kernelrig.model.schema import BAD_OFFSET
 from kernelrig.model.schema import bindings as fb
+from kernelrig.results.text import one_line
 
 MAX_TENSOR_BYTES = 64 << 20
 MAX_WORKING_BYTES = 1 << 30
@@ -26,7 +27,7 @@ _NPUS = {
     "dispatch_op": "LiteRT dispatch",
 }
 _SHAPED_BY_VALUES = ("WHERE", "UNIQUE")
-_FIXED_SHAPES = "TFLM plans its memory before it runs, so convert the model with fixed shapes"
+_CURE = "TFLM plans its memory before it runs, so convert the model with fixed shapes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,9 @@ def load_model(path: Path) -> Model:
 
 
 def label(index: int, node: Node) -> str:
-    name = f", {node.output.name!r}" if node.outputs and node.output.name else ""
-    return f"layer {index} ({node.op}{name})"
+    """The converter joins the names of the layers that it fuses, the last one first."""
+    name = node.output.name.partition(";")[0] if node.outputs else ""
+    return one_line(f"layer {index} ({', '.join(filter(None, (node.op, name)))})")
 
 
 def describe(tensor: Tensor) -> str:
@@ -77,7 +79,7 @@ def _sizes(model: Model) -> Iterator[str]:
         yield f"has {len(model.graph.all_nodes)} layers, over the limit of {MAX_LAYERS}"
     for tensor in (tensor for graph in model.graph.graphs for tensor in graph.tensors):
         if min(tensor.shape, default=0) < 0:
-            yield f"has a tensor {describe(tensor)}, whose shape is known only at run time: {_FIXED_SHAPES}"
+            yield f"has a dynamic shape: {describe(tensor)} depends on run-time values. {_CURE}"
         if tensor.type not in SIZED_TYPES:
             yield f"has a tensor of type {tensor.type}, which kernelrig cannot hold"
         if tensor_bytes(tensor) > MAX_TENSOR_BYTES:
@@ -127,7 +129,4 @@ def takes_run_time_sizes(node: Node) -> bool:
 
 
 def dynamic_shape(index: int, node: Node) -> str:
-    return (
-        f"has a dynamic shape: that of {label(index, node)} depends on run-time values. "
-        f"{_FIXED_SHAPES}"
-    )
+    return f"has a dynamic shape: that of {label(index, node)} depends on run-time values. {_CURE}"

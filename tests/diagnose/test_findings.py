@@ -1,0 +1,183 @@
+import itertools
+import json
+import re
+import textwrap
+
+import numpy as np
+import pytest
+
+from kernelrig.cases.draw import draw_case
+from kernelrig.choices.condition import parse_condition
+from kernelrig.diagnose.shrink_values import shrink_values
+from kernelrig.errors import RigError
+from kernelrig.ops.registry import load_operators
+from kernelrig.run import Rig
+from rig import kernelrig, planted, write_yaml
+from shape_faults import FAULTS, problems, spoil_conv
+
+UPSTREAM = ("run", "-t", "tflm-host", "--op", "SPACE_TO_BATCH_ND", "--cases", 60)
+PATIENT = ("--shrink", "10m")
+
+
+def essence(done):
+    return done.status, [(case["id"], case["verdict"], case["failed"]) for case in done.cases]
+
+
+@pytest.fixture(scope="module")
+def upstream(tmp_path_factory):
+    return kernelrig(*UPSTREAM, *PATIENT, out=tmp_path_factory.mktemp("upstream"))
+
+
+@pytest.fixture
+def checks(monkeypatch):
+    """Counts the cases that are run, and raises what `raising` has under a case's number."""
+    check, counter = Rig.check, itertools.count(1)
+
+    def counted(rig, case):
+        counted.runs = next(counter)
+        if counted.runs in counted.raising:
+            raise counted.raising[counted.runs]
+        return check(rig, case)
+
+    counted.raising = {}
+    monkeypatch.setattr(Rig, "check", counted)
+    return counted
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.condition)
+def test_a_planted_fault_is_stated_and_shrunk(fault, tmp_path, out, checks):
+    target = fault.target(tmp_path)
+    selection = ("--op", fault.op, "--dtype", "int8", "--cases", 200)
+    done = kernelrig("run", "-t", target, *selection, *PATIENT, out=out)
+    assert not list(problems(fault, done))
+    assert checks.runs <= 200 + 200
+    (finding,) = done.results["findings"]
+    assert kernelrig("replay", out / finding["smallest"], "-t", target).status == 1
+    assert kernelrig("replay", out / finding["smallest"], "-t", "native").status == 0
+
+
+def test_upstreams_padding_bug_is_one_finding_for_each_type(upstream):
+    findings = upstream.results["findings"]
+    assert [(f["dtype"], f["condition"]) for f in findings] == [
+        ("int8", "padded"),
+        ("float32", "padded"),
+    ]
+    for finding in findings:
+        cases = [case for case in upstream.cases if case["dtype"] == finding["dtype"]]
+        bad = sum(case["params"]["padded"] for case in cases)
+        assert (
+            f"fails when padded ({bad} of {bad}; 0 of {len(cases) - bad} otherwise)"
+            in upstream.output
+        )
+        data = np.load(upstream.out / finding["smallest"] / "data.npz")
+        assert (data["in_0_0"].size, data["out_0_0"].size) == (1, 2)
+        assert (upstream.out / "failures" / finding["first"] / "case.json").is_file()
+
+
+def test_the_bug_report_has_what_a_maintainer_asks_for(upstream):
+    folder = upstream.out / upstream.results["findings"][0]["smallest"]
+    report = (folder / "report.md").read_text()
+    assert f"kernelrig replay {folder} -t tflm-host" in report
+    assert upstream.results["targets"][0]["version"] in report
+    assert "padded: True" in report
+    assert "expected 0: [0 0]" in report
+    assert re.search(r"actual 0: \[(0 -91|-91 0)\]", report)
+
+
+def test_the_suggested_entries_excuse_the_run_and_nothing_is_shrunk(
+    upstream, tmp_path, out, checks
+):
+    entries = "".join(finding["entry"] for finding in upstream.results["findings"])
+    (tmp_path / "known.yaml").write_text("failures:\n" + textwrap.indent(entries, "  "))
+    done = kernelrig(*UPSTREAM, *PATIENT, "--known", tmp_path / "known.yaml", out=out)
+    assert (done.status, done.results["findings"], checks.runs) == (0, [], 60)
+
+
+def test_without_shrinking_the_verdicts_and_conditions_are_the_same(upstream, out, checks):
+    done = kernelrig(*UPSTREAM, "--shrink", 0, out=out)
+    assert (essence(done), checks.runs) == (essence(upstream), 60)
+    assert [(f["condition"], f.get("smallest")) for f in done.results["findings"]] == [
+        ("padded", None)
+    ] * 2
+
+
+@pytest.mark.parametrize("trouble", [RigError("the cable fell out"), KeyboardInterrupt()])
+def test_trouble_while_shrinking_changes_no_result(trouble, upstream, out, checks):
+    checks.raising[60 + 6] = trouble
+    done = kernelrig(*UPSTREAM, *PATIENT, out=out)
+    assert (essence(done), checks.runs) == (essence(upstream), 66)
+    assert done.results["run"]["complete"]
+    assert "Shrinking" in done.output
+    assert ["smallest" in finding for finding in done.results["findings"]] == [True, False]
+
+
+def test_an_interrupt_while_shrinking_starts_no_other_target(out, checks):
+    checks.raising[61] = KeyboardInterrupt()
+    done = kernelrig(*UPSTREAM, "-t", "native", *PATIENT, out=out)
+    assert (done.status, checks.runs) == (130, 61)
+
+
+def test_an_interrupted_run_has_findings_and_shrinks_when_it_is_resumed(upstream, out, checks):
+    checks.raising[51] = KeyboardInterrupt()
+    first = kernelrig(*UPSTREAM, *PATIENT, out=out)
+    assert (first.status, len(first.results["findings"])) == (130, 2)
+    resumed = kernelrig(*UPSTREAM, *PATIENT, "--resume", out=out)
+    assert resumed.results["findings"] == upstream.results["findings"]
+
+
+def test_no_hang_is_tried_that_would_outlast_the_budget(tmp_path, out, checks):
+    edits = spoil_conv("true", "for (volatile int spin = 1; spin;) {}")
+    target = planted(tmp_path, "conv.c", edits, extends="native", timeout=1)
+    done = kernelrig(
+        "run", "-t", target, "--op", "CONV_2D", "--cases", 1, "--shrink", "0.9s", out=out
+    )
+    assert (done.status, done.verdicts, checks.runs) == (1, {"hang": 1}, 1)
+
+
+def test_a_failure_does_not_shrink_into_a_known_one(tmp_path, out):
+    entry = {
+        "engine": "tflm",
+        "op": "FILL",
+        "where": "rank == 0",
+        "verdicts": ["refused"],
+        "reason": "x",
+    }
+    known = write_yaml(tmp_path / "known.yaml", failures=[entry])
+    selection = ("--op", "FILL", "--dtype", "int8", "--cases", 60)
+    done = kernelrig("run", "-t", "tflm-host", *selection, "--known", known, *PATIENT, out=out)
+    (finding,) = done.results["findings"]
+    params = json.loads((out / finding["smallest"] / "case.json").read_text())["params"]
+    assert params["rank"] == 1
+    assert parse_condition(finding["condition"]).holds(params)
+
+
+def test_only_the_values_that_matter_are_kept(tmp_path, out):
+    wrong = "+ source, element); if (((int8_t *)output->data)[i] < -100) ((int8_t *)output->data)[i] = 0;"
+    target = planted(tmp_path, "mirror_pad.c", {"+ source, element);": wrong}, extends="native")
+    selection = ("--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 10)
+    done = kernelrig("run", "-t", target, *selection, *PATIENT, out=out)
+    values = np.load(out / done.results["findings"][0]["smallest"] / "data.npz")["in_0_0"]
+    assert np.count_nonzero(values) == np.count_nonzero(values < -100) == 1
+
+
+def test_a_divisor_never_becomes_zero():
+    class AlwaysFails:
+        def fails(self, case):
+            self.last = case
+            return True
+
+    case, _ = draw_case(load_operators(), "DIV", (0, 0), given={"dtype": "int8"})
+    shrink_values(case, trials := AlwaysFails())
+    graph = trials.last.graph
+    values = dict(zip(graph.inputs, trials.last.draft.inputs[0], strict=True))
+    dividend, divisor = (values.get(t, t.data) != t.zero_point for t in graph.nodes[0].inputs)
+    assert not dividend.any()
+    assert divisor.all()
+
+
+def test_the_arithmetic_that_explains_every_difference_is_suggested_once(out):
+    selection = ("--op", "FULLY_CONNECTED", "--where", "dtype == 'int8' and weights_type == 'int8'")
+    done = kernelrig("run", "-t", "litert", *selection, "--cases", 80, "--shrink", 0, out=out)
+    (note,) = done.results["targets"][0]["notes"]
+    assert note.endswith("`arithmetic: [litert-fully-connected]`.")
+    assert any("]` or `arithmetic: [" in case.get("explanation", "") for case in done.cases)
