@@ -16,7 +16,7 @@ _WEIGHTS_TYPES = ("int8", "int8", "int8", "int4")
 _GROUPS = (1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4)
 # CMSIS-NN has another int16 kernel for 512 taps and more.
 _DEPTHWISE_FORMS = sizes.FORMS | {
-    "long_kernel": sizes.Form(1, (1, 1), (511, 520), height=(1, 1), width=(520, 524))
+    "long_kernel": sizes.Form(2, (1, 1), (512, 520), height=(1, 1), width=(520, 524))
 }
 
 
@@ -51,7 +51,8 @@ def draw_conv(c: Choices) -> Draft:
     window, taps = site.window, math.prod(site.window.kernel)
     out_size = sizes.note_output(c, window.positions)
     fewest = sizes.fewest(c, site.positions)
-    groups = c.pick("groups", [n for n in _GROUPS if n <= site.most_channels(site.room, 4)])
+    most = 1 if site.is_typical else site.most_channels(site.room, 4)
+    groups = c.pick("groups", [n for n in _GROUPS if n <= most])
     if groups > 1:
         most = site.most_channels(site.room, 5)
         depth = c.integer("group_in_channels", 1, most)
@@ -60,8 +61,7 @@ def draw_conv(c: Choices) -> Draft:
         out_channels = c.note("out_channels", groups * per_group)
     else:
         most = site.most_channels(max(site.pixels, 2 * taps), 4)
-        low, high = (120, 140) if sizes.is_deep(c, site) else (1, most)
-        depth = in_channels = sizes.draw_channels(c, "in_channels", low, high)
+        depth = in_channels = sizes.draw_in_channels(c, site, 1, most)
         most = site.most_channels(max(site.positions, taps * depth), 5)
         out_channels = sizes.draw_channels(c, "out_channels", fewest, most)
     layer = Layer(
@@ -82,13 +82,14 @@ def draw_depthwise(c: Choices) -> Draft:
     site = sizes.draw_site(c, dtype, _DEPTHWISE_FORMS, dilates=True)
     window, taps = site.window, math.prod(site.window.kernel)
     out_size = sizes.note_output(c, window.positions)
-    deep = sizes.is_deep(c, site)
     most = site.most_channels(max(site.pixels, taps), 9)
     multipliers = [n for n in (1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 4, 8, 9, 12) if n <= most]
-    multiplier = c.pick("depth_multiplier", (1,) if deep else multipliers)
+    multiplier = c.pick("depth_multiplier", (1,) if site.is_typical else multipliers)
     fewest = sizes.fewest(c, site.positions * multiplier)
-    low, high = (120, 140) if deep else (fewest, most // multiplier)
-    in_channels = sizes.draw_channels(c, "in_channels", low, high)
+    if multiplier == 1:
+        in_channels = sizes.draw_in_channels(c, site, fewest, most)
+    else:
+        in_channels = sizes.draw_channels(c, "in_channels", fewest, most // multiplier)
     out_channels = c.note("out_channels", in_channels * multiplier)
     layer = Layer(
         DEPTHWISE,

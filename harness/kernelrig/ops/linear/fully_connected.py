@@ -42,13 +42,13 @@ def _factors(product: int, count: int) -> Shape:
 
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", sizes.DTYPES)
-    room, batch = sizes.draw_room(c, dtype), sizes.draw_batch(c, 9)
+    long_rows = c.flag("long_rows", {"int16": 30, "int8": 6}.get(dtype, 2))
+    room, batch = sizes.draw_room(c, dtype), sizes.draw_batch(c, 2 if long_rows else 9)
     rank = c.pick("rank", (2, 2, 2, 3, 3, 4, 4, *[1] * (batch == 1)))
     keep_num_dims = c.flag("keep_num_dims", 40)
-    long_rows = c.flag("long_rows", {"int16": 25, "int8": 8}.get(dtype, 3) if batch <= 2 else 0)
     low, high = (513, 1100) if long_rows else (1, room // max(batch, 5))
     if c.flag("any_depth", 30) or long_rows:
-        depth = c.integer("in_channels", low, high, (64, 127, 128, 255, 256, 1024))
+        depth = c.integer("in_channels", low, high, (64, 127, 128, 255, 256, 768, 1024))
     else:
         depth = sizes.draw_channels(c, "in_channels", low, high)
     most = max(5, room // max(depth, batch))

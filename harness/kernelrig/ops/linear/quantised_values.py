@@ -13,7 +13,7 @@ from kernelrig.ops.linear.float_values import mostly_cut
 from kernelrig.ops.linear.layer import Layer
 
 _WEIGHTS_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "one_rail")
-LONG_SUM = 512
+_LONG_SUM = 512
 """So many products of an int16 and an int8 can overflow 32 bits."""
 
 
@@ -25,7 +25,8 @@ class Scheme:
     bias_type: str
     per_channel: bool
     multiplier: str
-    terms: int
+    same_sign: bool
+    """Whether the products of a long sum are all large and of one sign."""
 
     @property
     def is_gentle(self) -> bool:
@@ -59,16 +60,17 @@ def draw_scheme(c: Choices, layer: Layer, terms: int) -> Scheme:
     weights_type = c.pick("weights_type", weights_types)
     percent = layer.per_channel_percent.get(weights_type, 0) if layer.channels > 1 else 0
     per_channel = c.flag("per_channel", percent)
-    multipliers = [name for name in scales.MULTIPLIERS if name != "above_one" or terms <= LONG_SUM]
+    multipliers = [name for name in scales.MULTIPLIERS if name != "above_one" or terms <= _LONG_SUM]
     multiplier = c.pick("multiplier", multipliers)
-    return Scheme(weights_type, c.pick("bias_type", bias_types), per_channel, multiplier, terms)
+    same_sign = c.flag("same_sign", 65 if terms > _LONG_SUM else 0)
+    return Scheme(weights_type, c.pick("bias_type", bias_types), per_channel, multiplier, same_sign)
 
 
 def _inputs(c: Choices, sketch: Sketch, layer: Layer, scheme: Scheme) -> tuple[list[Array], int]:
     zero_point = sketch.zero_point("input", layer.dtype)
     patterns: Sequence[str] = ("small",) if scheme.is_gentle else INTEGER_PATTERNS
-    if scheme.terms > LONG_SUM:
-        patterns = ("uniform", "high", "low")
+    if scheme.same_sign:
+        patterns = ("high", "low")
     steps = sketch.values("input", layer.dtype, layer.input_shape, patterns)
     if scheme.is_gentle:
         near = (np.clip(fixed.wide(x) + zero_point, *limits(layer.dtype)) for x in steps)
@@ -91,8 +93,8 @@ def _weights(c: Choices, layer: Layer, scheme: Scheme) -> tuple[Array, int]:
     else:
         zero_point = c.note("weights_zero_point", 0)
     patterns: Sequence[str] = ("small",) if scheme.is_gentle else _WEIGHTS_PATTERNS
-    if scheme.terms > LONG_SUM:
-        patterns = ("uniform", "one_rail", "one_rail")
+    if scheme.same_sign:
+        patterns = ("one_rail",)
     pattern = c.pick("weights_values", patterns)
     stream, shape = c.stream / "weights", layer.weights_shape
     if scheme.is_gentle:

@@ -29,13 +29,17 @@ class Form:
     height: Range = (1, 10)
     width: Range = (1, 12)
     covers_image: bool = False
+    is_typical: bool = False
+    """As inside a real network: no dilation or groups, and whole vectors of channels."""
 
 
 FORMS = {
-    "any": Form(14, (1, 5), (1, 5)),
+    "any": Form(13, (1, 5), (1, 5)),
     "1x1": Form(7, (1, 1), (1, 1)),
-    "3x3": Form(9, (3, 3), (3, 3)),
+    "3x3": Form(7, (3, 3), (3, 3)),
+    "typical": Form(5, (3, 3), (3, 3), height=(2, 4), width=(2, 5), is_typical=True),
     "1xN": Form(5, (1, 1), (2, 9), height=(1, 1), width=(1, 24)),
+    "short_row": Form(3, (1, 1), (4, 9), height=(1, 1), width=(2, 4), is_typical=True),
     "Nx1": Form(2, (2, 9), (1, 1), height=(1, 24), width=(1, 1)),
     "one_row": Form(3, (2, 4), (1, 5), height=(1, 1), width=(1, 16)),
     "big_kernel": Form(2, (4, 10), (4, 10), height=(1, 12)),
@@ -51,6 +55,7 @@ class Site:
     window: Window
     batch: int
     room: int
+    is_typical: bool = False
 
     @property
     def pixels(self) -> int:
@@ -84,7 +89,7 @@ def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool =
     room = draw_room(c, dtype)
     batch = draw_batch(c, 4 if form.height[0] * form.width[0] < _MANY_PIXELS else 2)
     strides = draw_strides(c, ("one", "one", "two", "any", "any"))
-    most_dilation = 3 if dilates and c.flag("dilated", 20) else 1
+    most_dilation = 3 if dilates and c.flag("dilated", 0 if form.is_typical else 22) else 1
     kernels = c.integer("kernel_h", *form.kernel_h), c.integer("kernel_w", *form.kernel_w)
     ranges = (form.height, form.width)
     # An even kernel has no middle, so its taps could all miss an image smaller than their gaps.
@@ -106,7 +111,7 @@ def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool =
         axis = Axis(size, kernels[i], c.integer(f"stride_{d}", *strides), dilations[i], same)
         c.note(f"pad_{d}", axis.padding)
         axes.append(axis)
-    return Site(Window(*axes), batch, room)
+    return Site(Window(*axes), batch, room, form.is_typical)
 
 
 def note_output(c: Choices, size: tuple[int, int]) -> tuple[int, int]:
@@ -127,6 +132,9 @@ def draw_channels(c: Choices, name: str, low: int, high: int) -> int:
     return c.integer(name, low, min(high, max(40, low + 24)), _TAILS)
 
 
-def is_deep(c: Choices, site: Site) -> bool:
-    """Whether to have more channels than a kernel takes in one block, which is often 124 or 128."""
-    return c.flag("deep", 12 if site.pixels <= 16 and math.prod(site.window.kernel) <= 9 else 0)
+def draw_in_channels(c: Choices, site: Site, low: int, high: int) -> int:
+    """A `deep` image has more than a kernel takes in one block, which is often 124 or 128."""
+    if site.is_typical:
+        return c.pick("in_channels", (8, 16, 16, 32))
+    deep = c.flag("deep", 12 if site.pixels <= 16 and math.prod(site.window.kernel) <= 9 else 0)
+    return draw_channels(c, "in_channels", *((120, 140) if deep else (low, high)))

@@ -21,7 +21,7 @@ _FORMS = sizes.FORMS | {
     "2x2": sizes.Form(7, (2, 2), (2, 2)),
     "global": sizes.Form(4, (1, 8), (1, 8), covers_image=True),
     # More than 256 int8 values near a rail overflow a sum of 16 bits.
-    "huge": sizes.Form(3, (17, 19), (17, 19), height=(17, 19), width=(17, 20)),
+    "huge": sizes.Form(4, (17, 19), (17, 19), height=(17, 19), width=(17, 20)),
 }
 _PATTERNS = ("bands", "bands", "bands", "uniform", "one_rail")
 
@@ -36,8 +36,7 @@ def draw_pool(op: str, reference: Reference, dtypes: Sequence[str], c: Choices) 
     out_size = sizes.note_output(c, window.positions)
     taps = c.note("terms", math.prod(map(min, window.kernel, window.image)))
     most = site.most_channels(site.pixels, 9)
-    low, high = (120, 140) if sizes.is_deep(c, site) else (sizes.fewest(c, site.positions), most)
-    channels = sizes.draw_channels(c, "in_channels", low, high)
+    channels = sizes.draw_in_channels(c, site, sizes.fewest(c, site.positions), most)
     shape, out_shape = ((site.batch, *size, channels) for size in (window.image, out_size))
     options = window.options(dilated=False)
     options |= {"filter_height": window.rows.kernel, "filter_width": window.columns.kernel}
