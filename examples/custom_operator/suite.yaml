@@ -1,0 +1,3 @@
+plugins: [pre_emphasis.py]
+ops: [PreEmphasis]
+cases: 100
