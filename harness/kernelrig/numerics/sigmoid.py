@@ -49,10 +49,10 @@ def _interpolated(x: Array, places: int, beyond: int) -> Array:
 def logistic_int16(x: Array) -> Array:
     """From units of 1 / (3 * 4096) to units of 2**-15, rounded with ties away from one half."""
     upper = (_interpolated(x, 9, 0xFFFE) + 512) >> 10
-    return np.where(x >= 0, upper, 32768 - upper)
+    return wide(np.where(x >= 0, upper, 32768 - upper))
 
 
 def tanh_int16(x: Array) -> Array:
     """From units of 1 / (3 * 4096) to units of 2**-15, rounded with ties away from zero."""
     upper = ((_interpolated(x, 8, 0xFFFF) + 128) >> 8) - 32768
-    return np.where(x >= 0, upper, -upper)
+    return wide(np.where(x >= 0, upper, -upper))

@@ -62,7 +62,7 @@ def _table_position(x: Array, scale: float, tanh: bool) -> Array:
     factor, places = scale * 3 * 4096, 0
     while factor * 2**places <= 32767 / 2 and places <= 30:
         places += 1
-    return (x * int(factor * 2**places) + (1 << places >> 1)) >> places
+    return wide((x * int(factor * 2**places) + (1 << places >> 1)) >> places)
 
 
 def _logistic_bound(node: Node, inputs: Inputs, golden: Array) -> Array:

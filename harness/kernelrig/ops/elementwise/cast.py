@@ -9,7 +9,7 @@ from kernelrig.ops.elementwise.shapes import draw_shape
 
 _TYPES = ("int8", "float32", "int16", "int32", "uint32")
 # LiteRT casts these too. A kernel that lacks them must not report success with nothing written.
-_BEYOND_TFLM = (("uint8", "float32"), ("int64", "int32"), ("int8", "bool"))
+_BEYOND_TFLM = {"uint8": "float32", "int64": "int32", "int8": "bool"}
 
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -19,9 +19,8 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 
 def draw(c: Choices) -> Draft:
     if c.flag("beyond_tflm", 3):
-        pairs = dict(_BEYOND_TFLM)
-        dtype = c.pick("dtype", list(pairs))
-        output_type = c.note("output_type", pairs[dtype])
+        dtype = c.pick("dtype", list(_BEYOND_TFLM))
+        output_type = c.note("output_type", _BEYOND_TFLM[dtype])
     else:
         dtype, output_type = c.cycle("dtype", (*_TYPES, "bool")), c.pick("output_type", _TYPES)
     shape = draw_shape(c)
@@ -33,8 +32,7 @@ def draw(c: Choices) -> Draft:
         values = np.fmod(values * np.float32(c.pick("gain", (1, 32, 1 << 30))), np.float32(high))
         values = values if low else np.abs(values)
     else:
-        patterns = ("bits", "small") if output_type == "bool" else ()
-        values = operands.values("input", dtype, shape, ("bits",) if dtype == "int64" else patterns)
+        values = operands.values("input", dtype, shape, ("bits",) if dtype == "int64" else ())
     return operands.sketch.one_node(
         "CAST", [operands.feed("input", values)], Tensor(output_type, shape)
     )

@@ -52,7 +52,8 @@ def extreme(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     """Stored values are compared as they are. Of two that compare equal, the second is taken."""
     a, b = inputs
     beats = np.greater if node.op == "MAXIMUM" else np.less
-    return [np.where(beats(_as_compared(a, arithmetic), _as_compared(b, arithmetic)), a, b)]
+    first_wins: Array = beats(_as_compared(a, arithmetic), _as_compared(b, arithmetic))
+    return [np.asarray(np.where(first_wins, a, b))]
 
 
 def _as_compared(x: Array, arithmetic: Arithmetic) -> Array:
@@ -63,6 +64,7 @@ def _close_calls(stream: Stream, drawn: Array, pivot: Array) -> Array:
     """`drawn`, with its first value and half of the rest replaced by `pivot` or a neighbour."""
     if drawn.dtype == bool:
         return drawn
+    near: list[Array | int]
     if drawn.dtype == np.float32:
         near = [np.nextafter(pivot, np.float32(end)) for end in (-np.inf, np.inf)]
     else:

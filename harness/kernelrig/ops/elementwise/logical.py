@@ -24,7 +24,8 @@ def logical(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
 
 def select(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """All three inputs broadcast."""
-    return [np.where(*inputs).reshape(node.output.shape)]
+    condition, then, otherwise = inputs
+    return [np.where(condition, then, otherwise).reshape(node.output.shape)]
 
 
 def _booleans(operands: Operands, name: str, shape: Shape, neutral: bool) -> Tensor:

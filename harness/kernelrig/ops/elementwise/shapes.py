@@ -11,13 +11,16 @@ _RANKS = (1, 1, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6)
 _VECTOR_TAILS = (3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33)
 
 
-def draw_shape(c: Choices, max_rank: int = 6, rows: bool = False) -> Shape:
-    """With `rows`, for an operator on the last axis: one of length 1 says little, so it is rare."""
+def draw_shape(c: Choices, max_rank: int = 6, rows: bool = False, ones: int = 0) -> Shape:
+    """With `rows`, for an operator on the last axis, that axis rarely has one element.
+
+    The first `ones` axes have one element.
+    """
     least = c.pick("least_size", (1, *[8] * 22, LARGE))
-    ranks = [rank for rank in _RANKS if rank <= max_rank]
-    rank = c.pick("rank", ranks if least > 1 or rows else [0, *ranks])
+    ranks = [rank for rank in _RANKS if ones < rank <= max_rank]
+    rank = c.pick("rank", ranks if least > 1 or rows or ones else [0, *ranks])
     most = 1200 if least == LARGE else 128
-    shape = draw_dims(c, "", rank, least, most, 3 if rows and least > 1 else 1)
+    shape = (1,) * ones + draw_dims(c, "", rank - ones, least, most, 3 if rows and least > 1 else 1)
     size = c.note("size", math.prod(shape))
     c.note("rows", size // shape[-1] if shape else 1)
     return shape
@@ -48,13 +51,14 @@ def draw_pair(c: Choices, max_rank: int = 6, one_way: bool = False) -> tuple[Sha
     """
     kinds = [kind for kind in BROADCASTS if not (one_way and kind == "both")]
     kind = c.pick("broadcast", ["none", "none", *kinds])
-    first = second = shape = draw_shape(c, max_rank)
+    ones = c.integer("leading_ones", 1, 2) if kind == "leading_ones" else 0
+    first = second = shape = draw_shape(c, max_rank, ones=ones)
     if kind == "scalar":
         second = (1,) * len(shape)
     elif kind == "channel":
         second = (1,) * len(shape[:-1]) + shape[-1:]
     elif kind == "leading_ones":
-        first = (1,) * min(c.integer("leading_ones", 1, 2), max_rank - len(shape)) + shape
+        second = shape[ones:]
     elif kind != "none":
         sides = ("neither", "second", "first") if kind == "both" else ("neither", "second")
         repeats = [c.pick(f"repeats_{axis}", sides) for axis in range(len(shape))]

@@ -21,7 +21,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     rows, source, output = gathered(*inputs), node.input(0), node.output
     count = rows.shape[-1] if node.op == "MEAN" else 1
     if source.type == "float32":
-        result = floats.divide(sums.total(rows, arithmetic), np.float32([count]), arithmetic)
+        result = floats.divide(sums.total(rows, arithmetic), np.asarray(count), arithmetic)
     else:
         mantissa, shift = quantise_multiplier(source.scale / output.scale)
         places = min(count.bit_length() - 1, 31 + int(shift))
