@@ -25,7 +25,7 @@ def logical(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
 def select(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """All three inputs broadcast."""
     condition, then, otherwise = inputs
-    return [np.where(condition, then, otherwise).reshape(node.output.shape)]
+    return [np.reshape(np.where(condition, then, otherwise), node.output.shape)]
 
 
 def _booleans(operands: Operands, name: str, shape: Shape, neutral: bool) -> Tensor:
