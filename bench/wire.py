@@ -9,7 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from cable import Cable, board_image
-from wired import attach, builtin_cases, is_right, raw_bytes
+from wired import attach, passes, raw_bytes, runnable
 
 BAUD = 115200
 LATENCY = 0.002
@@ -21,26 +21,26 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=300)
     count = parser.parse_args().cases
+    wrong = raw = 0
     with (
         tempfile.TemporaryDirectory() as folder,
         Cable(board_image(), Path(folder), BAUD, LATENCY) as cable,
     ):
         begun = time.monotonic()
         with attach(cable) as device:
-            drawing = time.monotonic()
-            cases = builtin_cases(device.engine, count)
-            begun += time.monotonic() - drawing
-            wrong = sum(not is_right(device.run(case), case) for case in cases)
+            for case in runnable(device.engine, count):
+                wrong += not passes(device.run(case), case)
+                raw += raw_bytes(case)
         taken = time.monotonic() - begun
-    raw = sum(map(raw_bytes, cases))
     down, up = cable.to_board.count, cable.from_board.count
     limit = raw * 10 / BAUD
     counted = (down + up) * 10 / BAUD + 2 * LATENCY * cable.turns
-    print(f"cases: {len(cases)}, of which wrong: {wrong}")
+    print(f"cases: {count}, of which wrong: {wrong}")
     print(f"raw bytes: {raw}, which take {limit:.2f} s")
     print(f"bytes sent: {down} to the board, {up} from it, in {cable.turns} round trips")
     print(f"those bytes and round trips take {counted:.2f} s: {counted / limit:.3f} times")
-    print(f"the run took {taken:.2f} s: {taken / limit:.3f} times (goal: {GOAL} or less)")
+    print(f"the run, drawing and judging included, took {taken:.2f} s: {taken / limit:.3f} times")
+    print(f"goal: {GOAL} times or less")
     return int(bool(wrong) or counted / limit > GOAL)
 
 

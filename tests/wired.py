@@ -1,18 +1,23 @@
 """Cases and devices for the tests that go through tests/cable.py."""
 
 import functools
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from cable import Cable, board_image
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.draw import Selection, draw_cases, draw_without_end
 from kernelrig.cases.suite import load_suite
+from kernelrig.judge.decide import judge
+from kernelrig.judge.skip import why_skipped
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.model import Graph, Node, Tensor
+from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.targets.kinds.port import Target
 from kernelrig.targets.target import Device
@@ -36,10 +41,16 @@ def drawn(operators: tuple[str, ...], count: int) -> list[Case]:
     return list(draw_cases(replace(suite, ops=ops, cases=count, pairs=False)))
 
 
-def builtin_cases(engine: Engine, total: int) -> list[Case]:
-    """At least `total`, spread evenly over the operators that the engine has."""
-    operators = tuple(op for op in engine.kernels or () if op in load_suite("smoke").operators)
-    return drawn(operators, -(-total // len(operators)))
+def runnable(engine: Engine, total: int) -> Iterator[Case]:
+    """The first `total` cases that the engine would not skip, taking its operators in turn."""
+    suite = load_suite("smoke")
+    ops = tuple(op for op in suite.ops if op.name in (engine.kernels or ()))
+    cases = draw_without_end(replace(suite, ops=ops), Selection())
+    return islice((case for case in cases if not why_skipped(case, engine, ())), total)
+
+
+def passes(outcome: Outcome, case: Case) -> bool:
+    return not judge(case, outcome, Arithmetic()).fails(strict=False)
 
 
 def raw_bytes(case: Case) -> int:

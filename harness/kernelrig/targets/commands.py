@@ -1,5 +1,6 @@
 """The user's own commands: lists of arguments, which no shell ever sees."""
 
+import os
 import shlex
 import subprocess
 import tempfile
@@ -25,7 +26,8 @@ def _arguments(value: object) -> object:
         # YAML has already turned 0x8000 into 32768, which a flasher may take for another address.
         if not isinstance(argument, str):
             raise ValueError(f"put argument {number} in quotes, so that YAML leaves it as written")
-        if "\0" in argument:
+        # An encoding error is a ValueError too, and names the character.
+        if b"\0" in os.fsencode(argument):
             raise ValueError(f"argument {number} has a zero byte in it")
     return value
 
