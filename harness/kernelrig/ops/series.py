@@ -18,7 +18,7 @@ class Series(Sketch):
         """`enough` invokes in a row fill the state. Resets are rarer the more that takes."""
         self.invokes = c.integer("invokes", 1, most, [most] * min(enough - 1, 6))
         steps = [step for step in _RESET_STEPS if step < self.invokes]
-        percent = max(7, 30 // enough)
+        percent = max(10, 30 // enough)
         self.resets = [step for step in steps if c.flag(f"reset_before_{step}", percent)]
         c.note("resets", len(self.resets))
         ends = itertools.pairwise([0, *self.resets, self.invokes])

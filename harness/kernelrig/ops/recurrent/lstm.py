@@ -11,9 +11,10 @@ import numpy as np
 
 from kernelrig.choices.values import limits
 from kernelrig.numerics import fixed, floats, libm
+from kernelrig.numerics.affine import centred
 from kernelrig.numerics.sigmoid import logistic_int16, tanh_int16
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
-from kernelrig.ops.linear.products import accumulate, centred, scaled
+from kernelrig.ops.linear.products import accumulate, scaled
 
 TANH_CODE = 4
 # Among the node's inputs. Gates are in the order input, forget, cell, output.

@@ -38,6 +38,6 @@ def shown_state(c: Choices, series: Series, state: list[Tensor]) -> list[Tensor]
     """Integer state to compare as well, since the output's rounding hides its low bits."""
     # A kernel that keeps no state at all should still pass the cases that need none.
     carried = c.note("state_carried", series.longest_run > 1)
-    small = series.invokes * sum(tensor.size for tensor in state) <= 400
+    small = series.invokes * sum(tensor.size for tensor in state) <= 800
     percent = 60 if carried and small and state[0].quantisation else 0
     return state if c.flag("state_shown", percent) else []

@@ -4,9 +4,10 @@ import numpy as np
 
 from kernelrig.choices.values import limits
 from kernelrig.numerics import fixed, floats, libm
+from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
-from kernelrig.ops.linear.products import accumulate, centred, scaled
+from kernelrig.ops.linear.products import accumulate, scaled
 
 
 def pushed(history: Array, newest: Array) -> Array:
