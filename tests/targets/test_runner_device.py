@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from cable import Cable
@@ -152,6 +154,19 @@ def test_a_faulted_runner_with_no_reset_runs_no_more_cases(tmp_path):
         assert device.run(copying()).ending == "crash"
         with pytest.raises(RigError, match="cannot restart itself"):
             device.run(copying())
+
+
+def test_the_hosts_own_work_is_done_once_and_off_the_devices_clock(cable):
+    seen = []
+
+    def meanwhile():
+        time.sleep(1.5)
+        seen.append(cable.invokes)
+
+    with attach(cable, timeout=1) as device:
+        cable.plan("R")
+        assert is_right(device.run(copying(), meanwhile), copying())
+    assert seen == [1]
 
 
 def test_a_case_too_large_gives_the_sizes(cable):

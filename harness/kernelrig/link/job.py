@@ -1,6 +1,7 @@
 """A case as a job for the runner."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 from kernelrig.cases.case import Case
@@ -58,8 +59,10 @@ class UnfinishedDiagnosisError(Exception):
 class Job:
     """Lasts for all the attempts at one case."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, meanwhile: Callable[[], object] | None = None) -> None:
+        """`meanwhile` is called at most once, while the device is at work."""
         self._case = case
+        self._meanwhile = meanwhile
         self._image = _image(case)
         self._capacity = _report_capacity(case)
         self._guarded = len(case.graph.all_nodes) <= 1 and len(case.graph.graphs) == 1
@@ -109,6 +112,11 @@ class Job:
             raise UnfinishedDiagnosisError(outcome) from None
         return replace(outcome, second_outputs=second.outputs, damage=second.damage)
 
+    def _on_sent(self) -> None:
+        meanwhile, self._meanwhile = self._meanwhile, None
+        if meanwhile:
+            meanwhile()
+
     def _run(
         self, session: Session, image: bytes, arena: int, fills: tuple[int, ...], timeout: float
     ) -> tuple[Outcome, bytes]:
@@ -116,7 +124,7 @@ class Job:
         sizes = len(case.model), len(case.draft.inputs), self._capacity, arena
         flags = _GUARDED if self._guarded else 0
         header = numbers(size, zlib.crc32(self._image), *sizes, flags, *fills)
-        result = session.run(header, image, timeout)
+        result = session.run(header, image, timeout, self._on_sent)
         summary = read_summary(result, case.graph)
         parts = [result.rest()]
         if not (got := len(parts[0])) <= summary.report_size <= self._capacity:

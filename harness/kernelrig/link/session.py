@@ -172,8 +172,11 @@ class Session:
             stored = end
         return stored
 
-    def run(self, header: bytes, job: bytes, timeout: float) -> Reader:
-        """Sends `job`, or with none runs the one that is there, and returns the result."""
+    def run(self, header: bytes, job: bytes, timeout: float, on_sent: Callable[[], None]) -> Reader:
+        """Sends `job`, or with none runs the one that is there, and returns the result.
+
+        The time that `on_sent` takes is not the device's.
+        """
         stored = 0
         for _ in range(_TRIES):
             stored = self._store(job, stored, leave_a_chunk=True)
@@ -181,6 +184,7 @@ class Session:
             body = numbers(self._pace.chunk, options) + header + self._data(stored, job[stored:])
             self._channel.send(Kind.RUN, self._next_sequence(), body)
             self.stage = "sent" if self._lossy else "started"
+            on_sent()
             result = self._await_result(len(body), timeout)
             self.stage = "idle"
             if result is not None:

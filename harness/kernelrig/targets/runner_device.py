@@ -98,10 +98,10 @@ class RunnerDevice:
         with self._held:
             self._drop(restart=False)
 
-    def run(self, case: Case) -> Outcome:
+    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         self._log, self._retries = Log(), 0
         try:
-            outcome = self._run(Job(case))
+            outcome = self._run(Job(case, meanwhile))
         except RigError:
             self._drop(restart=True)
             raise

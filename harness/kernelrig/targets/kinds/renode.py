@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class Target(FirmwareTarget):
 
 
 class _Device(RunnerDevice):
-    def run(self, case: Case) -> Outcome:
+    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         """The firmware believes that it counts cycles, but Renode gives each instruction one."""
-        outcome = super().run(case)
+        outcome = super().run(case, meanwhile)
         return replace(outcome, count_unit=outcome.count_unit and "instructions")
