@@ -11,6 +11,7 @@ import threading
 import time
 import tty
 from collections import deque
+from typing import ClassVar
 
 import unicorn as uc
 from unicorn import arm_const as arm
@@ -165,8 +166,15 @@ class Chip:
 class Nrf52840(Chip):
     FLASH = range(1 << 20)
     RAM_SIZE = 256 << 10
-    # The part and its variant, and that flash, crystal and transmitter are ready.
-    AT_POWER_ON = {0x10000100: 0x52840, 0x10000104: int.from_bytes(b"AAF0"), 0x10001208: 2**32 - 1}
+    # The size and number of pages, the part and its variant, and an erased UICR.APPROTECT.
+    AT_POWER_ON: ClassVar = {
+        0x10000010: 4096,
+        0x10000014: 256,
+        0x10000100: 0x52840,
+        0x10000104: int.from_bytes(b"AAF0"),
+        0x10001208: 2**32 - 1,
+    }
+    # Flash, crystal and transmitter.
     READY = (0x4001E400, 0x40000100, 0x4000211C)
 
     def read(self, address, stored):
@@ -188,7 +196,7 @@ class Nrf52840(Chip):
 class Stm32f446(Chip):
     FLASH = range(0x08000000, 0x08080000)
     RAM_SIZE = 128 << 10
-    AT_POWER_ON = {0x40023C14: 0x0FFFAAED}
+    AT_POWER_ON: ClassVar = {0x40023C14: 0x0FFFAAED}
     SECTORS_KB = (0, 16, 32, 48, 64, 128, 256, 384, 512)
 
     def read(self, address, stored):

@@ -59,8 +59,10 @@ void kr_start(void (*reset)(void)) {
   port.memory_size = span(kr_free_start, kr_free_end);
   port.stack_limit = kr_stack_limit;
   port.reset = reset;
-  port.build_id = kr_note_start + NOTE_HEADER;
-  port.build_id_size = span(port.build_id, kr_note_end);
+  if (span(kr_note_start, kr_note_end) > NOTE_HEADER) {
+    port.build_id = kr_note_start + NOTE_HEADER;
+    port.build_id_size = span(port.build_id, kr_note_end);
+  }
   kr_board_init(&port);
 #ifdef KR_SEMIHOSTING
   console_in = open_console(MODE_READ);

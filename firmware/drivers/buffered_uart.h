@@ -15,19 +15,25 @@ static void uart_put(uint8_t byte);
 static uint8_t uart_buffer[UART_BUFFER_SIZE];
 static volatile uint32_t uart_stored, uart_taken;
 
+// Lasts until the next read or write. A board's counter calls this when it starts, so that the
+// interrupt adds nothing to a kernel's count or stack: the host then sends only repeats. PRIMASK
+// would do as well on a chip, but in Renode it holds faults back too.
+static void uart_pause(void) { NVIC_ICER(UART_IRQ) = NVIC_BIT(UART_IRQ); }
+static void uart_resume(void) { NVIC_ISER(UART_IRQ) = NVIC_BIT(UART_IRQ); }
+
 static void uart_receive(void) {
   while (uart_stored - uart_taken < UART_BUFFER_SIZE) {
     if (!uart_take(&uart_buffer[uart_stored % UART_BUFFER_SIZE])) return;
     uart_stored++;
   }
   // The next byte stays in the UART until uart_read has made room.
-  NVIC_ICER(UART_IRQ) = NVIC_BIT(UART_IRQ);
+  uart_pause();
 }
 
 KR_INTERRUPT_HANDLER(UART_IRQ, uart_receive);
 
 static size_t uart_read(uint8_t *bytes, size_t capacity) {
-  NVIC_ISER(UART_IRQ) = NVIC_BIT(UART_IRQ);
+  uart_resume();
   while (uart_stored == uart_taken) {
     // Masked, so that no byte can come between the check and the wait. Polls as well, because a
     // fault handler is never interrupted.
@@ -43,10 +49,8 @@ static size_t uart_read(uint8_t *bytes, size_t capacity) {
   return count;
 }
 
-// A board's counter masks interrupts when it starts, so that they add nothing to a kernel's count
-// or stack. The host then sends only polls, which it repeats. The reply unmasks them.
 static void uart_write(const uint8_t *bytes, size_t count) {
-  kr_unmask_interrupts();
+  uart_resume();
   while (count--) uart_put(*bytes++);
 }
 

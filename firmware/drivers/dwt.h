@@ -1,8 +1,9 @@
-// The cycle counter of the Armv7-M Architecture Reference Manual (C1.6.5, C1.8).
+// The cycle counter of the Armv7-M Architecture Reference Manual (C1.6.5, C1.8), for a board that
+// has a buffered UART.
 #ifndef KR_DWT_H_
 #define KR_DWT_H_
 
-#include "cortex_m.h"
+#include "buffered_uart.h"
 
 #define DEMCR KR_REGISTER(0xE000EDFC)
 #define DWT_CTRL KR_REGISTER(0xE0001000)
@@ -13,7 +14,7 @@ enum { DEMCR_TRCENA = 1 << 24, DWT_CYCCNTENA = 1 };
 static uint32_t dwt_zero;
 
 static void dwt_start(void) {
-  kr_mask_interrupts();
+  uart_pause();
   // Each time, since a debugger turns these off when it disconnects.
   DEMCR |= DEMCR_TRCENA;
   DWT_CTRL |= DWT_CYCCNTENA;

@@ -47,8 +47,10 @@ static inline void mpu_region_from_zero(uint32_t region, uint32_t log2_size, uin
   MPU_RASR = access << 24 | MPU_NORMAL | (log2_size - 1) << 1 | 1;
 }
 
+// Only the region's lower half. Some chips have RAM in the other, and Renode 1.16 never reaches a
+// handler if the MPU refuses the frame of a stack that has overflowed into it.
 static inline void mpu_init(void) {
-  mpu_region_from_zero(0, MPU_LOG2_CODE, MPU_READ_ONLY);
+  mpu_region_from_zero(0, MPU_LOG2_CODE - 1, MPU_READ_ONLY);
   mpu_region_from_zero(1, MPU_LOG2_NULL, MPU_NO_ACCESS);
   MPU_CTRL = MPU_ON | MPU_DEFAULT_MAP;
   kr_barrier();

@@ -1,9 +1,8 @@
 // UART0 of the nRF51 and nRF52, without EasyDMA (nRF52840 Product Specification, 6.33).
-// Define UART_BUFFER_SIZE first.
+// Define first what buffered_uart.h asks for.
 #ifndef KR_NRF_UART_H_
 #define KR_NRF_UART_H_
 
-#define UART_IRQ 2
 #include "buffered_uart.h"
 
 #define UART_STARTRX KR_REGISTER(0x40002000)

@@ -1,11 +1,14 @@
 """Real pyOCD, with its own flash algorithms, against a simulated probe and chip."""
 
+import re
+import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from pyocd.flash.loader import MemoryLoader
 from pyocd.probe.aggregator import PROBE_CLASSES
 from serial.tools import list_ports
 
@@ -38,15 +41,17 @@ def chip(bench):
 @pytest.fixture
 def run(tmp_path):
     def run(extends="nrf52840dk", **keys):
-        target = rig.write_yaml(tmp_path / "board.yaml", extends=str(extends), **keys)
+        target = rig.write_yaml(
+            tmp_path / "board.yaml", extends=str(extends), operators="FILL", **keys
+        )
         return rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=tmp_path / "o")
 
     return run
 
 
-def binary(target, folder):
-    """The flash's content according to objcopy."""
-    elf, path = load_target(str(target)).build(), folder / "image.bin"
+def binary(folder):
+    """What the last run should have flashed, according to objcopy."""
+    elf, path = load_target(str(folder / "board.yaml")).build(), folder / "image.bin"
     subprocess.run(
         ["arm-none-eabi-objcopy", "-O", "binary", "--gap-fill=255", elf, path], check=True
     )
@@ -62,14 +67,14 @@ def test_a_blank_board_is_flashed_and_gives_verdicts(bench, run, tmp_path, targe
     done = run(target)
     assert (done.status, done.verdicts) == (0, {"exact": 3}), done.output
     assert {case["count_unit"] for case in done.cases} == {"cycles"}
-    image = binary(target, tmp_path)
+    image = binary(tmp_path)
     assert chip.cpu.mem_read(chip.FLASH.start, len(image)) == image
     assert chip.cpu.mem_read(chip.FLASH[-4], 4) == b"keep"
 
 
 def test_a_running_image_is_not_flashed_again(chip, run):
     assert run().status == 0
-    with mock.patch("pyocd.flash.loader.MemoryLoader.commit") as commit:
+    with mock.patch.object(MemoryLoader, "commit") as commit:
         assert run().status == 0
     commit.assert_not_called()
 
@@ -88,8 +93,38 @@ def test_a_change_to_the_library_alone_is_flashed(chip, run, tmp_path):
         assert run(target).verdicts == {verdict: 3}
 
 
+def test_a_prebuilt_image_with_no_id_is_always_flashed(chip, tmp_path, out):
+    recipe = rig.write_yaml(
+        tmp_path / "recipe.yaml",
+        extends="nrf52840dk",
+        operators="FILL",
+        flags="-Wl,--build-id=none",
+    )
+    shutil.copy(load_target(str(recipe)).build(), tmp_path / "mine.elf")
+    target = rig.write_yaml(tmp_path / "t.yaml", kind="pyocd", chip="nrf52840", elf="mine.elf")
+    with mock.patch.object(
+        MemoryLoader, "commit", autospec=True, side_effect=MemoryLoader.commit
+    ) as commit:
+        for _ in range(2):
+            done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, out=out)
+            assert done.verdicts == {"exact": 1}, done.output
+    assert commit.call_count == 2
+
+
+def test_a_prebuilt_image_takes_no_build_keys_and_must_be_an_elf(chip, run, tmp_path, out):
+    (tmp_path / "mine.hex").write_text(":00000001FF")
+    done = run(elf="mine.hex")
+    assert done.status == 2
+    assert "`operators` would do nothing" in done.output
+    target = rig.write_yaml(tmp_path / "t.yaml", extends="nrf52840dk", elf="mine.hex")
+    done = rig.kernelrig("run", "-t", target, out=out)
+    assert done.status == 2
+    assert "is not an ELF file" in done.output
+
+
 def test_a_stuck_byte_fails_the_rig_even_where_the_image_gives_its_id(chip, run, tmp_path):
-    address = binary("nrf52840dk", tmp_path).index(b"does not hold")
+    assert run().status == 0
+    address = binary(tmp_path).index(b"does not hold")
     chip.stuck[address] = 0
     for _ in range(2):
         done = run()
@@ -200,8 +235,9 @@ def test_a_hang_costs_one_case_and_a_reset_through_the_probe(chip, run, tmp_path
     assert chip.probe_resets == 3
 
 
-def test_a_second_run_keeps_off_a_board_in_use(chip, run):
-    with closing(load_target("nrf52840dk").start()):
+def test_a_second_run_keeps_off_a_board_in_use(chip, run, tmp_path):
+    first = rig.write_yaml(tmp_path / "first.yaml", extends="nrf52840dk", operators="FILL")
+    with closing(load_target(str(first)).start()):
         resets = chip.probe_resets
         done = run(wait=0)
         assert (done.status, chip.probe_resets) == (3, resets)
@@ -213,3 +249,13 @@ def test_baud_sets_the_boards_uart(chip, run):
     assert run(baud=1_000_000).status == 0
     # BAUDRATE's value for 1 Mbaud in the product specification.
     assert chip.registers[0x40002524] == 0x10000000
+
+
+def test_the_board_in_the_manual_works(chip, run, tmp_path):
+    section = (rig.ROOT / "docs" / "boards.md").read_text("utf-8").partition("## Adding a board")[2]
+    files = ("my-board.yaml", "my-board/memory.ld", "my-board/board.c")
+    (tmp_path / "my-board").mkdir()
+    for name, text in zip(files, re.findall(r"```\w*\n(.*?)```", section, re.S), strict=True):
+        (tmp_path / name).write_text(text)
+    done = run(tmp_path / files[0])
+    assert done.verdicts == {"exact": 3}, done.output

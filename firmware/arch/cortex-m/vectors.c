@@ -76,7 +76,7 @@ __attribute__((naked)) static void fault_handler(void) {
       "3: .word kr_stack_top\n");
 }
 
-// The configurable faults are left disabled, so that each of them arrives as a HardFault.
+// The configurable faults are left disabled, so that a chip takes each as a HardFault.
 __attribute__((section(".vectors"), used)) static const struct {
   uint32_t *stack;
   void (*reset)(void);

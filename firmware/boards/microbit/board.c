@@ -1,4 +1,5 @@
 // QEMU's BBC micro:bit: an nRF51822, whose Cortex-M0 has no MPU. Tried in QEMU 7.2 only.
+#define UART_IRQ 2
 #define UART_BUFFER_SIZE 32
 #include "icount.h"
 #include "nrf_uart.h"
@@ -15,7 +16,7 @@
 enum { TIMER_32_BITS = 3, TX_PIN = 24, RX_PIN = 25 };
 
 static void counter_start(void) {
-  kr_mask_interrupts();
+  uart_pause();
   TIMER_CLEAR = 1;
 }
 

@@ -9,6 +9,9 @@
 
 void kr_board_init(kr_port *port) {
   mpu_init();
+  // QEMU ignores writes just below this RAM, so only the MPU can trap a stack overflow.
+  mpu_region_from_zero(0, MPU_LOG2_CODE, MPU_READ_ONLY);
+  kr_barrier();
   cmsdk_uart_init(port);
   cmsdk_timer_init(port);
 }

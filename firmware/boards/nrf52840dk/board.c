@@ -1,4 +1,5 @@
 // Nordic's nRF52840 DK at 64 MHz, on the serial port of its J-Link. Tried in simulation only.
+#define UART_IRQ 2
 #define UART_BUFFER_SIZE 2048
 #include "dwt.h"
 #include "mpu.h"

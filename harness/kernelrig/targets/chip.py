@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,12 +57,14 @@ class Chip:
     allow_mass_erase: bool = False
 
     def reset(self) -> None:
-        with self._session("reset") as session, session:
+        with self._session("reset") as session:
+            session.open()
             session.target.reset()
 
     def holds(self, layout: Layout) -> bool:
         """Reads the flash back, and resets the chip."""
-        with self._session("read") as session, session:
+        with self._session("read") as session:
+            session.open()
             difference = _difference(session.target, layout)
             session.target.reset()
         return difference is None
@@ -74,18 +76,18 @@ class Chip:
         with self._session("flash", unlock=self.allow_mass_erase) as session:
             # Before connecting, which is what erases a locked chip.
             self._check_fit(session.target.memory_map, layout)
-            with session:
-                session.target.reset_and_halt()
-                loader = MemoryLoader(session, chip_erase="sector")
-                for address, data in layout.stored.items():
-                    loader.add_data(address, data)
-                loader.commit()
-                if difference := _difference(session.target, layout):
-                    raise RigError(
-                        f"the flash did not take: {difference}. Check the power and write "
-                        "protection, and that the target's `chip` is right; or the flash is worn"
-                    )
-                session.target.reset()
+            session.open()
+            session.target.reset_and_halt()
+            loader = MemoryLoader(session, chip_erase="sector")
+            for address, data in layout.stored.items():
+                loader.add_data(address, data)
+            loader.commit()
+            if difference := _difference(session.target, layout):
+                raise RigError(
+                    f"the flash did not take: {difference}. Check the power and write "
+                    "protection, and that the target's `chip` is right; or the flash is worn"
+                )
+            session.target.reset()
 
     def _check_fit(self, memory_map: Any, layout: Layout) -> None:
         flash = [region for region in memory_map if region.is_flash]
@@ -104,7 +106,7 @@ class Chip:
 
     @contextmanager
     def _session(self, job: str, unlock: bool = False) -> Iterator[Any]:
-        """Connects only when it is entered. Whatever pyOCD raises is the rig's failure."""
+        """One that is yet to be opened. Whatever pyOCD raises is the rig's failure."""
         from pyocd.core.exceptions import TargetSupportError
         from pyocd.core.session import Session
 
@@ -129,26 +131,28 @@ class Chip:
                     f"`chip`: pyOCD does not know {self.name!r}: see `pyocd list --targets`, or "
                     "add it with `pyocd pack install`"
                 ) from None
+            lead = f"cannot {job} the {self.name} on probe {self.probe_id}"
+            if not unlock and _is_locked(session):
+                raise RigError(
+                    f"{lead}: the chip is locked, and nothing was erased. To unlock it and lose "
+                    "all that it holds, set `allow_mass_erase: true` in the target"
+                ) from error
             raise RigError(
-                f"cannot {job} the {self.name} on probe {self.probe_id} "
-                f"({type(error).__name__}: {error}): {_remedy(error, session, unlock)}"
+                f"{lead} ({type(error).__name__}: {error}): check the power, the wiring, the "
+                "target's `chip`, the chip's read protection, and that no debugger has the probe"
             ) from error
+        finally:
+            if session:
+                # A probe that has gone may fail to close, and is closed enough.
+                with suppress(Exception):
+                    session.close()
 
 
-def _remedy(error: Exception, session: Any, unlocking: bool) -> str:
-    from pyocd.core.exceptions import DebugError
-
-    # A locked chip answers on its debug port, and hides its core.
-    hidden = session and session.target.dp.aps and not session.target.cores
-    if hidden and isinstance(error, DebugError) and not unlocking:
-        return (
-            "the chip seems to be locked, and nothing was erased. To unlock it and lose all that "
-            "it holds, set `allow_mass_erase: true` in the target"
-        )
-    return (
-        "check the power, the wiring, the target's `chip`, the chip's read protection, and that "
-        "no debugger has the probe"
-    )
+def _is_locked(session: Any) -> bool:
+    """A locked chip answers on its debug port, and has its access port turned off."""
+    with suppress(Exception):
+        return not all(port.is_enabled for port in session.target.dp.aps.values())
+    return False
 
 
 def _difference(target: Any, layout: Layout) -> str | None:

@@ -1,8 +1,9 @@
 """A board on a debug probe: flashed and reset through pyOCD, and reached over a serial port."""
 
+from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kernelrig.errors import RigError
 from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
@@ -14,6 +15,7 @@ from kernelrig.targets.probes import find_probe, serial_port_of
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
 from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import Image, build
+from kernelrig.toolchain.recipe import Recipe
 
 
 class Target(FirmwareTarget, Exclusive):
@@ -22,8 +24,21 @@ class Target(FirmwareTarget, Exclusive):
     port: str | None = None
     baud: Baud = 115200
     allow_mass_erase: bool = False
+    elf: Path | None = None
+    """An image that was built elsewhere, in place of the one that `board` would give."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prebuilt(cls, keys: dict[str, object]) -> dict[str, object]:
+        if not keys.get("elf"):
+            return keys
+        if unused := sorted(keys.keys() & Recipe.model_fields.keys() - {"board", "cpu"}):
+            raise ValueError(f"`elf` is built already, so `{unused[0]}` would do nothing")
+        return {"board": "", "cpu": "host"} | keys
 
     def image(self) -> Image:
+        if self.elf:
+            return Image(self.elf, "", ())
         return build(self.model_copy(update={"defines": (f"KR_BAUD={self.baud}", *self.defines)}))
 
     def start(self) -> Device:
@@ -48,13 +63,16 @@ class Target(FirmwareTarget, Exclusive):
             device = RunnerDevice(
                 lambda: wait_for_port(port, self.baud),
                 self.timeout,
-                image.provenance | {"probe": chip.probe_id, "flashed": not current},
+                ({} if self.elf else image.provenance)
+                | {"probe": chip.probe_id, "flashed": not current},
                 image.path,
                 boot_timeout=BOARD_BOOT,
                 held=held,
                 restart=chip.reset,
             )
-        if device.engine.build_id != wanted:
+        # Only a port that the user wrote may leave its id out.
+        running = device.engine.build_id
+        if running != wanted and (running or not self.elf):
             device.close()
             raise RigError(
                 f"the board on the serial port does not run the image that probe {chip.probe_id} "

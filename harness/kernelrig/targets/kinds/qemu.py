@@ -1,17 +1,15 @@
 """A board in QEMU, over semihosting or the board's first UART. Tried with QEMU 7.2."""
 
-import queue
 import re
 import shutil
 import subprocess
-import time
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from kernelrig.documents import one_of
 from kernelrig.errors import RigError
+from kernelrig.link.emulator_port import EmulatorPort
 from kernelrig.link.process import Process
-from kernelrig.link.serial_port import SerialPort
 from kernelrig.link.stream import LinkLostError, Stream
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
@@ -77,49 +75,23 @@ class Target(FirmwareTarget):
         command = [program, "-M", self.machine, "-kernel", str(elf), *self._system.options.split()]
         command += ["-nodefaults", "-nic", "none", "-display", "none"]
         if not self.semihosting:
-            return _Uart([*command, "-chardev", _UART, "-serial", "chardev:uart"])
+            return _on_uart([*command, "-chardev", _UART, "-serial", "chardev:uart"])
         command += ["-no-reboot", "-semihosting-config", "enable=on,target=native"]
         return Process("QEMU", command, on_error_line=lambda line: bool(_HARMLESS.search(line)))
 
 
-class _Uart:
-    """QEMU's process, reached through pyserial."""
+def _on_uart(command: list[str]) -> Stream:
+    urls: list[str] = []
 
-    name = "QEMU's UART"
-    baud: int | None = 115200
+    def on_error_line(line: bytes) -> bool:
+        if found := _LISTENING.search(line):
+            urls.append(f"socket://127.0.0.1:{int(found[1])}")
+        return bool(found or _HARMLESS.search(line))
 
-    def __init__(self, command: list[str]) -> None:
-        ports: queue.SimpleQueue[int] = queue.SimpleQueue()
+    def find() -> str:
+        if not urls:
+            raise LinkLostError(f"QEMU did not open its UART in {EMULATOR_BOOT:g} s")
+        return urls[0]
 
-        def on_error_line(line: bytes) -> bool:
-            if found := _LISTENING.search(line):
-                ports.put(int(found[1]))
-            return bool(found or _HARMLESS.search(line))
-
-        self._qemu = Process("QEMU", command, on_error_line=on_error_line)
-        try:
-            deadline = time.monotonic() + EMULATOR_BOOT
-            while ports.empty():
-                self._qemu.read(0.01)
-                if time.monotonic() > deadline:
-                    raise RigError(f"QEMU did not open its UART in {EMULATOR_BOOT:g} s")
-            self._port = SerialPort(f"socket://127.0.0.1:{ports.get()}", 115200)
-        except BaseException:
-            self._qemu.close()
-            raise
-
-    def write(self, data: bytes) -> None:
-        try:
-            self._port.write(data)
-        except LinkLostError:
-            raise self._qemu.ending() from None
-
-    def read(self, timeout: float) -> bytes:
-        try:
-            return self._port.read(timeout)
-        except LinkLostError:
-            raise self._qemu.ending() from None
-
-    def close(self) -> None:
-        self._qemu.close()
-        self._port.close()
+    process = Process("QEMU", command, on_error_line=on_error_line)
+    return EmulatorPort(process, find, 115200, EMULATOR_BOOT)
