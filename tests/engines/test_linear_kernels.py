@@ -72,3 +72,16 @@ def test_only_a_model_finds_a_kernel_that_keeps_its_state_in_a_static(tmp_path):
     for op, status in (("CONV_2D", 0), ("MODEL_TWO_CONVS", 1)):
         done = kernelrig("run", "-t", target, "--op", op, "--cases", 4, out=tmp_path / op)
         assert done.status == status
+
+
+def test_an_fpu_that_flushes_is_named_and_is_exact_once_declared(tmp_path):
+    set_fz = '__asm__ volatile("vmsr fpscr, %0" : : "r"(1 << 24));'
+    edits = {"int32_t index = 0;": f"{set_fz} int32_t index = 0;"}
+    arguments = ("--op", "CONV_2D", "--where", "input_values == 'tiny'", "--cases", 6)
+    plain = kernelrig(
+        "run", "-t", planted(tmp_path, "conv.c", edits), *arguments, out=tmp_path / "a"
+    )
+    assert plain.verdicts["close"] > 3
+    assert all("flush-to-zero" in c["explanation"] for c in plain.cases if c["verdict"] != "exact")
+    declared = planted(tmp_path, "conv.c", edits, arithmetic=["flush-to-zero"])
+    assert kernelrig("run", "-t", declared, *arguments, out=tmp_path / "b").verdicts == {"exact": 6}
