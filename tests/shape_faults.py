@@ -60,7 +60,8 @@ FAULTS = [
         "rank > 4",
         "mirror_pad.c",
         {
-            "+ source, element);": "+ source, element); if (input->rank > 4) ((char *)output->data)[i] ^= 1;"
+            "+ source, element);": "+ source, element);"
+            "if (input->rank > 4) ((char *)output->data)[i] ^= 1;"
         },
     ),
 ]

@@ -77,7 +77,7 @@ def test_probes_place_a_threshold_that_the_run_leaves_open():
 
 
 def test_names_that_no_condition_can_hold_are_left_out():
-    cases = [{name: i % 2 for name in ("in", "a b", "true", "")} for i in range(100)]
+    cases = [dict.fromkeys(("in", "a b", "true", ""), i % 2) for i in range(100)]
     assert derived(cases, lambda row: row["in"]) is None
 
 

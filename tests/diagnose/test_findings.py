@@ -152,7 +152,7 @@ def test_a_failure_does_not_shrink_into_a_known_one(tmp_path, out):
 
 
 def test_only_the_values_that_matter_are_kept(tmp_path, out):
-    wrong = "+ source, element); if (((int8_t *)output->data)[i] < -100) ((int8_t *)output->data)[i] = 0;"
+    wrong = "+ source, element); int8_t *y = output->data; if (y[i] < -100) y[i] = 0;"
     target = planted(tmp_path, "mirror_pad.c", {"+ source, element);": wrong}, extends="native")
     selection = ("--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 10)
     done = kernelrig("run", "-t", target, *selection, *PATIENT, out=out)

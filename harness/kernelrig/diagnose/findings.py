@@ -27,6 +27,9 @@ from kernelrig.results.recorder import Recorder
 from kernelrig.results.text import plural
 from kernelrig.run import Rig
 
+_SHARES = 5
+"""With more findings than this, a few tiny cases are better than many that are hardly smaller."""
+
 
 class Diagnosis:
     """Reads a run's results from its folder, and changes none of them."""
@@ -65,7 +68,9 @@ class Diagnosis:
             groups = self._grouped(name) if self._seconds else []
             deadline = time.monotonic() + self._seconds
             for done, each in enumerate(groups):
-                share = (deadline - time.monotonic()) / (len(groups) - done)
+                if (left := deadline - time.monotonic()) <= 0:
+                    break
+                share = left / min(len(groups) - done, _SHARES)
                 with contextlib.suppress(SpentError):
                     self._shrink(rig, each, share)
         except RigError as error:
@@ -127,6 +132,7 @@ class Diagnosis:
 
     def _finding(self, failures: Group, typed: str) -> Finding:
         first, counts = failures.first, failures.counts
+        engine = self._recorder.targets[first.target].engine or ""
         finding = Finding(
             *(first.target, first.op, first.dtype, first.verdict, _summary(failures)),
             condition=failures.condition,
@@ -136,7 +142,7 @@ class Diagnosis:
             outside=counts[False, True] + counts[False, False],
             first=first.id,
             explanation=first.explanation,
-            entry=_entry(failures, self._recorder.targets[first.target].engine or ""),
+            entry=_entry(failures, engine) if first.op in self._operators else None,
         )
         if failures not in self._trials or not (best := self._trials[failures][1].best):
             return finding

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -45,28 +45,39 @@ def candidates(trace: Trace, path: Path) -> list[Candidate]:
     tensors = outputs * (printed.values.size // size)
     ends = np.cumsum([tensor.size for tensor in tensors])[:-1]
     pieces = zip(np.split(printed.values, ends), np.split(printed.slack, ends), strict=True)
-    parts = [Printed(values, slack, printed.are_bits) for values, slack in pieces]
-    is_real = not printed.are_bits and bool((printed.values != np.rint(printed.values)).any())
-    seen = [_meaning(path, *pair, is_real) for pair in zip(parts, tensors, strict=True)]
-    found = []
-    for name, computed in _computed(trace):
-        arrays = [array for step in computed for array in step][-len(tensors) :]
-        errors = np.concatenate(
-            [_errors(*each, is_real) for each in zip(seen, arrays, tensors, strict=True)]
-        )
-        found.append(Candidate(name, int(np.count_nonzero(errors)), float(errors.max())))
+    parts = [Printed(values, slack, printed.notation) for values, slack in pieces]
+    computed = {
+        name: [array for step in arrays for array in step][-len(tensors) :]
+        for name, arrays in _computed(trace)
+    }
+
+    def read_as(is_real: bool) -> list[Candidate]:
+        seen = [_meaning(path, *pair, is_real) for pair in zip(parts, tensors, strict=True)]
+        found = []
+        for name, arrays in computed.items():
+            triples = zip(seen, arrays, tensors, strict=True)
+            errors = np.concatenate([_errors(*each, is_real) for each in triples])
+            found.append(Candidate(name, int(np.count_nonzero(errors)), float(errors.max())))
+        return found
+
+    if printed.notation != "real":
+        return read_as(False)
+    # `1.00` is a dequantised value, but `-1.28e+02` may well be a stored one.
+    found = read_as(True)
+    if all(each.differing for each in found) and (printed.values == np.rint(printed.values)).all():
+        return read_as(False)
     return found
 
 
 def _meaning(path: Path, printed: Printed, tensor: Tensor, is_real: bool) -> Printed:
-    """Whole numbers are the stored values; any fraction shows that they were dequantised."""
+    """`is_real` takes the numbers for dequantised values, and not for the stored ones."""
     dtype, values = storage(tensor.type), printed.values
-    if printed.are_bits:
-        if values.max(initial=0) >= 256**dtype.itemsize:
-            # printf widens a negative int8 to 0xffffff80.
-            values = values % 256**dtype.itemsize
-        values = values.astype(f"u{dtype.itemsize}").view(dtype).astype(float)
-        return Printed(values, printed.slack)
+    if printed.notation == "bits":
+        # printf widens a negative int8 to 0xffffff80.
+        values = (
+            (values % 256.0**dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype).astype(float)
+        )
+        return replace(printed, values=values)
     if dtype.kind not in "iu" or (is_real and tensor.quantisation):
         return printed
     low, high = limits(tensor.type)
@@ -75,19 +86,22 @@ def _meaning(path: Path, printed: Printed, tensor: Tensor, is_real: bool) -> Pri
             f"{path} has {beyond[0]:g}, which the output's type {tensor.type} cannot hold: print "
             "the values in that type"
         )
-    return Printed(values, np.zeros(values.size))
+    return replace(printed, slack=np.zeros(values.size))
 
 
 def _errors(seen: Printed, computed: Array, tensor: Tensor, is_real: bool) -> Array:
     """Zero where the two agree as far as the digits go."""
     values = computed.astype(float).ravel()
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         slack = seen.slack * (1 + 1e-9)
         if is_real and tensor.quantisation and computed.dtype.kind != "f":
             values = (values - tensor.zero_point) * tensor.scale
             # The firmware may have dequantised in float32 or in float64.
             slack = slack + np.abs(values) * 2.0**-23
         errors = np.abs(values - seen.values)
+        if computed.dtype == np.float32:
+            # The shortest digits that name a float32 need not be the nearest.
+            errors[seen.values.astype(np.float32) == values] = 0
         same = (
             (errors <= slack) | (values == seen.values) | np.isnan(values) & np.isnan(seen.values)
         )

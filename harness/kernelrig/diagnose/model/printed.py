@@ -4,6 +4,7 @@ import decimal
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -26,8 +27,8 @@ class Printed:
     """Flat, as float64."""
     slack: Array
     """How far each may be from what it stands for: half a unit of its last digit."""
-    are_bits: bool = False
-    """Whether they were in hexadecimal."""
+    notation: Literal["whole", "real", "bits"]
+    """`bits` is hexadecimal."""
 
 
 def read_printed(path: Path) -> Printed:
@@ -36,7 +37,8 @@ def read_printed(path: Path) -> Printed:
         if not arrays or any(array.dtype.kind not in "biuf" for array in arrays):
             raise InputError(f"{path} does not hold real numbers")
         values = np.concatenate([array.astype(float).ravel() for array in arrays])
-        return Printed(values, np.zeros(values.size))
+        is_real = any(array.dtype.kind == "f" for array in arrays)
+        return Printed(values, np.zeros(values.size), "real" if is_real else "whole")
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     if path.stat().st_size > MAX_TEXT_BYTES:
@@ -59,13 +61,14 @@ def _from_text(path: Path, text: str) -> Printed:
                 raise InputError(f"{path}, line {number}: {word[:40]!r} is not a plain number")
     if words and all(word.startswith("0x") for word in words):
         return Printed(
-            np.array([int(word, 16) for word in words], float), np.zeros(len(words)), True
+            np.array([int(word, 16) for word in words], float), np.zeros(len(words)), "bits"
         )
     if any(word.startswith("0x") for word in words):
         raise InputError(f"{path} mixes decimal and hexadecimal numbers: keep only the output")
     numbers = [decimal.Decimal(re.sub(r"(?<!n)f$", "", word)) for word in words]
     values = np.array(numbers, float)
-    return Printed(values, _slack(numbers, values))
+    is_whole = all(word.lstrip("+-").isdigit() for word in words)
+    return Printed(values, _slack(numbers, values), "whole" if is_whole else "real")
 
 
 def _slack(numbers: list[decimal.Decimal], values: Array) -> Array:

@@ -73,7 +73,9 @@ def _made_up(stream: Stream, tensor: Tensor, real: Array, gain: int) -> Array:
     bell = (stream / "a").fractions(real.shape) + (stream / "b").fractions(real.shape)
     is_float = real.dtype.kind in "fc"
     if is_float or holds_reals(tensor):
-        values = bell * gain * 2.0 ** math.frexp(np.abs(centred).mean() * 2)[1]
+        # The median, since a dead channel's bias is huge and most of a ReLU's output is zero.
+        usual = np.median(np.abs(centred[centred != 0])) if centred.any() else 0
+        values = bell * gain * 2.0 ** math.frexp(2 * usual)[1]
     else:
         # They may be indices, so none is larger than a real one.
         values = bell / 2 * np.abs(centred).max()
@@ -84,8 +86,10 @@ def _made_up(stream: Stream, tensor: Tensor, real: Array, gain: int) -> Array:
             return np.asarray(values, real.dtype)
     whole = np.rint(values) if not centred.all() else np.sign(values) * np.ceil(np.abs(values))
     low, high = limits(tensor.type)
-    # TFLite keeps int8 weights off -128, and float64 cannot hold the limits of int64.
-    low += tensor.data is not None and tensor.type == "int8"
-    return np.asarray(
-        np.clip(whole + tensor.zero_point, max(low, -(2**62)), min(high, 2**62)), real.dtype
-    )
+    if real.itemsize > 2:
+        # A sum is still to be added to a bias.
+        low, high = low // 2, high // 2
+    elif tensor.data is not None and tensor.type == "int8":
+        # TFLite's quantisation specification keeps weights off -128.
+        low += 1
+    return np.asarray(np.clip(whole + tensor.zero_point, low, high), real.dtype)

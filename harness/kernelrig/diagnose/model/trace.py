@@ -122,9 +122,11 @@ class _Tracer:
         return [seeded(stream / i, tensor) for i, tensor in enumerate(node.outputs)]
 
     def _computed(self, node: Node, inputs: Inputs, state: State) -> Sequence[Array]:
-        op = self._operators.get(node.op)
-        if op is None or op.reference is None:
-            raise _GapError(f"there is no reference for {node.op}")
+        for each in (*(inner for graph in node.subgraphs for inner in graph.all_nodes), node):
+            op = self._operators.get(each.op)
+            if op is None or op.reference is None:
+                raise _GapError(f"there is no reference for {each.op}")
+        assert op and op.reference
         given = list(filter(None, node.inputs))
         has_int_weights = any(t.quantisation and t.type in ("int8", "uint8", "int4") for t in given)
         if has_int_weights and any(t.type == "float32" for t in given):

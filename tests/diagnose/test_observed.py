@@ -1,0 +1,117 @@
+import re
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+from kernelrig.diagnose.model.printed import read_printed
+from kernelrig.errors import InputError
+from rig import SHARED_MODELS, kernelrig, needs_models
+from small_models import conv_net, image, on_tflm, save
+
+
+@pytest.fixture
+def net(tmp_path):
+    np.save(tmp_path / "x.npy", image())
+    return save(tmp_path / "net.tflite", conv_net())
+
+
+def observe(net, text):
+    (net.parent / "seen.txt").write_text(text)
+    files = "--input", net.parent / "x.npy", "--observed", net.parent / "seen.txt"
+    return kernelrig("model", net, *files)
+
+
+def on_desktop(path, x):
+    interpreter = Interpreter(str(path), num_threads=1)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+    interpreter.invoke()
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+
+@pytest.mark.parametrize(
+    "show", [str, "{:e}".format, lambda v: f"{v * 0.05:.4f}", lambda v: f"0x{v & 0xFFFFFFFF:x}"]
+)
+def test_tflms_output_is_recognised_however_it_was_printed(net, show):
+    done = observe(net, ", ".join(map(show, on_tflm(net, image()).ravel().tolist())))
+    assert done.status == 0
+    assert "reproduced by TFLM's default arithmetic." in done.output
+
+
+def test_the_desktops_output_is_not_taken_for_tflms(net):
+    output = on_desktop(net, image())
+    assert (output != on_tflm(net, image())).any()
+    done = observe(net, " ".join(map(str, output.ravel())))
+    assert done.status == 0
+    assert re.search(r"LiteRT's default kernels +0 +0", done.output)
+    assert "reproduced by TFLM's default" not in done.output
+
+
+def test_one_wrong_step_is_reproduced_by_nothing(net):
+    output = on_tflm(net, image()).ravel()
+    output[7] += 1
+    done = observe(net, "\n".join(f"{v * 0.05:.3f}" for v in output))
+    assert (done.status, "a kernel is suspect" in done.output) == (1, True)
+
+
+def test_floats_are_compared_to_the_digits_that_were_printed(tmp_path):
+    net, x = save(tmp_path / "net.tflite", conv_net("float32")), np.float32(image() / 50)
+    np.save(tmp_path / "x.npy", x)
+    output = on_tflm(net, x).ravel()
+    assert observe(net, " ".join(f"{v:g}" for v in output)).status == 0
+    assert observe(net, " ".join(map(str, output))).status == 0
+    assert observe(net, " ".join(f"{v * 1.001:g}" for v in output)).status == 1
+
+
+def test_what_cannot_be_the_output_is_refused(net):
+    for text, cause in [("1 2 3", "has 3 numbers"), ("200 " * 180, "int8 cannot hold")]:
+        done = observe(net, text)
+        assert (done.status, cause in done.output) == (2, True)
+    assert "give --input" in kernelrig("model", net, "--observed", net.parent / "seen.txt").output
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-128,0,17,\n",
+        "\ufeff-128;0;17\r\n\r\n",
+        '"score"\n"-128"\n"0"\n"+17"\n',
+        "[[-128    0   17]]",
+        "{-128, 0, 17};",
+        "out[0] = -128\nout[1] = 0\nout[2] = 17\n",
+        "Output 0: \N{MINUS SIGN}128\nOutput 1: 0\nOutput 2: 17",
+        "# run 3\nyes=-128 no=0 other=17",
+        "c1\tc2\tc3\n-1.28E+2\t0.0f\t17.",
+    ],
+)
+def test_numbers_are_read_as_firmware_prints_them(text, tmp_path):
+    (tmp_path / "seen.csv").write_bytes(text.encode())
+    assert read_printed(tmp_path / "seen.csv").values.tolist() == [-128, 0, 17]
+
+
+@pytest.mark.parametrize("data", [b"1 2 took 12ms", b"0x10 16", "1 2".encode("utf-16")])
+def test_text_that_could_be_misread_is_refused(data, tmp_path):
+    (tmp_path / "seen.txt").write_bytes(data)
+    with pytest.raises(InputError, match=r"seen\.txt"):
+        read_printed(tmp_path / "seen.txt")
+
+
+@needs_models
+def test_upstreams_own_golden_is_reproduced(tmp_path):
+    stem = SHARED_MODELS / "seanet" / "conv0"
+    x = np.loadtxt(f"{stem}_input0_int16.csv", np.int16, delimiter=",")
+    np.save(tmp_path / "x.npy", x.reshape(1, 8, 166, 2))
+    files = "--input", tmp_path / "x.npy", "--observed", f"{stem}_golden_int16.csv"
+    assert "reproduced by TFLM's default" in kernelrig("model", f"{stem}.tflite", *files).output
+
+
+def test_the_desktops_distance_is_measured(net, out):
+    distance = np.abs(on_desktop(net, image()).astype(int) - on_tflm(net, image())).max()
+    options = "-t", "native", "--input", net.parent / "x.npy", "--desktop"
+    done = kernelrig("model", net, *options, out=out)
+    assert done.status == 0
+    assert re.search(
+        r"first part from TFLM's arithmetic at layer \d \(CONV_2D\), by up to 1 step;", done.output
+    )
+    assert f"output differs by up to {distance} step" in done.output
