@@ -18,8 +18,8 @@ class Fault:
     fewest: int = 64
     """Input elements to which it must shrink."""
 
-    def target(self, folder, base="native"):
-        return planted(folder, self.kernel, self.edits, extends=base)
+    def target(self, folder):
+        return planted(folder, self.kernel, self.edits, extends="native")
 
 
 def spoil_conv(test, then="((uint8_t *)op->layer.output->data)[index - 1] ^= 8;"):
