@@ -69,7 +69,7 @@ class Farm:
                 stuck_with=stuck_with,
             )
         )
-        board = {"board": "mps2", "cpu": "cortex-m4", "environment": str(folder / "env.yaml")}
+        board = {"board": "mps2", "cpu": "cortex-m4", "environment": "env.yaml"}
         return write_yaml(folder / "farm.yaml", kind="labgrid", **board | keys)
 
 
@@ -105,7 +105,7 @@ def test_a_place_is_flashed_run_reset_after_a_hang_and_released(farm, tmp_path, 
     hang = "static bool eval(kr_node *node) {\n"
     planted(tmp_path, "fill.c", {hang: hang + "while (node->outputs[0]->type == KR_INT32) {}\n"})
     target = farm.target(tmp_path, sources=["fill.c"], timeout=2)
-    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, "--shrink", 0, out=out)
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=out)
     assert done.status == 1, done.output
     assert [(each["dtype"] == "int32", each["verdict"]) for each in done.cases] == [
         (False, "exact"),

@@ -73,7 +73,7 @@ def picture(difference: Difference) -> dict[str, Any]:
     expected, actual = difference.expected.ravel(), difference.actual.ravel()
     wrong = difference.wrong.ravel()
     with np.errstate(all="ignore"):
-        error = np.abs(actual[wrong].astype(np.complex128) - expected[wrong])
+        error = _distance(expected[wrong], actual[wrong])
         finite = np.isfinite(error)
         largest = float(error[finite].max(initial=0))
         share = np.where(finite, error / (largest or 1), 1)
@@ -111,6 +111,13 @@ def picture(difference: Difference) -> dict[str, Any]:
             for i in np.flatnonzero(wrong)[:MAX_ELEMENTS]
         ],
     }
+
+
+def _distance(a: Array, b: Array) -> Array:
+    if a.dtype.kind in "fc":
+        return np.asarray(np.abs(a.astype(np.complex128) - b))
+    # Two large integers may be one float, and their difference fits only an unsigned type.
+    return np.asarray(np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64))
 
 
 def _binned(array: Array, most: int) -> tuple[Array, int]:

@@ -65,6 +65,6 @@ def partial_shards(parts: list[Part]) -> list[str]:
     for part in parts:
         among = _shard(part)[1]
         present = {_shard(each)[0] for each in parts if _work(each) == _work(part)}
-        if str(len(present)) != among:
+        if among.isdecimal() and len(present) < float(among):
             sentences.append(f"Only shard {', '.join(sorted(present))} of {among} is here.")
     return list(dict.fromkeys(sentences))

@@ -39,7 +39,8 @@ const sum = (items, key) => items.reduce((total, item) => total + key(item), 0);
 const compared = (cell) => cell.passed + cell.failed + cell.known;
 const changed = (cell, kind) => cell.changes[kind]?.count ?? 0;
 const when = (index) => data.points[index].started.slice(0, 16).replace("T", " ");
-const allCells = (targets) => targets.flatMap((target) => target.cells.map((cell) => [target, cell]));
+const allCells = (targets) =>
+  targets.flatMap((target) => target.cells.map((cell) => [target, cell]));
 
 function pointName(index) {
   const commit = data.points[index].commit;
@@ -71,24 +72,40 @@ function standing(target, cell) {
 }
 
 const card = (title, ...children) => h("section.card", title && h("h2", title), children);
-const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => [h("dt", name), h("dd", value)]));
+const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 const notice = (state, ...words) => h(`p.notice.${state}`, sign(state), h("span", words));
 
 // A heading that ends in # marks a column of numbers.
 function table(headings, rows) {
   const kind = (i) => (String(headings[i]).endsWith("#") ? ".number" : "");
-  const head = headings.map((text, i) => h(`th${kind(i)}`, { scope: "col" }, text.replace(/#$/, "")));
-  const body = rows.map((row) => h("tr", row.map((value, i) => h(`td${kind(i)}`, value))));
+  const head = headings.map((text, i) =>
+    h(`th${kind(i)}`, { scope: "col" }, text.replace(/#$/, "")),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((value, i) => h(`td${kind(i)}`, value)),
+    ),
+  );
   return h(".scroll", h("table.list", h("thead", h("tr", head)), h("tbody", body)));
 }
 
 function heading(trail, title, ...after) {
   const steps = [link("", {}, "Overview"), ...trail].flatMap((step) => [step, " / "]);
-  return [h("nav.trail", { "aria-label": "Breadcrumb" }, steps), h(".title", h("h1", title), after)];
+  return [
+    h("nav.trail", { "aria-label": "Breadcrumb" }, steps),
+    h(".title", h("h1", title), after),
+  ];
 }
 
 function choose(label, options, value, onchange) {
-  const items = options.map(([key, text]) => h("option", { value: key, selected: key === value && "" }, text));
+  const items = options.map(([key, text]) =>
+    h("option", { value: key, selected: key === value && "" }, text),
+  );
   const select = h("select", { onchange: (event) => onchange(event.target.value) }, items);
   return h("label.choose", h("span", label), select);
 }

@@ -10,13 +10,19 @@ function claim(each) {
   const finding = each.finding;
   if (!finding) return `${each.verdict} in ${each.dtype}`;
   if (finding.condition === "true") return `${finding.dtype} always fails`;
-  if (!finding.condition) return `${finding.dtype} fails in ${plural(finding.failed_inside, "case")}`;
+  if (!finding.condition)
+    return `${finding.dtype} fails in ${plural(finding.failed_inside, "case")}`;
   return [`${finding.dtype} fails when `, h("code", finding.condition)];
 }
 
-const exhibitKey = (each) => (each.finding ? `${each.id} ${each.finding.condition ?? ""}`.trim() : each.id);
+const exhibitKey = (each) =>
+  each.finding ? `${each.id} ${each.finding.condition ?? ""}`.trim() : each.id;
 const exhibitHref = (each) =>
-  href(each.finding ? "finding" : "case", { target: each.target, op: each.op, id: exhibitKey(each) });
+  href(each.finding ? "finding" : "case", {
+    target: each.target,
+    op: each.op,
+    id: exhibitKey(each),
+  });
 
 function sinceWords(each) {
   if (!each.since || newest === 0) return null;
@@ -35,29 +41,70 @@ function cellView(query) {
   const [target, cell] = locate(query);
   if (!target) return absent("target");
   const top = [
-    heading([link("targets", { target: target.name }, target.name)], `${query.op} on ${target.name}`, badge(...standing(target, cell))),
+    heading(
+      [link("targets", { target: target.name }, target.name)],
+      `${query.op} on ${target.name}`,
+      badge(...standing(target, cell)),
+    ),
     target.problems.map((text) => notice("dead", text)),
   ];
   if (!cell) return [top, h("p", "No case of this operator has run on this target.")];
   const findings = cell.exhibits.filter((each) => each.finding);
   const cases = cell.exhibits.filter((each) => !each.finding);
-  const lead = findings.length ? findings : cases.filter((each) => each.state !== "passed").slice(0, 1);
-  const costs = [[`mean ${cell.unit}`, cell.cost], ["most arena, bytes", cell.arena], ["most stack, bytes", cell.stack]];
-  const figures = [...Object.entries(cell.verdicts), ...costs].filter(([, value]) => value !== null);
+  const lead = findings.length
+    ? findings
+    : cases.filter((each) => each.state !== "passed").slice(0, 1);
+  const costs = [
+    [`mean ${cell.unit}`, cell.cost],
+    ["most arena, bytes", cell.arena],
+    ["most stack, bytes", cell.stack],
+  ];
+  const figures = [...Object.entries(cell.verdicts), ...costs].filter(
+    ([, value]) => value !== null,
+  );
   return [
     top,
-    figures.length > 0 && h(".tiles.row", figures.map(([name, value]) => h(".tile", h("b", number(value)), h("span", name)))),
-    cell.why && notice("uncompared", `${plural(cell.uncompared, "case")} not compared, the first because: ${cell.why}`),
+    figures.length > 0 &&
+      h(
+        ".tiles.row",
+        figures.map(([name, value]) => h(".tile", h("b", number(value)), h("span", name))),
+      ),
+    cell.why &&
+      notice(
+        "uncompared",
+        `${plural(cell.uncompared, "case")} not compared, the first because: ${cell.why}`,
+      ),
     cell.grown.map((each) =>
-      notice("slower", `${percent(each.percent)} ${each.what} since `, revision(target.baseline), `: from ${number(each.before)} to ${number(each.after)} over ${plural(each.cases, "case")}, most in ${each.worst}.`),
+      notice(
+        "slower",
+        `${percent(each.percent)} ${each.what} since `,
+        revision(target.baseline),
+        `: from ${number(each.before)} to ${number(each.after)} over ${plural(each.cases, "case")}, most in ${each.worst}.`,
+      ),
     ),
-    cell.slower && cell.slower[0] < target.point && notice("slower", `${percent(cell.slower[1])} ${cell.unit} since `, revision(cell.slower[0]), "."),
+    cell.slower &&
+      cell.slower[0] < target.point &&
+      notice(
+        "slower",
+        `${percent(cell.slower[1])} ${cell.unit} since `,
+        revision(cell.slower[0]),
+        ".",
+      ),
     lead.map(leadCard),
     newest > 0 && trendCharts(target, cell),
-    cases.length > 0 && card("The first cases of each verdict", table(
-      ["Case", "Verdict", "Type", "Why"],
-      cases.map((each) => [h("a", { href: exhibitHref(each) }, each.id), verdictBadge(each), each.dtype, h(".prose", each.explanation)]),
-    )),
+    cases.length > 0 &&
+      card(
+        "The first cases of each verdict",
+        table(
+          ["Case", "Verdict", "Type", "Why"],
+          cases.map((each) => [
+            h("a", { href: exhibitHref(each) }, each.id),
+            verdictBadge(each),
+            each.dtype,
+            h(".prose", each.explanation),
+          ]),
+        ),
+      ),
     changeCards(target, cell),
   ];
 }
@@ -67,28 +114,50 @@ function leadCard(each) {
   return h(
     `a.card.lead.${each.state}`,
     { href: exhibitHref(each) },
-    h("", h("h2", verdictBadge(each), " ", each.finding ? claim(each) : each.id),
-      h("p", each.finding?.explanation ?? each.explanation),
-      h("p.quiet", each.finding && fit(each.finding), each.finding && since && ". ", since)),
+    h(
+      "",
+      h("h2", verdictBadge(each), " ", each.finding ? claim(each) : each.id),
+      h("p.lines", each.finding?.explanation ?? each.explanation),
+      h("p.quiet", each.finding && fit(each.finding), each.finding && since && ". ", since),
+    ),
     h("span.go", each.evidence?.difference ? "See the bits →" : "Open →"),
   );
 }
 
 function changeCards(target, cell) {
-  const titles = { failing: "Newly failing", missing: "No longer run", fixed: "Fixed", excused: "Newly known", inexact: "No longer exact" };
-  return Object.entries(titles).filter(([kind]) => changed(cell, kind)).map(([kind, title]) => {
-    const { count, first } = cell.changes[kind];
-    return card(
-      [`${title}, compared with `, revision(target.baseline)],
-      h("p", first.map(([id]) => [h("code", id), " "]), count > first.length && `and ${number(count - first.length)} more`),
-    );
-  });
+  const titles = {
+    failing: "Newly failing",
+    missing: "No longer run",
+    fixed: "Fixed",
+    excused: "Newly known",
+    inexact: "No longer exact",
+  };
+  return Object.entries(titles)
+    .filter(([kind]) => changed(cell, kind))
+    .map(([kind, title]) => {
+      const { count, first } = cell.changes[kind];
+      return card(
+        [`${title}, compared with `, revision(target.baseline)],
+        h(
+          "p",
+          first.map(([id]) => [h("code", id), " "]),
+          count > first.length && `and ${number(count - first.length)} more`,
+        ),
+      );
+    });
 }
 
 function exhibitView(query, view) {
   const [target, cell] = locate(query);
-  const all = [...(cell?.exhibits ?? []), ...data.models.filter((model) => model.target === query.target).flatMap((model) => model.layers)];
-  const each = all.find((one) => Boolean(one.finding) === (view === "finding") && exhibitKey(one) === query.id);
+  const all = [
+    ...(cell?.exhibits ?? []),
+    ...data.models
+      .filter((model) => model.target === query.target)
+      .flatMap((model) => model.layers),
+  ];
+  const each = all.find(
+    (one) => Boolean(one.finding) === (view === "finding") && exhibitKey(one) === query.id,
+  );
   if (!each) return absent(view);
   const { finding, evidence } = each;
   const folder = evidence?.folder;
@@ -99,7 +168,10 @@ function exhibitView(query, view) {
     .toSorted(([a], [b]) => named.has(b) - named.has(a))
     .map((pair) => (named.has(pair[0]) ? pair.map((text) => h("b", text)) : pair));
   const about = [
-    [finding?.smallest ? "began as" : "case", original ? h("a", { href: exhibitHref(original) }, each.id) : each.id],
+    [
+      finding?.smallest ? "began as" : "case",
+      original ? h("a", { href: exhibitHref(original) }, each.id) : each.id,
+    ],
     ["shrunk", finding?.shrunk],
     ["layer", each.layer],
     ["tensor", each.tensor],
@@ -108,7 +180,11 @@ function exhibitView(query, view) {
     ["retries", each.retries],
   ].filter(([, value]) => value != null);
   return [
-    heading([link("cell", { target: target.name, op: each.op }, `${each.op} on ${target.name}`)], finding ? [`${each.op} `, claim(each)] : each.id, verdictBadge(each)),
+    heading(
+      [link("cell", { target: target.name, op: each.op }, `${each.op} on ${target.name}`)],
+      finding ? [`${each.op} `, claim(each)] : each.id,
+      verdictBadge(each),
+    ),
     (finding || since) && h("p.quiet", finding && fit(finding), finding && since && ". ", since),
     h("p.explanation", finding?.explanation ?? each.explanation),
     each.known && notice("known", `A known failure: ${each.known}`),
@@ -118,20 +194,48 @@ function exhibitView(query, view) {
         "",
         evidence?.difference
           ? [heatMap(evidence.difference), bitTable(evidence.difference)]
-          : each.state !== "passed" && each.state !== "uncompared" && card("No picture", h("p.quiet", evidence
-            ? "The target gave no output that differs from the expected one, element by element."
-            : "Only findings and the first failures of each kind keep one, and only if the run’s failures folder was at hand.")),
+          : each.state !== "passed" &&
+              each.state !== "uncompared" &&
+              card(
+                "No picture",
+                h(
+                  "p.quiet",
+                  evidence
+                    ? "The target gave no output that differs from the expected one, element by element."
+                    : "Only findings and the first failures of each kind keep one, and only if the run’s failures folder was at hand.",
+                ),
+              ),
         each.log && card("The device’s log", h("pre", each.log)),
-        folder && card(
-          "Run it again",
-          h("p.quiet", "In the run’s folder, with this target’s name or file:"),
-          h("pre", `kernelrig replay ${quoted(folder)} -t ${quoted(target.name)}`),
-          data.besideFailures && h("p.files", ["model.tflite", "data.npz", "case.json", finding?.smallest && "report.md"].filter(Boolean).map((name) =>
-            h("a", { href: `./${folder.split("/").map(encodeURIComponent).join("/")}/${name}` }, name))),
-        ),
+        folder &&
+          card(
+            "Run it again",
+            h("p.quiet", "In the run’s folder, with this target’s name or file:"),
+            h("pre", `kernelrig replay ${quoted(folder)} -t ${quoted(target.name)}`),
+            data.besideFailures &&
+              h(
+                "p.files",
+                ["model.tflite", "data.npz", "case.json", finding?.smallest && "report.md"]
+                  .filter(Boolean)
+                  .map((name) =>
+                    h(
+                      "a",
+                      { href: `./${folder.split("/").map(encodeURIComponent).join("/")}/${name}` },
+                      name,
+                    ),
+                  ),
+              ),
+          ),
         finding?.entry && card("To mark it as known", h("pre", finding.entry)),
       ),
-      h("aside", card(finding?.smallest && evidence ? "The smallest case" : "The case", facts(about), h("h3", "Choices"), facts(choices))),
+      h(
+        "aside",
+        card(
+          finding?.smallest && evidence ? "The smallest case" : "The case",
+          facts(about),
+          h("h3", "Choices"),
+          facts(choices),
+        ),
+      ),
     ),
   ];
 }

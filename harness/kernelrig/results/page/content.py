@@ -27,7 +27,7 @@ def content(history: History) -> tuple[Json, list[Any]]:
     for name in names:
         series = Series(history, points, name)
         targets.append(_target(history, series))
-        trends.append([series.trend(op) for op in series.ops])
+        trends.append(list(series.trends.values()))
         latest.append(series.cells_at(series.last))
     data = {
         "points": [_point(point) for point in points],
@@ -90,6 +90,7 @@ def _cell(history: History, series: Series, op: str) -> Json:
         "unit": series.unit(op),
         "arena": max((cell.arena for cell in cells if cell.arena is not None), default=None),
         "stack": max((cell.stack for cell in cells if cell.stack is not None), default=None),
+        "absent": bool(series.trends[op]) and not cells,
         "slower": series.slowdown(op),
         "exhibits": exhibits(history, series, op),
         "changes": {},

@@ -34,11 +34,13 @@ document.addEventListener("DOMContentLoaded", () => {
     data.models.length > 0 && link("model", {}, "Models"),
     link("targets", {}, "Targets"),
   ];
-  document.querySelector("header").append(
-    h("span.brand", h("span.mark", { "aria-hidden": "true" }), "kernelrig"),
-    h("nav", { "aria-label": "Views" }, tabs),
-    h("button", { onclick: toggleTheme }, "Light / dark"),
-  );
+  document
+    .querySelector("header")
+    .append(
+      h("span.brand", h("span.mark", { "aria-hidden": "true" }), "kernelrig"),
+      h("nav", { "aria-label": "Views" }, tabs),
+      h("button", { onclick: toggleTheme }, "Light / dark"),
+    );
   show();
   addEventListener("hashchange", () => {
     show();

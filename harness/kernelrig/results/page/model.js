@@ -1,9 +1,12 @@
 // A model's layers.
 
-const modelLink = (model, ...children) => link("model", { name: model.name, target: model.target }, children);
+const modelLink = (model, ...children) =>
+  link("model", { name: model.name, target: model.target }, children);
 
 function modelView(query) {
-  const model = data.models.find((each) => each.name === query.name && each.target === query.target) ?? (!query.name && data.models[0]);
+  const model =
+    data.models.find((each) => each.name === query.name && each.target === query.target) ??
+    (!query.name && data.models[0]);
   if (!model) return absent("model");
   const layers = model.layers.filter((each) => each.layer !== undefined);
   const total = sum(layers, (each) => each.count ?? 0);
@@ -27,10 +30,34 @@ function modelView(query) {
   const options = data.models.map((each, i) => [String(i), `${each.name} on ${each.target}`]);
   const go = (i) => (location.hash = modelLink(data.models[i]).hash);
   return [
-    heading([], `${model.name} on ${model.target}`, options.length > 1 && choose("Model", options, String(data.models.indexOf(model)), go)),
-    h("p.quiet", `${plural(layers.length, "layer")}, each run alone on golden inputs, at `, revision(model.point)),
+    heading(
+      [],
+      `${model.name} on ${model.target}`,
+      options.length > 1 && choose("Model", options, String(data.models.indexOf(model)), go),
+    ),
+    h(
+      "p.quiet",
+      `${plural(layers.length, "layer")}, each run alone on golden inputs, at `,
+      revision(model.point),
+    ),
     model.problems.map((text) => notice("dead", text)),
     model.notes.map((text) => h("p.explanation", text)),
-    card(null, table(["Layer#", "Operator", "Verdict", "Output", "Type", "Largest error#", `${unit}#`, "Share#", ""], rows)),
+    card(
+      null,
+      table(
+        [
+          "Layer#",
+          "Operator",
+          "Verdict",
+          "Output",
+          "Type",
+          "Largest error#",
+          `${unit}#`,
+          "Share#",
+          "",
+        ],
+        rows,
+      ),
+    ),
   ];
 }

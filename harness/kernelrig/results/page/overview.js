@@ -1,11 +1,17 @@
 // The first screen: the matrix of operators and targets, and what changed.
 
-const hasNews = (cell) => cell.grown.length || Object.keys(cell.changes).some((kind) => kind !== "still");
+const hasNews = (cell) =>
+  cell.grown.length || Object.keys(cell.changes).some((kind) => kind !== "still");
 
 function overview(query) {
   if (!data.targets.length) return h("h1", "No target has run yet");
   const [body, set] = filtered("", query, () => matrix(query));
-  const shows = [["", "Compared"], ["failing", "Failing"], ["changed", "Changed"], ["all", "All"]];
+  const shows = [
+    ["", "Compared"],
+    ["failing", "Failing"],
+    ["changed", "Changed"],
+    ["all", "All"],
+  ];
   const search = h("input", {
     type: "search",
     placeholder: "Filter by operator, target or label  ( / )",
@@ -19,17 +25,26 @@ function overview(query) {
 
 function summary() {
   const cells = allCells(data.targets).map(([, cell]) => cell);
-  const [failed, known, passed, uncompared] = ["failed", "known", "passed", "uncompared"].map((key) =>
-    sum(cells, (cell) => cell[key]),
+  const [failed, known, passed, uncompared] = ["failed", "known", "passed", "uncompared"].map(
+    (key) => sum(cells, (cell) => cell[key]),
   );
   const fresh = sum(cells, (cell) => changed(cell, "failing"));
   const troubled = data.targets.filter((target) => target.problems.length).length;
   const trouble = `${plural(troubled, "target")} did not run in full`;
-  let [state, words] = ["passed", known ? "No failure but the known ones" : `${plural(passed, "case")} compared, no failure`];
-  if (failed) [state, words] = ["failed", `${plural(failed, "failure")}` + (fresh ? `, ${number(fresh)} new` : "")];
-  else if (troubled || !(passed + known)) [state, words] = ["dead", troubled ? trouble : "Nothing was compared"];
+  let [state, words] = [
+    "passed",
+    known ? "No failure but the known ones" : `${plural(passed, "case")} compared, no failure`,
+  ];
+  if (failed)
+    [state, words] = [
+      "failed",
+      `${plural(failed, "failure")}` + (fresh ? `, ${number(fresh)} new` : ""),
+    ];
+  else if (troubled || !(passed + known))
+    [state, words] = ["dead", troubled ? trouble : "Nothing was compared"];
   const point = data.points[newest];
-  const tile = (kind, count, word) => h(`.tile.${count ? kind : "uncompared"}`, h("b", number(count)), h("span", sign(kind), word));
+  const tile = (kind, count, word) =>
+    h(`.tile.${count ? kind : "uncompared"}`, h("b", number(count)), h("span", sign(kind), word));
   return h(
     ".summary",
     h(
@@ -43,29 +58,58 @@ function summary() {
         failed > 0 && troubled > 0 && ` · ${trouble}`,
       ),
     ),
-    h(".tiles", tile("passed", passed, "pass"), tile("failed", failed, "fail"), tile("known", known, "known"), tile("uncompared", uncompared, "not compared")),
+    h(
+      ".tiles",
+      tile("passed", passed, "pass"),
+      tile("failed", failed, "fail"),
+      tile("known", known, "known"),
+      tile("uncompared", uncompared, "not compared"),
+    ),
   );
 }
 
 // A word narrows the targets if it is in a target's name or label, and the operators otherwise.
 function selection(query) {
   const words = (query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text = (target) => [target.name, ...target.labels.map((pair) => pair.join("="))].join(" ").toLowerCase();
+  const text = (target) =>
+    [target.name, ...target.labels.map((pair) => pair.join("="))].join(" ").toLowerCase();
   const names = [...new Set(allCells(data.targets).map(([, cell]) => cell.op))];
-  const ofOps = words.filter((word) => names.some((op) => op.toLowerCase().includes(word)) || !data.targets.some((each) => text(each).includes(word)));
+  const ofOps = words.filter(
+    (word) =>
+      names.some((op) => op.toLowerCase().includes(word)) ||
+      !data.targets.some((each) => text(each).includes(word)),
+  );
   const ofTargets = words.filter((word) => !ofOps.includes(word));
   return [
     names.filter((op) => !ofOps.length || ofOps.some((word) => op.toLowerCase().includes(word))),
-    data.targets.filter((each) => !ofTargets.length || ofTargets.some((word) => text(each).includes(word))),
+    data.targets.filter(
+      (each) => !ofTargets.length || ofTargets.some((word) => text(each).includes(word)),
+    ),
   ];
+}
+
+// How much a cell deserves a look; 0 if its operator has only ever been skipped.
+function weight(cell) {
+  if (!cell) return 0;
+  const odd = hasNews(cell) || cell.verdicts.error || cell.verdicts.unchecked;
+  const signs = [
+    compared(cell) || cell.absent,
+    cell.known,
+    odd,
+    cell.failed,
+    changed(cell, "failing"),
+  ];
+  return signs.findLastIndex(Boolean) + 1;
 }
 
 function matrix(query) {
   const [ops, targets] = selection(query);
   const byOp = targets.map((target) => new Map(target.cells.map((cell) => [cell.op, cell])));
-  const weight = (cell) =>
-    !cell ? 0 : changed(cell, "failing") ? 5 : cell.failed ? 4 : hasNews(cell) || cell.verdicts.error || cell.verdicts.unchecked ? 3 : cell.known ? 2 : compared(cell) ? 1 : 0;
-  const wanted = { failing: (cell) => cell?.failed, changed: (cell) => cell && hasNews(cell), all: () => true };
+  const wanted = {
+    failing: (cell) => cell?.failed,
+    changed: (cell) => cell && hasNews(cell),
+    all: () => true,
+  };
   const test = Object.hasOwn(wanted, query.show) ? wanted[query.show] : weight;
   const rows = ops
     .map((op) => ({ op, cells: byOp.map((cells) => cells.get(op)) }))
@@ -83,25 +127,42 @@ function matrix(query) {
     ),
   );
   const body = rows.map(({ op, cells }) =>
-    h("tr", h("th", { scope: "row" }, op), cells.map((cell, i) => h("td", matrixCell(targets[i], op, cell)))),
+    h(
+      "tr",
+      h("th", { scope: "row" }, op),
+      cells.map((cell, i) => h("td", matrixCell(targets[i], op, cell))),
+    ),
   );
-  const grid = h("table.matrix", { onkeydown: walk }, h("thead", h("tr", h("th", { scope: "col" }, "Operator"), head)), h("tbody", body));
+  const grid = h(
+    "table.matrix",
+    { onkeydown: walk },
+    h("thead", h("tr", h("th", { scope: "col" }, "Operator"), head)),
+    h("tbody", body),
+  );
   grid.querySelector("td a").tabIndex = 0;
   const hidden = ops.length - rows.length;
   return [
     h(".scroll.tall", grid),
-    h("p.quiet.foot", "Worst first. ", newest > 0 && "▲ marks a cost that grew. ", "Arrow keys move and Enter opens.", hidden > 0 && ` Choose “All” for ${plural(hidden, "other operator")}.`),
+    h(
+      "p.quiet.foot",
+      "Worst first. ",
+      newest > 0 && "▲ marks a cost that grew. ",
+      "Arrow keys move and Enter opens.",
+      hidden > 0 && ` Choose “All” for ${plural(hidden, "other operator")}.`,
+    ),
   ];
 }
 
 function matrixCell(target, op, cell) {
   const [state, words] = standing(target, cell);
-  const tags = cell && [
-    changed(cell, "failing") > 0 && "new",
-    changed(cell, "fixed") > 0 && "fixed",
-    changed(cell, "missing") > 0 && `${number(changed(cell, "missing"))} gone`,
-    cell.grown.length > 0 && `▲ ${Math.round(cell.grown[0].percent)}%`,
-  ].filter(Boolean);
+  const tags =
+    cell &&
+    [
+      changed(cell, "failing") > 0 && "new",
+      changed(cell, "fixed") > 0 && "fixed",
+      changed(cell, "missing") > 0 && `${number(changed(cell, "missing"))} gone`,
+      cell.grown.length > 0 && `▲ ${Math.round(cell.grown[0].percent)}%`,
+    ].filter(Boolean);
   const label = `${op} on ${target.name}: ${[words, ...(tags ?? [])].join(", ")}`;
   return h(
     `a.cell.${state}`,
@@ -114,7 +175,9 @@ function matrixCell(target, op, cell) {
 
 // The matrix is one stop for Tab, so that a keyboard can also get past it.
 function walk(event) {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
+    event.key
+  ];
   const from = event.target.closest("td");
   if (!step || !from || event.altKey) return;
   event.preventDefault();
@@ -130,24 +193,57 @@ function news() {
   const item = (target, cell, ...words) =>
     h("li", cellLink(target, cell, h("b", cell.op), ` on ${target.name}`), h("p", words));
   const counted = (kind) =>
-    cells.filter(([, cell]) => changed(cell, kind)).map(([target, cell]) => item(target, cell, plural(changed(cell, kind), "case")));
+    cells
+      .filter(([, cell]) => changed(cell, kind))
+      .map(([target, cell]) => item(target, cell, plural(changed(cell, kind), "case")));
   const failing = (test) =>
-    cells.filter(([, cell]) => cell.failed && test(cell)).map(([target, cell]) => {
-      const [first] = cell.exhibits.filter((each) => each.state === "failed").sort((a, b) => b.since?.[0] - a.since?.[0]);
-      return item(target, cell, claim(first), newest > 0 && first.since && (first.since[1] === null ? ", never seen to pass" : [", since ", revision(first.since[0])]));
-    });
-  const problems = data.targets.filter((target) => target.problems.length).map((target) =>
-    h("li", link("targets", { target: target.name }, h("b", target.name)), h("p.clamp", target.problems[0])),
-  );
-  const grown = cells.flatMap(([target, cell]) => cell.grown.map((each) => [target, cell, each]))
+    cells
+      .filter(([, cell]) => cell.failed && test(cell))
+      .map(([target, cell]) => {
+        const [first] = cell.exhibits
+          .filter((each) => each.state === "failed")
+          .sort((a, b) => b.since?.[0] - a.since?.[0]);
+        return item(
+          target,
+          cell,
+          claim(first),
+          newest > 0 &&
+            first.since &&
+            (first.since[1] === null
+              ? ", never seen to pass"
+              : [", since ", revision(first.since[0])]),
+        );
+      });
+  const problems = data.targets
+    .filter((target) => target.problems.length)
+    .map((target) =>
+      h(
+        "li",
+        link("targets", { target: target.name }, h("b", target.name)),
+        h("p.clamp", target.problems[0]),
+      ),
+    );
+  const grown = cells
+    .flatMap(([target, cell]) => cell.grown.map((each) => [target, cell, each]))
     .sort((a, b) => b[2].percent - a[2].percent)
     .map(([target, cell, each]) => item(target, cell, `${percent(each.percent)} ${each.what}`));
   const slower = cells
     .filter(([target, cell]) => cell.slower && cell.slower[0] < target.point)
     .sort(([, a], [, b]) => b.slower[0] - a.slower[0])
-    .map(([target, cell]) => item(target, cell, `${percent(cell.slower[1])} ${cell.unit}, since `, revision(cell.slower[0])));
+    .map(([target, cell]) =>
+      item(
+        target,
+        cell,
+        `${percent(cell.slower[1])} ${cell.unit}, since `,
+        revision(cell.slower[0]),
+      ),
+    );
   const fresh = [
-    group("failed", "Newly failing", failing((cell) => changed(cell, "failing"))),
+    group(
+      "failed",
+      "Newly failing",
+      failing((cell) => changed(cell, "failing")),
+    ),
     group("dead", "Did not run in full", problems),
     group("slower", "Cost grown", grown),
     group("dead", "No longer run", counted("missing")),
@@ -156,17 +252,31 @@ function news() {
     group("passed", "Fixed", counted("fixed")),
   ].filter(Boolean);
   const lasting = failing((cell) => !changed(cell, "failing"));
-  const notes = data.targets.flatMap((target) => target.notes.map((text) => h("p.quiet", `${target.name}: ${text}`)));
-  const models = data.models.map((model) =>
-    h("li", modelLink(model, h("b", model.name), ` on ${model.target}`), h("p.clamp", model.notes[0])),
+  const notes = data.targets.flatMap((target) =>
+    target.notes.map((text) => h("p.quiet", `${target.name}: ${text}`)),
   );
-  const earlier = [group("failed", "Still failing", lasting), group("slower", "Still slower", slower)].filter(Boolean);
+  const models = data.models.map((model) =>
+    h(
+      "li",
+      modelLink(model, h("b", model.name), ` on ${model.target}`),
+      h("p.clamp", model.notes[0]),
+    ),
+  );
+  const earlier = [
+    group("failed", "Still failing", lasting),
+    group("slower", "Still slower", slower),
+  ].filter(Boolean);
   const rest = models.length > 0 && card("Models", h("ul.news", models));
   if (data.targets.every((target) => target.baseline === null)) {
     const groups = [group("failed", "Failing", lasting), ...fresh].filter(Boolean);
-    return [card("What needs a look", groups.length ? groups : h("p.quiet", "Nothing."), notes), rest];
+    return [
+      card("What needs a look", groups.length ? groups : h("p.quiet", "Nothing."), notes),
+      rest,
+    ];
   }
-  const baselines = new Set(data.targets.map((target) => target.baseline).filter((index) => index !== null));
+  const baselines = new Set(
+    data.targets.map((target) => target.baseline).filter((index) => index !== null),
+  );
   const since = baselines.size > 1 ? "each target’s run before" : revision([...baselines][0]);
   return [
     card(["What changed since ", since], fresh.length ? fresh : h("p.quiet", "Nothing."), notes),
@@ -177,9 +287,11 @@ function news() {
 
 function group(state, title, items) {
   const rest = items.slice(4);
-  return items.length > 0 && [
-    h(`h3.${state}`, sign(state), title),
-    h("ul.news", items.slice(0, 4)),
-    rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("ul.news", rest)),
-  ];
+  return (
+    items.length > 0 && [
+      h(`h3.${state}`, sign(state), title),
+      h("ul.news", items.slice(0, 4)),
+      rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("ul.news", rest)),
+    ]
+  );
 }

@@ -43,6 +43,7 @@ class Series:
             for op, cells in self._by_point[index].items():
                 self._by_op.setdefault(op, {})[index] = cells
         self.ops = sorted(self._by_op)
+        self.trends = {op: self._trend(op) for op in self.ops}
         self.baseline = max((index for index in self._by_point if index < self.last), default=None)
         """The last earlier point at which the target ran."""
 
@@ -53,7 +54,7 @@ class Series:
         cells = (cell for each in reversed(self._by_op[op].values()) for cell in each)
         return next((cell.unit for cell in cells if cell.unit), None)
 
-    def trend(self, op: str) -> list[Sample]:
+    def _trend(self, op: str) -> list[Sample]:
         samples, before, unit = [], None, self.unit(op)
         for index, cells in self._by_op[op].items():
             passed = failed = known = counted = fingerprint = 0
@@ -77,7 +78,7 @@ class Series:
 
     def slowdown(self, op: str) -> tuple[int, float] | None:
         """The last point at which the cost jumped and stayed up, and the percentage by now."""
-        samples = self.trend(op)
+        samples = self.trends[op]
         now = samples[-1].cost if samples and samples[-1].point == self.last else None
         for before, after in zip(samples[-2::-1], samples[::-1], strict=False):
             if not (now and after.comparable and before.cost and after.cost):

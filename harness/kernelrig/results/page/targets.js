@@ -13,7 +13,10 @@ function targetsView(query) {
       facts(described(target)),
     ),
   );
-  return [heading(named.length ? [link("targets", {}, "Targets")] : [], named[0]?.name ?? "Targets"), h(".halves", cards)];
+  return [
+    heading(named.length ? [link("targets", {}, "Targets")] : [], named[0]?.name ?? "Targets"),
+    h(".halves", cards),
+  ];
 }
 
 function pairView(query) {
@@ -21,9 +24,19 @@ function pairView(query) {
   const names = data.targets.map((target) => target.name);
   if (!names.includes(query.a)) query.a = names[0];
   if (!names.includes(query.b)) query.b = names.find((name) => name !== query.a);
-  const [body, set] = filtered("pair", query, () => pair(names.indexOf(query.a), names.indexOf(query.b)));
+  const [body, set] = filtered("pair", query, () =>
+    pair(names.indexOf(query.a), names.indexOf(query.b)),
+  );
   const options = names.map((name) => [name, name]);
-  return [heading([], "Side by side", choose("A", options, query.a, set("a")), choose("B", options, query.b, set("b"))), body];
+  return [
+    heading(
+      [],
+      "Side by side",
+      choose("A", options, query.a, set("a")),
+      choose("B", options, query.b, set("b")),
+    ),
+    body,
+  ];
 }
 
 function pair(i, j) {
@@ -37,31 +50,70 @@ function pair(i, j) {
       const ratio = costs.length && cells[0].unit === cells[1].unit ? costs[1] / costs[0] : null;
       return { op, cells, only: ordered([first, second]), costs, ratio };
     })
-    .sort((a, b) => b.only[0] + b.only[1] - a.only[0] - a.only[1] || Math.abs(Math.log(b.ratio ?? 1)) - Math.abs(Math.log(a.ratio ?? 1)));
-  if (!rows.length) return h("p.empty", i === j ? "Choose two different targets." : "These two have compared no case in common.");
+    .sort(
+      (a, b) =>
+        b.only[0] + b.only[1] - a.only[0] - a.only[1] ||
+        Math.abs(Math.log(b.ratio ?? 1)) - Math.abs(Math.log(a.ratio ?? 1)),
+    );
+  if (!rows.length)
+    return h(
+      "p.empty",
+      i === j ? "Choose two different targets." : "These two have compared no case in common.",
+    );
   const [a, b] = targets.map((target) => new Map(described(target)));
-  const differing = [...new Set([...a.keys(), ...b.keys()])].filter((key) => a.get(key) !== b.get(key));
-  const units = [0, 1].map((side) => rows.find((row) => row.cells[side].unit)?.cells[side].unit ?? "cost");
+  const differing = [...new Set([...a.keys(), ...b.keys()])].filter(
+    (key) => a.get(key) !== b.get(key),
+  );
+  const units = [0, 1].map(
+    (side) => rows.find((row) => row.cells[side].unit)?.cells[side].unit ?? "cost",
+  );
   const reach = Math.max(0.1, ...rows.map((row) => Math.abs(Math.log(row.ratio ?? 1))));
-  const disagreement = ([first, second]) => [first && `${number(first)} only on A`, second && `${number(second)} only on B`].filter(Boolean).join(", ");
+  const disagreement = ([first, second]) =>
+    [first && `${number(first)} only on A`, second && `${number(second)} only on B`]
+      .filter(Boolean)
+      .join(", ");
   return [
-    differing.length > 0 && card("How they differ", table(
-      ["", `A: ${targets[0].name}`, `B: ${targets[1].name}`],
-      differing.map((key) => [key, h(".prose", a.get(key) ?? "–"), h(".prose", b.get(key) ?? "–")]),
-    )),
+    differing.length > 0 &&
+      card(
+        "How they differ",
+        table(
+          ["", `A: ${targets[0].name}`, `B: ${targets[1].name}`],
+          differing.map((key) => [
+            key,
+            h(".prose", a.get(key) ?? "–"),
+            h(".prose", b.get(key) ?? "–"),
+          ]),
+        ),
+      ),
     card(
       "By operator",
       h("p.quiet", "Costs are means over the very same cases: those that pass on both."),
       table(
-        ["Operator", "A", "B", "Cases that fail on one", `A, ${units[0]}#`, `B, ${units[1]}#`, "B against A#", "← B is cheaper · dearer →"],
+        [
+          "Operator",
+          "A",
+          "B",
+          "Cases that fail on one",
+          `A, ${units[0]}#`,
+          `B, ${units[1]}#`,
+          "B against A#",
+          "← B is cheaper · dearer →",
+        ],
         rows.map((row) => [
           row.op,
-          ...targets.map((target, side) => cellLink(target, row, badge(...standing(target, row.cells[side])))),
+          ...targets.map((target, side) =>
+            cellLink(target, row, badge(...standing(target, row.cells[side]))),
+          ),
           disagreement(row.only) || "–",
           number(row.costs[0]),
           number(row.costs[1]),
           row.ratio ? percent(100 * (row.ratio - 1)) : "–",
-          row.ratio && bar(0.5 + Math.min(0, Math.log(row.ratio)) / reach / 2, Math.abs(Math.log(row.ratio)) / reach / 2, ".centred"),
+          row.ratio &&
+            bar(
+              0.5 + Math.min(0, Math.log(row.ratio)) / reach / 2,
+              Math.abs(Math.log(row.ratio)) / reach / 2,
+              ".centred",
+            ),
         ]),
       ),
     ),

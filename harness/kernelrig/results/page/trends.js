@@ -12,7 +12,8 @@ function wholeTarget(target) {
   const steps = new Map();
   for (const cell of target.cells) {
     samples(target, cell).forEach(([point, passed, failed, known, cost, comparable], i, all) => {
-      if (!steps.has(point)) steps.set(point, { point, passed: 0, failed: 0, known: 0, logs: [], costed: false });
+      if (!steps.has(point))
+        steps.set(point, { point, passed: 0, failed: 0, known: 0, logs: [], costed: false });
       const step = steps.get(point);
       step.passed += passed;
       step.failed += failed;
@@ -23,10 +24,19 @@ function wholeTarget(target) {
   }
   const costed = target.cells.filter((cell) => cell.unit).length;
   let index = 100;
-  return [...steps.values()].sort((a, b) => a.point - b.point).map((step) => {
-    index *= Math.exp(sum(step.logs, (log) => log) / (costed || 1));
-    return [step.point, step.passed, step.failed, step.known, step.costed ? index : null, step.logs.length];
-  });
+  return [...steps.values()]
+    .sort((a, b) => a.point - b.point)
+    .map((step) => {
+      index *= Math.exp(sum(step.logs, (log) => log) / (costed || 1));
+      return [
+        step.point,
+        step.passed,
+        step.failed,
+        step.known,
+        step.costed ? index : null,
+        step.logs.length,
+      ];
+    });
 }
 
 function trendCharts(target, cell) {
@@ -38,18 +48,30 @@ function trendCharts(target, cell) {
     bad: failed > 0,
     words: `${number(passed)} pass, ${number(failed)} fail${known ? `, ${number(known)} known` : ""}`,
   }));
-  const cost = series.filter((sample) => sample[4] !== null).map(([point, , , , value, joined]) => ({
-    point,
-    value,
-    joined,
-    words: cell ? `${number(value)} ${cell.unit} a case` : value.toFixed(1),
-  }));
-  const title = cell ? `Mean ${cell.unit} a case` : "Cost, geometric mean of operators (first run is 100)";
+  const cost = series
+    .filter((sample) => sample[4] !== null)
+    .map(([point, , , , value, joined]) => ({
+      point,
+      value,
+      joined,
+      words: cell ? `${number(value)} ${cell.unit} a case` : value.toFixed(1),
+    }));
+  const title = cell
+    ? `Mean ${cell.unit} a case`
+    : "Cost, geometric mean of operators (first run is 100)";
   const broken = cost.slice(1).some((sample) => !sample.joined);
-  return rate.length > 0 && h(
-    ".halves",
-    card("Pass rate, % (✕ marks a run with failures)", chart(rate, 100)),
-    cost.length > 0 && card(title, chart(cost), broken && h("p.quiet", "The line breaks where the cases changed.")),
+  return (
+    rate.length > 0 &&
+    h(
+      ".halves",
+      card("Pass rate, % (✕ marks a run with failures)", chart(rate, 100)),
+      cost.length > 0 &&
+        card(
+          title,
+          chart(cost),
+          broken && h("p.quiet", "The line breaks where the cases changed."),
+        ),
+    )
   );
 }
 
@@ -62,15 +84,25 @@ function chart(series, ceiling) {
   const power = 10 ** Math.floor(Math.log10(span / 3));
   const step = power * [1, 2, 5, 10].find((times) => times * power >= span / 3);
   const high = ceiling ?? Math.ceil((most + least + span) / 2 / step) * step;
-  const low = Math.max(0, Math.floor((ceiling ? most - span : (most + least - span) / 2) / step) * step);
+  const low = Math.max(
+    0,
+    Math.floor((ceiling ? most - span : (most + least - span) / 2) / step) * step,
+  );
   const x = (point) => left + 6 + ((width - left - right - 6) * point) / newest;
   const y = (value) => top + ((height - top - bottom) * (high - value)) / (high - low);
-  const ticks = Array.from({ length: Math.round((high - low) / step) + 1 }, (_, i) => low + i * step);
-  const tickFormat = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+  const ticks = Array.from(
+    { length: Math.round((high - low) / step) + 1 },
+    (_, i) => low + i * step,
+  );
+  const tickFormat = new Intl.NumberFormat("en", {
+    notation: "compact",
+    maximumSignificantDigits: 4,
+  });
   const sparse = newest < 60;
   const marks = series.map((sample, i) => {
     const [cx, cy] = [x(sample.point), y(sample.value)];
-    if (sample.bad && (sparse || !series[i - 1]?.bad)) return h("path.cross", { d: `M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8` });
+    if (sample.bad && (sparse || !series[i - 1]?.bad))
+      return h("path.cross", { d: `M${cx - 4} ${cy - 4}l8 8m0 -8l-8 8` });
     return (sparse || !sample.joined) && h("circle", { cx, cy, r: 2.5 });
   });
   const cursor = h("line.cursor", { y1: top, y2: height - bottom });
@@ -92,7 +124,9 @@ function chart(series, ceiling) {
       onkeydown: (event) => pick(at + (event.key === "ArrowRight") - (event.key === "ArrowLeft")),
       onpointermove: (event) => {
         const box = svg.getBoundingClientRect();
-        const gaps = series.map((sample) => Math.abs(x(sample.point) - ((event.clientX - box.left) * width) / box.width));
+        const gaps = series.map((sample) =>
+          Math.abs(x(sample.point) - ((event.clientX - box.left) * width) / box.width),
+        );
         pick(gaps.indexOf(Math.min(...gaps)));
       },
     },
@@ -101,9 +135,19 @@ function chart(series, ceiling) {
       h("text", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, tickFormat.format(tick)),
     ]),
     h("text", { x: left, y: height - 6 }, pointName(0).slice(0, 24)),
-    h("text", { x: width - right, y: height - 6, "text-anchor": "end" }, pointName(newest).slice(0, 24)),
+    h(
+      "text",
+      { x: width - right, y: height - 6, "text-anchor": "end" },
+      pointName(newest).slice(0, 24),
+    ),
     cursor,
-    h("path", { d: series.map((sample, i) => `${i && sample.joined ? "L" : "M"}${x(sample.point)} ${y(sample.value)}`).join("") }),
+    h("path", {
+      d: series
+        .map(
+          (sample, i) => `${i && sample.joined ? "L" : "M"}${x(sample.point)} ${y(sample.value)}`,
+        )
+        .join(""),
+    }),
     marks,
   );
   return [readout, svg];

@@ -1,0 +1,205 @@
+"""Checking nodes, models and suites from Python. See docs/ci.md."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import numpy.typing as npt
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.suite import load_suite
+from kernelrig.diagnose.findings import Diagnosis
+from kernelrig.diagnose.model.check import ModelCheck, with_time_for
+from kernelrig.diagnose.model.inputs import as_inputs
+from kernelrig.diagnose.model.load import Model, load_model
+from kernelrig.diagnose.model.parts import layer_case
+from kernelrig.diagnose.model.trace import trace_model
+from kernelrig.errors import InputError, RigError
+from kernelrig.judge.known import load_known
+from kernelrig.model import Graph, Node, Quantisation, Tensor
+from kernelrig.model.write import write_model
+from kernelrig.results.record import Result, RunRecord
+from kernelrig.results.recorder import Recorder
+from kernelrig.results.text import one_line, printable
+from kernelrig.run import Rig as Started
+from kernelrig.run import run_cases, target_record
+from kernelrig.targets.load import load_target
+from kernelrig.targets.target import BaseTarget
+
+__all__ = [
+    "Case",
+    "InputError",
+    "Node",
+    "Quantisation",
+    "Result",
+    "Rig",
+    "RigError",
+    "Tensor",
+    "suite_cases",
+]
+
+Name = str | os.PathLike[str]
+_SHRINK_SECONDS = 20
+
+
+def suite_cases(suite: Name = "smoke") -> Iterator[Case]:
+    """Those of a shipped suite or a suite file."""
+    return draw_cases(load_suite(os.fspath(suite)))
+
+
+class Rig:
+    """One target, started when it is first needed and kept running until `close`."""
+
+    def __init__(
+        self,
+        target: Name = "sim-m4",
+        *,
+        known: Iterable[Name] = (),
+        strict: bool = False,
+        suites: Iterable[Name] = (),
+        out: Name | None = None,
+        commit: str | None = None,
+        shard: tuple[int, int] = (1, 1),
+    ) -> None:
+        """`suites` are those whose plugins define operators. `out` becomes a run folder, in
+        which `commit` and `shard` (this is the first number of so many) are recorded.
+        """
+        loaded = [load_suite(os.fspath(each)) for each in suites] or [load_suite("smoke")]
+        self._operators = {name: op for each in loaded for name, op in each.operators.items()}
+        ops = tuple({op.name: op for each in loaded for op in each.ops}.values())
+        names = [known] if isinstance(known, str | os.PathLike) else known
+        whole = replace(loaded[0], ops=ops, operators=self._operators)
+        self._known = load_known(map(os.fspath, names), whole)
+        self._typed = os.fspath(target)
+        self._target = load_target(self._typed).spelt(self._operators)
+        self.name = self._target.name
+        record = RunRecord("api", {"shard": "/".join(map(str, shard)), "strict": strict}, commit)
+        self._recorder = Recorder(record, Path(out) if out else None, self._known, strict)
+        self._recorder.describe(target_record(self._target))
+        self._running: Started | None = None
+        self._broken: RigError | None = None
+        self._names: Counter[str] = Counter()
+        self._closed = False
+
+    def start(self) -> None:
+        """Builds and starts the target now, and not at the first check."""
+        with self._started(self._target):
+            pass
+
+    def run(
+        self, subject: Node | Case | Name, *inputs: npt.ArrayLike, seed: int = 0
+    ) -> list[Result]:
+        """One result for a node or a case; for a model file, one a layer and one for the whole.
+
+        Without `inputs` they are drawn from `seed`. A first axis may count invokes.
+        """
+        if isinstance(subject, Case):
+            if inputs:
+                raise InputError(f"the case {subject.id} has its own inputs: give none")
+            return self._case(subject)
+        model = self._named(
+            _of_node(subject) if isinstance(subject, Node) else load_model(Path(subject))
+        )
+        arrays = [(model.name, np.asarray(each)) for each in inputs]
+        given = as_inputs(arrays, model.graph) if inputs else ()
+        trace = trace_model(model, self._operators, given, seed, None)
+        target = with_time_for(self._target, model)
+        if isinstance(subject, Node):
+            if trace.gaps:
+                raise InputError(trace.gaps[0])
+            return self._case(replace(layer_case(trace, 0), id=model.name), target)
+        with self._started(target) as rig:
+            check = ModelCheck(rig, trace, self._recorder)
+            check.run(lambda _: None)
+        assert check.whole
+        return [*(check.layers[index] for index in sorted(check.layers)), check.whole]
+
+    def check(
+        self, subject: Node | Case | Name, *inputs: npt.ArrayLike, seed: int = 0
+    ) -> list[Result]:
+        """As `run`, but raises AssertionError for a failure and for anything left uncompared."""
+        __tracebackhide__ = True
+        results = self.run(subject, *inputs, seed=seed)
+        # A model that is too large for the board is still checked layer by layer.
+        needed = results[:-1] if len(results) > 1 and results[-1].verdict == "skipped" else results
+        if wrong := [each for each in needed if each.failed or not each.compared]:
+            raise AssertionError("\n".join(map(described, wrong)))
+        return results
+
+    def close(self, interrupted: bool = False) -> None:
+        """Stops the target. With `out`, it first shrinks the failures, and then writes the files."""
+        if self._closed:
+            return
+        self._closed = True
+        try:
+            if self._recorder.folder:
+                diagnosis = Diagnosis(self._recorder, self._operators, self._known, _SHRINK_SECONDS)
+                if self._running and not interrupted:
+                    diagnosis.shrink(self._running)
+                diagnosis.conclude(self.name, self._typed)
+        finally:
+            self._stop()
+            self._recorder.finish(complete=not interrupted)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close(interrupted=kind is not None and kind is not AssertionError)
+
+    def _named(self, model: Model) -> Model:
+        """Each check gets case ids, and so failure folders, of its own."""
+        self._names[model.name] += 1
+        if (number := self._names[model.name]) == 1:
+            return model
+        return replace(model, path=model.path.with_name(f"{model.name[:70]}-{number}.tflite"))
+
+    def _case(self, case: Case, target: BaseTarget | None = None) -> list[Result]:
+        with self._started(target or self._target) as rig:
+            return [result for _, result in run_cases(rig, [case], self._recorder)]
+
+    @contextlib.contextmanager
+    def _started(self, target: BaseTarget) -> Iterator[Started]:
+        """After a failure of the rig, every later check fails at once with the same error."""
+        if self._closed:
+            raise InputError(f"the rig for {self.name} is closed")
+        if self._broken:
+            raise RigError(str(self._broken))
+        try:
+            if not self._running or self._running.target.timeout < target.timeout:
+                self._stop()
+                self._running = Started(target, target.start())
+                record = target_record(target, self._running.device)
+                notes = self._recorder.targets[self.name].notes
+                self._recorder.describe(replace(record, notes=notes))
+            yield self._running
+        except RigError as error:
+            self._broken = error
+            self._recorder.complain(self.name, [str(error)])
+            self._stop()
+            raise
+
+    def _stop(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            running.device.close()
+
+
+def _of_node(node: Node) -> Model:
+    fed = (each for each in node.inputs if each and each.data is None and not each.variable)
+    graph = Graph((node,), tuple(dict.fromkeys(fed)), tuple(node.outputs))
+    return Model(Path(f"{node.op}-node.tflite"), write_model(graph), graph)
+
+
+def described(result: Result) -> str:
+    tensor = f" ({result.op}, {one_line(result.tensor)})" if result.tensor else ""
+    params = ", ".join(f"{name}={value}" for name, value in result.params.items())
+    lines = f"{result.explanation}\n{params}\n{result.log or ''}".strip().split("\n")
+    head = f"{result.verdict}: {result.id}{tensor} on {result.target}"
+    return printable("\n  ".join((head, *lines)))

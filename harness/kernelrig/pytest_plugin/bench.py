@@ -1,0 +1,101 @@
+"""The rigs of one pytest process. Each of pytest-xdist's workers has its own."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from kernelrig.api import Result, Rig
+from kernelrig.errors import InputError
+from kernelrig.results.text import printable
+from kernelrig.targets.load import load_target
+
+
+class _TestRig(Rig):
+    def check(self, *arguments: Any, **options: Any) -> list[Result]:
+        __tracebackhide__ = True
+        results = super().check(*arguments, **options)
+        expect_known(results)
+        return results
+
+
+def expect_known(results: list[Result]) -> None:
+    for result in results:
+        if result.known:
+            pytest.xfail(printable(result.known))
+
+
+class Bench:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._rigs: dict[str, Rig] = {}
+        self.suites: list[str] = []
+        self.typed: dict[str, str] = {}
+        with as_collection_error():
+            for typed in dict.fromkeys(self._names("target") or ["sim-m4"]):
+                if self.typed.setdefault(name := load_target(typed).name, typed) != typed:
+                    raise InputError(f"two targets are named {name}: give one of them a `name`")
+        self.targets = list(self.typed)
+
+    def _names(self, key: str) -> list[str]:
+        """A file on the command line is found from where pytest began, and else from its config."""
+        config = self._config
+        if given := config.getoption(f"kernelrig_{key}"):
+            return [located(name, config.invocation_params.dir) for name in given]
+        root = config.inipath.parent if config.inipath else config.rootpath
+        return [located(name, root) for name in config.getini(f"kernelrig_{key}")]
+
+    def rig(self, name: str) -> Rig:
+        """Started, so that a target that does not start is a test's error and not its failure."""
+        try:
+            self._made(name).start()
+        except InputError as error:
+            raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
+        return self._rigs[name]
+
+    def _made(self, name: str) -> Rig:
+        if name not in self._rigs:
+            config = self._config
+            worker = getattr(config, "workerinput", {"workerid": "gw0", "workercount": 1})
+            number = int(worker["workerid"].removeprefix("gw")) + 1
+            out = config.getoption("kernelrig_out")
+            self._rigs[name] = _TestRig(
+                self.typed[name],
+                shard=(number, worker["workercount"]),
+                known=self._names("known"),
+                strict=config.getoption("kernelrig_strict"),
+                suites=self.suites,
+                out=out and config.invocation_params.dir / out / f"{name}-{number}",
+                commit=config.getoption("kernelrig_commit"),
+            )
+        return self._rigs[name]
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        with contextlib.ExitStack() as closing:
+            for rig in self._rigs.values():
+                closing.callback(rig.close, interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)
+
+
+_BENCH = pytest.StashKey[Bench]()
+
+
+def bench(config: pytest.Config) -> Bench:
+    if _BENCH not in config.stash:
+        config.stash[_BENCH] = Bench(config)
+        config.pluginmanager.register(config.stash[_BENCH])
+    return config.stash[_BENCH]
+
+
+def located(name: str, folder: Path) -> str:
+    """A test may change the working folder before its rig starts."""
+    return str(folder / name) if (folder / name).is_file() else name
+
+
+@contextlib.contextmanager
+def as_collection_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise pytest.Collector.CollectError(printable(str(error))) from None

@@ -1,0 +1,59 @@
+"""A suite as tests: one for each case on each target."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from kernelrig.api import Case, described, suite_cases
+from kernelrig.pytest_plugin.bench import as_collection_error, bench, expect_known, located
+from kernelrig.results.text import printable
+from kernelrig.targets.load import load_target
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        return _tests(self, str(self.path))
+
+
+class NamedSuite(pytest.Collector):
+    def collect(self) -> Iterator[pytest.Item]:
+        return _tests(self, located(self.name, self.config.invocation_params.dir))
+
+
+def _tests(parent: pytest.Collector, suite: str) -> Iterator[pytest.Item]:
+    rigs = bench(parent.config)
+    with as_collection_error():
+        cases = list(suite_cases(suite))
+    rigs.suites.append(suite)
+    for target, typed in rigs.typed.items():
+        required = {op.casefold() for op in load_target(typed).require}
+        for case in cases:
+            demands = [f"on {target}"]
+            demands += [f"for {case.op} on {target}"] * (case.op.casefold() in required)
+            yield CaseTest.from_parent(
+                parent, name=f"{case.id}[{target}]", case=case, target=target, demands=demands
+            )
+
+
+class CaseTest(pytest.Item):
+    def __init__(self, *, case: Case, target: str, demands: list[str], **node: Any) -> None:
+        super().__init__(**node)
+        self._case, self._target = case, target
+        self.kernelrig_demands = demands
+        """For each of these, some test of the session must be compared."""
+
+    def setup(self) -> None:
+        self._rig = bench(self.config).rig(self._target)
+
+    def runtest(self) -> None:
+        (result,) = results = self._rig.run(self._case)
+        expect_known(results)
+        if result.failed:
+            pytest.fail(described(result), pytrace=False)
+        if not result.compared:
+            pytest.skip(printable(result.explanation or ""))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

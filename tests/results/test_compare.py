@@ -1,0 +1,97 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from made_runs import case, write_run
+from rig import kernelrig
+
+KNOWN = {"known": "an old bug"}
+
+
+def costing(count, unit="cycles", verdict="exact", **fields):
+    return case(1, verdict, count=count, count_unit=unit, **fields)
+
+
+def compare(folder, before, after, *arguments, **new):
+    base = write_run(folder / "base", [case(0), *before])
+    return kernelrig(
+        "compare", base, write_run(folder / "new", [case(0), *after], **new), *arguments
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "section"),
+    [
+        ([case(1)], [case(1)], 0, None),
+        ([case(1)], [case(1, id="renamed")], 0, None),
+        ([], [case(1)], 0, None),
+        ([case(1)], [case(1, "mismatch")], 1, "Newly failing"),
+        ([case(1)], [case(1, "mismatch", failed=False)], 1, "Newly failing"),
+        ([case(1)], [case(1, "crash"), case(1, id="twin")], 1, "Newly failing"),
+        ([], [case(1, "crash")], 1, "Newly failing"),
+        ([case(1, "crash", **KNOWN)], [case(1, "crash")], 1, "Newly failing"),
+        ([case(1)], [case(1, "close", failed=True)], 1, "Newly failing"),
+        ([case(1)], [case(1, "close")], 0, "No longer exact"),
+        ([case(1)], [case(1, "crash", **KNOWN)], 0, "Newly known failures"),
+        ([case(1, "hang")], [case(1, "hang")], 0, "Still failing"),
+        ([case(1, "hang")], [case(1)], 0, "Fixed"),
+        ([case(1, "hang")], [], 1, "No longer run"),
+        ([case(1)], [case(1, "skipped")], 1, "No longer run"),
+        ([case(1)], [case(1, digest="other")], 1, "No longer run"),
+        ([case(1, target="gone")], [], 1, "No longer run"),
+        ([costing(100)], [costing(105)], 0, None),
+        ([costing(100)], [costing(106)], 1, "Cost grown"),
+        ([costing(100)], [costing(2**64 - 1)], 1, "Cost grown"),
+        ([costing(100)], [costing(900, "instructions")], 0, None),
+        ([costing(100, verdict="mismatch")], [costing(900)], 0, "Fixed"),
+        ([case(1, arena=100)], [case(1, arena=200)], 1, "Cost grown"),
+        ([case(1, stack=100)], [case(1, stack=200)], 1, "Cost grown"),
+    ],
+)
+def test_each_kind_of_change(tmp_path, before, after, status, section):
+    done = compare(tmp_path, before, after)
+    sections = [line.split(" (")[0] for line in done.output.splitlines() if line.endswith(" (1)")]
+    assert (done.status, sections) == (status, [section] if section else [])
+
+
+def test_options_allow_what_they_name_and_no_more(tmp_path):
+    slower = [costing(100)], [costing(120)]
+    assert compare(tmp_path / "a", *slower, "--threshold", "25%").status == 0
+    assert compare(tmp_path / "b", *slower, "--allow-missing").status == 1
+    assert compare(tmp_path / "c", [case(1)], [], "--allow-missing").status == 0
+    for number, bad in enumerate(("nan", "-1", "much")):
+        assert compare(tmp_path / str(number), *slower, "--threshold", bad).status == 2
+
+
+def test_a_dead_board_or_nothing_in_common_is_no_pass(tmp_path):
+    board = {"name": "board", "kind": "qemu", "engine": "tflm"}
+    dead = {"name": "new", "kind": "port", "problems": ["no reply"]}
+    done = compare(tmp_path, [], [], "--allow-missing", targets=[board, dead])
+    assert done.status == 3
+    assert "new: did not run: no reply" in done.output
+    apart = write_run(tmp_path / "apart", [case(7)])
+    assert kernelrig("compare", tmp_path / "base", apart, "--allow-missing").status == 3
+
+
+def test_markdown_and_the_terminal_keep_hostile_text_as_text(tmp_path):
+    text = "`` <img src=x> [a](b) @all | **\n\n# title\r::error::\x1b[2J\u202e`"
+    path = tmp_path / "summary.md"
+    failing = case(1, "crash", op=text, explanation=text)
+    done = compare(tmp_path, [], [failing], "--markdown", path, commit=text)
+    assert not set("\x1b\r\u202e") & set(done.output + path.read_text("utf-8"))
+    assert not any(line.startswith(("#", "::")) for line in done.output.splitlines())
+    blocks = MarkdownIt().enable("table").parse(path.read_text("utf-8"))
+    assert [each.tag for each in blocks if each.type == "heading_open"] == ["h2", "h3"]
+    inline = [child for block in blocks for child in block.children or ()]
+    assert {each.type for each in inline} == {"text", "code_inline"}
+    assert {each.type for each in inline if "<img src=x> [a](b) @all" in each.content} == {
+        "code_inline"
+    }
+
+
+def test_the_summary_fits_a_comment_however_much_fails(tmp_path):
+    failing = [case(n, "crash", op=f"OP{n}", explanation="x" * 5000) for n in range(300)]
+    compare(tmp_path, [], failing, "--markdown", tmp_path / "summary.md")
+    text = (tmp_path / "summary.md").read_text()
+    assert len(text) < 65_536
+    assert "Newly failing (300)" in text
+    assert "and 275 more" in text
