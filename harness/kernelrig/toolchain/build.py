@@ -43,7 +43,10 @@ def build(recipe: Recipe, semihosting: bool = False) -> Image:
     engine = _ENGINES[recipe.engine](recipe)
     compiler = find_compiler(recipe.compiler)
     cpu, board = CPUS[recipe.cpu], board_folder(recipe.board)
+    # Given two of -mfloat-abi or -mcpu, GCC would link the C library of another processor.
+    overridden = {flag.partition("=")[0] for flag in recipe.flags if "=" in flag}
     machine = (cpu.zig if compiler.is_zig else cpu.gcc).split()
+    machine = [flag for flag in machine if flag.partition("=")[0] not in overridden]
     if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in recipe.flags):
         machine += ["-ffreestanding", "-nolibc"]
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
