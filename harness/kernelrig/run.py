@@ -1,8 +1,10 @@
 """The loop that joins cases, targets, the judge and results."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
@@ -23,11 +25,16 @@ class Rig:
     target: BaseTarget
     device: Device
 
-    def check(self, case: Case) -> tuple[Judgement, Outcome | None]:
+    def why_skipped(self, case: Case) -> str:
+        return why_skipped(case, self.device.engine, self.target.lacks)
+
+    def check(
+        self, case: Case, meanwhile: Callable[[], object] | None = None
+    ) -> tuple[Judgement, Outcome | None]:
         """There is no outcome if the case was ruled out unsent. Raises RigError."""
-        if reason := why_skipped(case, self.device.engine, self.target.lacks):
+        if reason := self.why_skipped(case):
             return Judgement("skipped", reason), None
-        outcome = self.device.run(case)
+        outcome = self.device.run(case, meanwhile)
         return judge(case, outcome, self.target.arithmetic), outcome
 
     def lacks(self, op: str) -> bool:
@@ -66,13 +73,40 @@ def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Itera
         recorder.complain(target.name, [str(error)])
 
 
+class _Supply:
+    """The cases, of which the next is made while the device works on one."""
+
+    def __init__(self, rig: Rig, cases: Iterable[Case]) -> None:
+        self._rig = rig
+        self._cases = iter(cases)
+        self._next: list[Case] = []
+        self._error: Exception | None = None
+
+    def __iter__(self) -> Iterator[Case]:
+        while self._error is None:
+            if not (case := self._next.pop() if self._next else next(self._cases, None)):
+                return
+            yield case
+        raise self._error
+
+    def work_ahead(self, running: Case) -> None:
+        """An error waits until the running case has its verdict."""
+        try:
+            running.expected(self._rig.target.arithmetic)
+            for case in itertools.islice(self._cases, 1):
+                if not self._rig.why_skipped(case):
+                    _ = case.digest
+                self._next.append(case)
+        except Exception as error:
+            self._error = error
+
+
 def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
     name = rig.target.name
-    for case in cases:
-        if recorder.has(name, case):
-            continue
+    supply = _Supply(rig, (case for case in cases if not recorder.has(name, case)))
+    for case in supply:
         try:
-            judgement, outcome = rig.check(case)
+            judgement, outcome = rig.check(case, partial(supply.work_ahead, case))
         except RigError as error:
             recorder.add(name, case, Judgement("error", str(error)))
             raise

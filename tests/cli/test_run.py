@@ -68,10 +68,10 @@ def test_lacks_rules_out_one_type_of_one_operator(tmp_path, out):
 def test_a_failure_of_the_rig_is_an_error_and_other_targets_finish(out, monkeypatch):
     real = RunnerDevice.run
 
-    def run(device, case):
+    def run(device, case, meanwhile):
         if "emulator" in device.provenance and case.id.endswith("2"):
             raise RigError("the cable fell out")
-        return real(device, case)
+        return real(device, case, meanwhile)
 
     monkeypatch.setattr(RunnerDevice, "run", run)
     done = kernelrig("run", "-t", "sim-m4", "-t", "native", "--op", "FILL", "--cases", 4, out=out)

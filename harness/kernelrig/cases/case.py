@@ -80,7 +80,15 @@ class Case:
         return {name for node in self.graph.all_nodes for name in self.operators[node.op].settings}
 
     def expected(self, arithmetic: Arithmetic) -> Steps:
-        return self.computed(arithmetic) if arithmetic.variants and self.settings else self.outputs
+        if not arithmetic.variants or not self.settings:
+            return self.outputs
+        if arithmetic not in self._variants:
+            self._variants[arithmetic] = self.computed(arithmetic)
+        return self._variants[arithmetic]
+
+    @functools.cached_property
+    def _variants(self) -> dict[Arithmetic, Steps]:
+        return {}
 
     def computed(self, arithmetic: Arithmetic) -> Steps:
         try:

@@ -3,7 +3,7 @@
 import base64
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,11 +72,13 @@ class HostDevice:
         if process:
             process.close()
 
-    def run(self, case: Case) -> Outcome:
+    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         if self._process is None:
             self._start()
         assert self._process is not None
         self._process.write(json.dumps(self._request(case)).encode() + b"\n")
+        if meanwhile:
+            meanwhile()
         log = ""
         try:
             first = self._reply(self._process, self._timeout)

@@ -1,6 +1,6 @@
 """What every kind of target has."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Protocol, Self
@@ -25,10 +25,10 @@ class Device(Protocol):
     @property
     def provenance(self) -> Mapping[str, object]: ...
 
-    def run(self, case: Case) -> Outcome:
+    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         """A crash or a hang is an outcome, after which the device is ready again.
 
-        Raises RigError if the rig failed.
+        Calls `meanwhile` at most once, while the device works. Raises RigError if the rig failed.
         """
 
     def close(self) -> None: ...
