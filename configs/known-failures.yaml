@@ -172,7 +172,7 @@ failures:
     verdicts: [memory, mismatch, crash]
     reason: >-
       kernels/comparisons.cc works out offsets and multipliers for int8 only, so int16 uses what the
-      arena held. LiteRT works them out.
+      arena held. LiteRT compares the stored values.
 
   - engine: [tflm, litert]
     op: QUANTIZE
@@ -198,13 +198,39 @@ failures:
       reference/softmax.h aborts where a row's powers add up to 512, as 512 equal int8 inputs do,
       since it would shift by 32 bits. LiteRT does the same.
 
-  - engine: [tflm, litert]
+  - engine: tflm
     op: [EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL]
     where: dtype == 'int8' and scale_from_1
     verdicts: [crash]
     reason: >-
       kernels/comparisons.cc uses an input's scale as a multiplier that must be below 1, and aborts
-      on any other. LiteRT does the same.
+      on any other. LiteRT gives wrong results.
+
+  - engine: litert
+    op: GREATER
+    where: dtype == 'int16' and not same_quantisation
+    verdicts: [mismatch]
+    reason: LiteRT compares int16 values as they are stored, whatever their scales.
+
+  - engine: litert
+    op: [EQUAL, NOT_EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL]
+    where: dtype == 'int8' and scale_from_1
+    verdicts: [mismatch]
+    reason: LiteRT compares int8 inputs wrongly where a scale is 1 or more.
+
+  - engine: litert
+    op: QUANTIZE
+    where: dtype == 'int8' and output_type == 'int32'
+    verdicts: [refused]
+    reason: LiteRT does not requantise int8 to int32; TFLM does.
+
+  - engine: litert
+    op: ADD_N
+    where: >-
+      input_values == 'special' or input_1_values == 'special' or input_2_values == 'special'
+      or input_3_values == 'special' or input_4_values == 'special'
+    verdicts: [mismatch]
+    reason: LiteRT clamps an infinite sum to the largest finite value; TFLM does not.
 
   - engine: tflm
     op: SignalFftAutoScale
@@ -216,19 +242,13 @@ failures:
       and overflows. LiteRT has no such operator.
 
   - engine: tflm
-    op: SignalRfft
+    op: [SignalRfft, SignalIrfft]
     where: generic_radix
     verdicts: [crash, memory]
-    reason: &fft >-
+    reason: >-
       Any even fft_length is legal, but if it is 2, or has a prime factor above 5, KISS FFT's generic
       butterfly asks malloc for scratch, which third_party/kissfft/kissfft.patch turns into a null
       pointer, and writes there. LiteRT has no such operator.
-
-  - engine: tflm
-    op: SignalIrfft
-    where: generic_radix
-    verdicts: [crash, memory]
-    reason: *fft
 
   - engine: tflm
     op: CALL_ONCE
@@ -255,3 +275,22 @@ failures:
     reason: >-
       EvalIntegerSvdfReference in kernels/svdf_common.cc clamps a new state value before it adds the
       state's zero point, so the sum wraps to the other end of int8. LiteRT has no int8 state.
+
+  - engine: litert
+    op: WHILE
+    where: input_moves_place
+    verdicts: [mismatch]
+    reason: >-
+      Wrong values when the body hands an input, unchanged, to an output in another place. TFLM is right.
+
+  - engine: litert
+    op: UNIDIRECTIONAL_SEQUENCE_LSTM
+    where: dtype == 'int8'
+    verdicts: [mismatch]
+    reason: LiteRT's integer LSTM does not round as TFLM's does.
+
+  - engine: litert
+    op: [VAR_HANDLE, READ_VARIABLE, ASSIGN_VARIABLE]
+    where: read_before
+    verdicts: [refused]
+    reason: LiteRT refuses to read a variable that was never assigned, where TFLM gives its zero point.

@@ -3,6 +3,7 @@
 The flatbuffers package writes a number at a time, which took longer than running most cases.
 """
 
+import functools
 import struct
 from collections.abc import Sequence
 
@@ -65,6 +66,7 @@ class Writer:
         return b"".join((struct.pack("<I", root_position), head, *reversed(self._parts)))
 
 
+@functools.cache
 def _vtable(layout: tuple[bool, ...]) -> bytes:
     slots = [4 * sum(layout[: i + 1]) if present else 0 for i, present in enumerate(layout)]
     while slots and not slots[-1]:

@@ -3,6 +3,7 @@
 Each call of `table` lists the fields of one table of TFLite's schema.fbs, in order.
 """
 
+import functools
 from collections.abc import Sequence
 
 import flatbuffers
@@ -93,15 +94,26 @@ def _options(out: Writer, node: Node, graphs: list[Graph]) -> tuple[int, int, in
     if not node.options:
         return _ABSENT, _ABSENT, _ABSENT
     name = options_table(node.op)
-    table = getattr(fb, f"{name}T")
-    values = table()
-    for key, value in node.options.items():
-        stored = graphs.index(value) if isinstance(value, Graph) else value
-        setattr(values, options_fields(table)[key], stored)
-    # The bindings know each field's width and default.
+    values = {k: graphs.index(v) if isinstance(v, Graph) else v for k, v in node.options.items()}
+    if all(isinstance(value, int) for value in values.values()):
+        table = _usual_table(name, **values)
+    else:
+        table = _options_table(name, **values)
+    return getattr(fb.BuiltinOptions, name), out.embed(table), _ABSENT
+
+
+def _options_table(name: str, /, **values: object) -> bytes:
+    """Through the bindings, which know each field's width and default."""
+    kind = getattr(fb, f"{name}T")
+    table = kind()
+    for key, value in values.items():
+        setattr(table, options_fields(kind)[key], value)
     builder = flatbuffers.Builder(128)
-    builder.Finish(values.Pack(builder))
-    return getattr(fb.BuiltinOptions, name), out.embed(bytes(builder.Output())), _ABSENT
+    builder.Finish(table.Pack(builder))
+    return bytes(builder.Output())
+
+
+_usual_table = functools.lru_cache(4096)(_options_table)
 
 
 def _operator_code(out: Writer, op: str, version: int) -> Offset:
