@@ -124,6 +124,7 @@ KINDS = [
     *each((CONV, DEPTHWISE, *POOLS), "width > 255", "height > 255", "in_channels > 124"),
     *each((CONV, DEPTHWISE), f"{INT8} and dilation_h != dilation_w"),
     *each(CONV, *typed((INT8, INT16, FLOAT), "groups > 1")),
+    *each((CONV, DEPTHWISE), f"{INT8} and has_bias and dead_channel_shift == 32"),
     *each(DENSE, "rank == 1", "rank > 2 and keep_num_dims", "batch * out_channels == 1"),
     *each(TRANSPOSED, f"{INT8} and stride_w > max(kernel_w, stride_h)"),
     *each(TRANSPOSED, f"{INT8} and padding == 'valid' and kernel_h < stride_h"),

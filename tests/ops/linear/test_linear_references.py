@@ -11,6 +11,7 @@ from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.ops import Arithmetic, Draft, Graph, Node, Quantisation, Tensor
 from kernelrig.ops.evaluate import evaluate
+from kernelrig.ops.linear.fully_connected import DENSE
 from kernelrig.ops.sketch import constant
 from rig import kernelrig, write_yaml
 
@@ -158,3 +159,12 @@ def test_the_bound_takes_every_order_of_a_sum_that_cancels():
     node = Node("FULLY_CONNECTED", (floats(terms, 1, 5), ones), (output,))
     bound = SMOKE.operators[node.op].bound(node, [t.data for t in node.inputs], None)
     assert 4 == max(results) - min(results) <= bound.item() < 25
+
+
+@pytest.mark.parametrize("where", ["dead_channel and has_bias", "huge_bias", "same_sign"])
+def test_no_case_overflows_its_accumulator(where):
+    for case in drawn("FULLY_CONNECTED", 25, where):
+        (node,) = case.graph.nodes
+        for values in evaluate(case.draft, SMOKE.operators, Arithmetic()):
+            sums = DENSE.accumulators(node, [values[tensor] for tensor in node.inputs])
+            assert np.abs(sums).max() < 2 ** (47 if DENSE.is_wide(node) else 31), case.id

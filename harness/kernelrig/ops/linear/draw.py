@@ -106,7 +106,7 @@ def _scales(
     wanted = scales.fitted_multipliers(stream / "gain", accumulators, span, count)
     # Training leaves some channels with weights so small that the multiplier is all but zero.
     if count > 2 and c.flag("dead_channel", 8):
-        wanted[1] = 1.5 / 2 ** c.integer("dead_channel_shift", 28, 35)
+        wanted[1] = 1.5 / 2 ** c.integer("dead_channel_shift", 28, 35, (32, 33))
     input_scale = float(scales.any_scales(stream, 1)[0])
     match scheme.multiplier:
         case "boundary":
@@ -126,14 +126,18 @@ def _scales(
 
 
 def _pointed_bias(c: Choices, scheme: Scheme, operands: Operands, multipliers: Array) -> Array:
-    """The bias, changed to reach ties, or in one channel the top of the accumulator's range."""
+    """The bias, changed to reach ties, or in some channel the top of the accumulator's range."""
     bias = operands.bias.copy()
     if scheme.multiplier == "power_of_two":
         bias += scales.tie_distances(c.stream / "ties", operands.accumulators, multipliers)
+    peak = int(np.abs(operands.sums).max())
+    if c.params.get("dead_channel"):
+        # A bias is stored in units of the weights' scale, so that of such a channel is vast.
+        bias[1] = (63 << 25) - peak
     if bias.size > 2 and c.flag("huge_bias", 30 if scheme.is_gentle else 5):
         # Neither the sum, nor the sum shifted left, nor the result may leave its 32 or 48 bits.
         shift = int(fixed.quantise_multiplier(multipliers[0]).shift)
         bits = min(47 if scheme.bias_type == "int64" else 31, 31 - shift)
-        most = max(0, (63 << bits - 6) - int(np.abs(operands.sums).max()))
+        most = max(0, (63 << bits - 6) - peak)
         bias[0] = most * c.pick("huge_bias_sign", (1, -1))
     return np.asarray(np.clip(bias, *limits(scheme.bias_type)))
