@@ -14,6 +14,7 @@ from serial.tools import list_ports
 
 import rig
 from kernelrig.targets.load import load_target
+from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.probes import list_probes, serial_port_of
 from simulated_chips import Nrf52840, Stm32f446
 from simulated_probe import Bench
@@ -243,6 +244,12 @@ def test_a_second_run_keeps_off_a_board_in_use(chip, run, tmp_path):
         assert (done.status, chip.probe_resets) == (3, resets)
         assert "another kernelrig run" in done.output
     assert run(wait=0).status == 0
+
+
+def test_a_board_whose_port_another_run_holds_is_not_flashed(chip, run):
+    with Exclusive().claim(chip.port):
+        done = run(wait=0)
+    assert (done.status, chip.erased) == (3, [])
 
 
 def test_baud_sets_the_boards_uart(chip, run):

@@ -1,5 +1,6 @@
 """A board on a debug probe: flashed and reset through pyOCD, and reached over a serial port."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from pydantic import Field, model_validator
 
 from kernelrig.errors import RigError
 from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
+from kernelrig.link.stream import LinkLostError
 from kernelrig.targets.build_id import build_id, is_running
 from kernelrig.targets.chip import Chip, read_layout
 from kernelrig.targets.firmware_target import FirmwareTarget
@@ -56,6 +58,9 @@ class Target(FirmwareTarget, Exclusive):
                     claimed = True
                 return name
 
+            # A run that knows only the port may have the board, so claim that before any flash.
+            with suppress(LinkLostError):
+                port()
             # An image whose last flash was cut short, or did not take, may still give its id.
             current = is_running(image.path, lambda: SerialPort(port(), self.baud))
             if not (current := current and chip.holds(layout)):
