@@ -123,8 +123,9 @@ def _offers(code: str) -> Iterator[_Offer | str]:
 
 
 def _op(name: str, offers: Mapping[str, _Offer]) -> str:
-    """A name that is neither offered nor TFLite's is the user's custom operator."""
-    if name.upper() in BUILTIN_CODES or name.casefold() in map(str.casefold, offers):
+    """A name that is not an offered one, even loosely spelt, is the user's custom operator."""
+    loose = {op.replace("_", "").casefold() for op in (*offers, *BUILTIN_CODES)}
+    if name.replace("_", "").casefold() in loose:
         return spelling(name, offers, "operator in `registrations`")
     return name
 

@@ -1,0 +1,136 @@
+"""How close a run comes to the device's own limit, and how it starts and scales."""
+
+import argparse
+import contextlib
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from timed import ops, start, timed, verdicts
+
+from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.folder import write_case
+from kernelrig.cases.suite import choose_ops, load_suite
+from kernelrig.link.process import Process
+from kernelrig.model import Graph, Node, Quantisation, Tensor
+from kernelrig.model.write import write_model
+from kernelrig.run import Rig
+from kernelrig.targets.load import load_target
+
+MIXED = (
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD"),
+    *("MUL", "SOFTMAX", "QUANTIZE", "DEQUANTIZE", "RESHAPE", "FILL", "MIRROR_PAD"),
+    *("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND", "SignalOverlapAdd"),
+)
+# About 5,000 of these have a type that builtin runs. The run pays for drawing the rest as well.
+MIXED_CASES = 450
+REPEATS = 3
+
+
+def median(measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(REPEATS))
+
+
+def rate(folder: Path) -> None:
+    suite = load_suite("smoke")
+    suite = replace(suite, ops=choose_ops(MIXED, suite.operators, True), cases=MIXED_CASES)
+    target, count = load_target("qemu-m4"), 0
+    with contextlib.closing(target.start()) as device:
+        rig = Rig(target, device)
+        with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
+            for case in draw_cases(suite):
+                if rig.check(case)[0].verdict == "exact":
+                    write_case(case, folder / "vectors" / case.id)
+                    count += 1
+        stream = write.call_args.args[0]
+        frames = [call.args[1] for call in write.call_args_list]
+
+        def bare_loop() -> float:
+            begun = time.monotonic()
+            for frame in frames:
+                stream.write(frame)
+                zeros = 0
+                while zeros < 2:
+                    zeros += stream.read(10).count(0)
+            return time.monotonic() - begun
+
+        limit = median(bare_loop)
+    print(f"the bare loop, {count} cases on qemu-m4: {limit:.2f} s, {count / limit:.0f} a second")
+    for label, goal, source in (
+        ("drawn", 50, (*ops(*MIXED), "--cases", MIXED_CASES)),
+        ("from stored vectors", 70, ("--vectors", folder / "vectors")),
+    ):
+        command = ("run", "-t", "qemu-m4", *source, "--out", folder / "out")
+        taken = median(lambda command=command: timed(*command).seconds)
+        assert verdicts(folder / "out")["exact"] == count
+        print(f"the same {label}: {taken:.2f} s, {limit / taken:.0%} of its rate (goal {goal}%)")
+
+
+def two_emulators(folder: Path) -> None:
+    heavy = ("run", "-t", "qemu-m4", "--like", heavy_model(folder), "--cases", 60)
+    one = timed(*heavy, "--out", folder / "one").seconds
+    begun = time.monotonic()
+    shards = [start(*heavy, "--shard", f"{i}/2", "--out", folder / f"{i}") for i in (1, 2)]
+    assert [shard.wait() for shard in shards] == [0, 0]
+    two = time.monotonic() - begun
+    print(
+        f"heavy convolutions: {one:.1f} s; as two shards {two:.1f} s: {one / two:.2f}x (goal 1.6)"
+    )
+
+
+def heavy_model(folder: Path) -> Path:
+    """One 3x3 convolution of 32x32x32 to 32 channels: 9 million multiplications."""
+    x, y = (Tensor("int8", (1, 32, 32, 32), Quantisation((s,), (0,))) for s in (0.05, 0.5))
+    values = (np.arange(32 * 9 * 32) % 251 - 125).astype(np.int8).reshape(32, 3, 3, 32)
+    weights = Tensor("int8", values.shape, Quantisation((0.01,), (0,)), values)
+    node = Node("CONV_2D", (x, weights), (y,), {"stride_h": 1, "stride_w": 1})
+    path = folder / "heavy.tflite"
+    path.write_bytes(write_model(Graph((node,), (x,), (y,))))
+    return path
+
+
+def starts(folder: Path) -> None:
+    run, cache = ("run", "--out", folder / "out"), {"KERNELRIG_CACHE": str(folder / "cache")}
+    print(f"the first run, compilation included: {timed(*run, env=cache).seconds:.1f} s (goal 30)")
+    print(f"a warm run: {median(lambda: timed(*run, env=cache).seconds):.2f} s (goal 3)")
+    print(f"--help: {median(lambda: timed('--help').seconds):.2f} s (goal 0.3)")
+
+
+def full(folder: Path) -> None:
+    command = ("run", "-t", "tflm-host", "--suite", "full", "--known", "shipped")
+    taken = timed(*command, "--out", folder / "out").seconds
+    counts = verdicts(folder / "out")
+    stale = json.loads((folder / "out" / "results.json").read_bytes())["run"]["stale"]
+    print(f"full on tflm-host, {counts.total()} cases: {taken:.0f} s (goal 90); {dict(counts)}")
+    print(f"known failures that are stale: {stale}")
+
+
+def scale(folder: Path) -> None:
+    mix = ("run", "-t", "qemu-m4", *ops("FILL", "MIRROR_PAD", "RESHAPE", "BATCH_TO_SPACE_ND"))
+    small, large = (timed(*mix, "--cases", n, "--out", folder / "out") for n in (5_000, 50_000))
+    print(f"20,000 cases: {small.seconds:.1f} s, {small.megabytes:.0f} MB")
+    print(
+        f"200,000 cases: {large.seconds / small.seconds:.1f}x the time (goal 11), "
+        f"{large.megabytes / small.megabytes:.2f}x the memory (goal 1.2)"
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (starts, rate, two_emulators, full, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    for name in parser.parse_args().only or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
