@@ -101,6 +101,14 @@ static bool eval"""
     }
 
 
+def test_builtin_keeps_subnormals_on_the_m55(tmp_path, out):
+    """Helium flushes them, and clang vectorises float loops all the same."""
+    op = "SignalOverlapAdd"
+    target = rig.write_yaml(tmp_path / "t.yaml", extends="qemu-m55", operators=op)
+    done = rig.kernelrig("run", "-t", target, "--op", op, "--dtype", "float32", out=out)
+    assert done.status == 0, done.output
+
+
 def test_a_missing_qemu_names_its_package(tmp_path):
     target = rig.write_yaml(tmp_path / "t.yaml", extends="qemu-rv32", emulator="no-such-qemu")
     done = rig.kernelrig("run", "-t", target, out=tmp_path / "out")

@@ -1,4 +1,4 @@
-"""Libraries built outside the project, as docs/tflm.md describes. Each variable names a target file."""
+"""Libraries built outside the project: see docs/tflm.md. Each variable names a target file."""
 
 import os
 

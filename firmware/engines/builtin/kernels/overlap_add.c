@@ -46,6 +46,10 @@ static void add_int16(int16_t *pending, const int16_t *frame, int32_t size) {
 }
 
 static void add_float(float *pending, const float *frame, int32_t size) {
+  // Clang would use Helium, which flushes subnormals to zero.
+#ifdef __clang__
+#pragma clang loop vectorize(disable)
+#endif
   for (int32_t i = 0; i < size; i++) pending[i] += frame[i];
 }
 
