@@ -133,7 +133,7 @@ class Rig:
         return results
 
     def close(self, interrupted: bool = False) -> None:
-        """Stops the target. With `out`, it first shrinks the failures, and then writes the files."""
+        """Stops the target. With `out`, it first shrinks the failures and writes the files."""
         if self._closed:
             return
         self._closed = True

@@ -17,8 +17,8 @@ from kernelrig.results.text import printable
 
 SHOWN_CASES = 5
 """Of one operator, verdict and state in a run: how many keep their parameters and log."""
-PICTURED_CASES = 2
-"""And how many of those keep a picture of the difference."""
+PICTURED_CASES, PICTURED_LAYERS = 2, 32
+"""And how many of those keep a picture of the difference. Every layer is shown."""
 
 
 @dataclass
@@ -119,6 +119,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
     findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in stored.findings:
         findings[finding.target, finding.first].append(finding)
+    of_model = run.command == "model"
+    most_pictured = PICTURED_LAYERS if of_model else PICTURED_CASES
     cells: dict[tuple[str, str], _Cell] = {}
     for position, result in enumerate(stored.cases):
         key, state = (result.target, result.op), result.state
@@ -150,9 +152,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
             folder = finding.smallest or f"{FAILURES}/{result.id}"
             _exhibit(database, cell.id, result, finding, stored.folder, folder)
         rank = cell.kinds[result.verdict, state]
-        of_model = run.command == "model"
         if of_model or (result.verdict not in ("exact", "skipped") and rank <= SHOWN_CASES):
-            pictured = state in ("failed", "known") and rank <= PICTURED_CASES
+            pictured = state in ("failed", "known") and rank <= most_pictured
             folder = f"{FAILURES}/{result.id}" if pictured else ""
             _exhibit(database, cell.id, result, None, stored.folder, folder)
     for cell in cells.values():

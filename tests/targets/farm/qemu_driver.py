@@ -1,6 +1,7 @@
 """What a farm's flasher and reset line would do, for a board that is QEMU."""
 
 import subprocess
+from pathlib import Path
 
 import attr
 from labgrid import target_factory
@@ -26,10 +27,10 @@ class QemuBoardDriver(Driver, BootstrapProtocol, ResetProtocol):
         self._note("reset")
         self.on_deactivate()
         uart = f"socket,id=u,host=127.0.0.1,port={self.port.port},server=on,wait=on,nodelay=on"
+        wiring = "-kernel", self.image, "-chardev", uart, "-serial", "chardev:u"
         options = "-M mps2-an386 -nodefaults -nic none -display none -icount shift=7,sleep=off"
         self.qemu = subprocess.Popen(
-            ["qemu-system-arm", *options.split(), "-kernel", self.image]
-            + ["-chardev", uart, "-serial", "chardev:u"],
+            ["qemu-system-arm", *options.split(), *wiring],
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
@@ -40,5 +41,5 @@ class QemuBoardDriver(Driver, BootstrapProtocol, ResetProtocol):
             self.qemu.wait()
 
     def _note(self, action):
-        with open(self.log, "a") as file:  # noqa: PTH123
+        with Path(self.log).open("a") as file:
             print(action, file=file)

@@ -49,6 +49,8 @@ def _target(history: History, series: Series) -> Json:
     records = [part.target for part in parts]
     notes = partial_shards(parts)
     notes += [text for part in parts if part.run.command != "model" for text in part.target.notes]
+    if all(record.stock and not record.own for record in records):
+        notes.append("Only kernelrig's own kernels ran: this says nothing of your TFLM build.")
     return {
         "name": series.name,
         "point": series.last,

@@ -122,7 +122,7 @@ function bitTable(found) {
     "The differing bits",
     h(
       "p.quiet",
-      `${some}Bits that differ are boxed; ${fields ? "sign, exponent, fraction" : "the highest is first"}.`,
+      `${some}Bits that differ are boxed; ${fields ? "the groups are sign, exponent and fraction" : "the highest is first"}.`,
     ),
     h(".scroll", h("table.elements", rows)),
   );

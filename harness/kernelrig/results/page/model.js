@@ -19,7 +19,7 @@ function modelView(query) {
       each.layer ?? "all",
       h("a", { href: exhibitHref(each) }, each.layer === undefined ? "The whole model" : each.op),
       [verdictBadge(each), each === firstWrong && h("span.tag", "first wrong")],
-      h(".prose.quiet", each.tensor),
+      h(".cut.quiet", { title: each.tensor }, each.tensor),
       each.dtype,
       each.error ?? "–",
       number(each.count),
