@@ -93,6 +93,22 @@ def test_the_suggested_entries_excuse_the_run_and_nothing_is_shrunk(
     assert (done.status, done.results["findings"], checks.runs) == (0, [], 60)
 
 
+def test_an_entry_is_no_wider_than_the_cases_that_were_selected(out):
+    done = kernelrig(
+        *UPSTREAM, "--where", "pad_before_h > 0 or pad_after_h > 0", "--shrink", 0, out=out
+    )
+    entry = done.results["findings"][0]["entry"]
+    assert "where: dtype == 'int8' and (pad_before_h > 0 or pad_after_h > 0)\n" in entry
+
+
+def test_an_invalid_cases_entry_excuses_no_valid_one(out):
+    selection = "--suite", "invalid", "--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 60
+    done = kernelrig("run", "-t", "tflm-host", *selection, "--shrink", 0, out=out)
+    entries = [each["entry"] for each in done.results["findings"] if "entry" in each]
+    assert entries
+    assert all("flaw" in entry for entry in entries)
+
+
 def test_without_shrinking_the_verdicts_and_conditions_are_the_same(upstream, out, checks):
     done = kernelrig(*UPSTREAM, "--shrink", 0, out=out)
     assert (essence(done), checks.runs) == (essence(upstream), 60)

@@ -107,14 +107,13 @@ def test_no_reproducer_is_written_that_does_not_fail(net, tmp_path, out):
 
 
 def test_layers_that_fail_only_together_are_found_by_bisection(net, tmp_path, out):
-    # Each convolution remembers the one that was prepared before it in the same model.
+    # Layer 2 is wrong only if its input is the very tensor that layer 1 has just written.
     edits = spoil_conv("op->in_channels == 6 && previous == (const void *)op->layer.input")
     edits["static bool eval(kr_node *node) {"] = (
         "static const void *previous;\nstatic bool eval(kr_node *node) {"
     )
-    edits["  return true;\n}\n\nKR_KERNEL(CONV_2D)"] = (
-        "  previous = op->in_channels == 8 ? op->layer.output : 0;\n  return true;\n}\n\nKR_KERNEL(CONV_2D)"
-    )
+    end = "  return true;\n}\n\nKR_KERNEL(CONV_2D)"
+    edits[end] = f"previous = op->in_channels == 8 ? op->layer.output : 0; {end}"
     target = faulty(tmp_path, edits)
     done = kernelrig("model", net, "-t", target, out=out)
     assert (done.status, done.verdicts) == (1, {"exact": 4, "mismatch": 1})
@@ -247,6 +246,7 @@ def test_cases_like_a_model_find_its_wrong_layer(net, tmp_path, out):
     assert len({case["digest"] for case in done.cases}) == 24
     (finding,) = done.results["findings"]
     assert (finding["failed_inside"], finding["inside"], finding["failed_outside"]) == (6, 6, 0)
+    assert "entry" not in finding
     smallest = json.loads((out / finding["smallest"] / "case.json").read_text())
     assert smallest["params"]["input_0_shape"] == "1x6x6x6"
     only = kernelrig(

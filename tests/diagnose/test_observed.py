@@ -90,7 +90,7 @@ def test_numbers_are_read_as_firmware_prints_them(text, tmp_path):
     assert read_printed(tmp_path / "seen.csv").values.tolist() == [-128, 0, 17]
 
 
-@pytest.mark.parametrize("data", [b"1 2 took 12ms", b"0x10 16", "1 2".encode("utf-16")])
+@pytest.mark.parametrize("data", [b"1 2 took 12ms", b"0x10 16", b"1,(2.5)", "1 2".encode("utf-16")])
 def test_text_that_could_be_misread_is_refused(data, tmp_path):
     (tmp_path / "seen.txt").write_bytes(data)
     with pytest.raises(InputError, match=r"seen\.txt"):

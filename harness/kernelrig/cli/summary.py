@@ -155,7 +155,7 @@ def _findings(recorder: "Recorder", target: str, typed: str) -> None:
             entry = yaml.safe_load(finding.entry)[0]
             flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
             say(f"  as a known failure: - {flat.strip()}")
-        elif finding.inside < _FEW_CASES:
+        elif finding.condition is None and finding.inside < _FEW_CASES:
             say(f"  To learn when it fails, run --op {finding.op} with more --cases.")
     if (more := len(findings) - _SHOWN_FAILURES) > 0:
         say(f"\nand {more} more findings")

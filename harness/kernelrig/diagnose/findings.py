@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import yaml
-
 from kernelrig.cases.folder import read_case
 from kernelrig.choices import Params
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.bug_report import write_report
+from kernelrig.diagnose.entry import known_entry
 from kernelrig.diagnose.groups import Group, count, group
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.shrink_values import shrink_values
@@ -133,6 +132,7 @@ class Diagnosis:
     def _finding(self, failures: Group, typed: str) -> Finding:
         first, counts = failures.first, failures.counts
         engine = self._recorder.targets[first.target].engine or ""
+        selected = self._recorder.run.selection.get("where")
         finding = Finding(
             *(first.target, first.op, first.dtype, first.verdict, _summary(failures)),
             condition=failures.condition,
@@ -142,15 +142,15 @@ class Diagnosis:
             outside=counts[False, True] + counts[False, False],
             first=first.id,
             explanation=first.explanation,
-            entry=_entry(failures, engine) if first.op in self._operators else None,
+            entry=known_entry(failures, engine, selected, self._operators),
         )
         if failures not in self._trials or not (best := self._trials[failures][1].best):
             return finding
         elements, trials = self._trials[failures]
         after = input_elements(best.case)
         shrunk = f"from {elements} input elements to {after} in {plural(trials.runs, 'run')}"
-        both = f"{first.explanation}\nsmallest: {best.judgement.explanation}"
-        finding = replace(finding, explanation=both, shrunk=shrunk)
+        both = dict.fromkeys((first.explanation or "", best.judgement.explanation))
+        finding = replace(finding, explanation="\nsmallest: ".join(both), shrunk=shrunk)
         return replace(finding, smallest=self._keep(best, finding, typed))
 
     def _keep(self, best: Failure, finding: Finding, typed: str) -> str:
@@ -179,23 +179,3 @@ def _summary(failures: Group) -> str:
     if failures.condition == "true":
         return f"{subject} fails in every case ({inside}{others})"
     return f"{subject} fails when {failures.condition} ({inside}; {outside} otherwise{others})"
-
-
-def _entry(failures: Group, engine: str) -> str | None:
-    """Without a condition there is none, since it would excuse more than the bug."""
-    first, condition = failures.first, failures.condition
-    if condition is None:
-        return None
-    parts = [f"dtype == {first.dtype!r}"] * ("dtype" in first.params)
-    if "flaw" in first.params and "flaw" not in parse_condition(condition).names:
-        parts.append("flaw != ''")
-    if condition != "true":
-        parts.append(f"({condition})" if " or " in condition else condition)
-    entry = {
-        "engine": engine,
-        "op": first.op,
-        "where": " and ".join(parts) or "true",
-        "verdicts": list(failures.verdicts),
-        "reason": f"Not yet explained. First seen in {first.id}.",
-    }
-    return yaml.safe_dump([entry], default_flow_style=None, sort_keys=False, width=2000)

@@ -54,6 +54,10 @@ def _from_text(path: Path, text: str) -> Printed:
     """Labels and words are passed over; anything else that starts like a number is refused."""
     words = []
     for number, line in enumerate(text.splitlines(), 1):
+        if found := re.search(r"\([\d.]{1,40}\)", line.partition("#")[0]):
+            raise InputError(
+                f"{path}, line {number}: {found[0]} may be negative: drop its brackets"
+            )
         for word in _SEPARATORS.split(_LABEL.sub(" ", line.partition("#")[0])):
             if _HEX.fullmatch(word) or _NUMBER.fullmatch(word):
                 words.append(word)

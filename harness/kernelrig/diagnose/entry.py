@@ -1,0 +1,46 @@
+"""A finding as an entry for a known-failures file."""
+
+import re
+
+import yaml
+
+from kernelrig.cases.draw import check_choice_names
+from kernelrig.cases.suite import Suite
+from kernelrig.choices.condition import parse_condition
+from kernelrig.diagnose.groups import Group
+from kernelrig.errors import InputError
+from kernelrig.ops.registry import Operators
+
+
+def known_entry(
+    failures: Group, engine: str, selected: str | None, operators: Operators
+) -> str | None:
+    """`selected` is the run's --where, outside which nothing is known.
+
+    There is none without a condition, since it would excuse more than the bug, nor on a user's
+    own params, which such a file cannot name.
+    """
+    first, condition = failures.first, failures.condition
+    if condition is None or first.op not in operators or "dtype" not in first.params:
+        return None
+    is_valid = "flaw" not in first.params
+    parts = [f"dtype == {first.dtype!r}", selected, condition]
+    if not is_valid and "flaw" not in parse_condition(condition).names:
+        parts.append("flaw != ''")
+    stated = (" ".join(part.split()) for part in parts if part and part != "true")
+    where = " and ".join(
+        f"({part})" if "or" in re.split(r"\W", part.casefold()) else part for part in stated
+    )
+    suite = Suite(first.op, (operators[first.op],), 1, 0, is_valid, operators)
+    try:
+        check_choice_names(parse_condition(where), [suite])
+    except InputError:
+        return None
+    entry = {
+        "engine": engine,
+        "op": first.op,
+        "where": where,
+        "verdicts": list(failures.verdicts),
+        "reason": f"Not yet explained. First seen in {first.id}.",
+    }
+    return yaml.safe_dump([entry], default_flow_style=None, sort_keys=False, width=2000)
