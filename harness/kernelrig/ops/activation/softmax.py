@@ -100,6 +100,13 @@ def _draw_logits(operands: Operands, dtype: str) -> Tensor:
     return operands.input("input", dtype, shape, spread(dtype), adjust=_masked)
 
 
+def _draw_at_radius(operands: Operands, beta: float) -> Tensor:
+    """Steps so coarse that a value one below the largest is the last that the kernel counts."""
+    x = (operands.values("input", "int8", (1, 100), ("uniform",)) > 122).astype(np.int8)
+    quantisation = Quantisation((float(np.float32(8.25 / beta)),), (0,))
+    return operands.feed("input", x, quantisation)
+
+
 def _draw_softmax(c: Choices) -> Draft:
     dtype = c.cycle("dtype", ("int8", "int16", "int8", "float32"))
     output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
@@ -109,6 +116,8 @@ def _draw_softmax(c: Choices) -> Draft:
     if output_type == "int8" and c.note("long_flat_row", (c.stream / "flat").below(30) == 0):
         shape = (400 + (c.stream / "depth").below(700),)
         x = operands.input("input", dtype, shape, ("small",), reach=(-2, -2))
+    elif dtype == "int8" and c.flag("at_radius", 5):
+        x = _draw_at_radius(operands, beta)
     else:
         x = _draw_logits(operands, dtype)
     if dtype == "int8":
