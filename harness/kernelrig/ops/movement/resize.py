@@ -98,7 +98,7 @@ def _blend_floats(node: Node, x: Array, new_sizes: list[int], arithmetic: Arithm
         for at, across in columns
         for y, down in rows
     ]
-    # Of two products that are added, GCC and Clang both fuse the first.
+    # Of two products that are added, GCC fuses the first.
     total = floats.multiply(*terms.pop(1), arithmetic)
     for pixel, weight in terms:
         total = floats.multiply_add(pixel, weight, total, arithmetic)
