@@ -69,11 +69,11 @@ def _output(rig: Rig, trace: Trace) -> str:
         return "The model's output has no reference."
     judgement, _ = rig.check(for_litert(whole_case(trace)))
     if judgement.verdict == "exact":
-        return "The model's output is the same."
+        return "On this input, the model's output is the same."
     if judgement.verdict in ("mismatch", "close"):
         amount = _amount(rig, whole_case(trace))
-        return f"The model's output differs {amount}."
-    return f"LiteRT cannot run the whole model: {judgement.explanation}"
+        return f"On this input, the model's output differs {amount}."
+    return f"LiteRT cannot run the whole model: {judgement.explanation.splitlines()[0]}"
 
 
 def _amount(rig: Rig, case: Case) -> str:

@@ -75,7 +75,7 @@ def _made_up(stream: Stream, tensor: Tensor, real: Array, gain: int) -> Array:
     if is_float or holds_reals(tensor):
         # The median, since a dead channel's bias is huge and most of a ReLU's output is zero.
         usual = np.median(np.abs(centred[centred != 0])) if centred.any() else 0
-        values = bell * gain * 2.0 ** math.frexp(2 * usual)[1]
+        values = bell * gain * 2.0 ** math.frexp(usual)[1]
     else:
         # They may be indices, so none is larger than a real one.
         values = bell / 2 * np.abs(centred).max()
