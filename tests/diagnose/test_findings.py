@@ -33,11 +33,11 @@ def checks(monkeypatch):
     """Counts the cases that are run, and raises what `raising` has under a case's number."""
     check, counter = Rig.check, itertools.count(1)
 
-    def counted(rig, case):
+    def counted(*arguments):
         counted.runs = next(counter)
         if counted.runs in counted.raising:
             raise counted.raising[counted.runs]
-        return check(rig, case)
+        return check(*arguments)
 
     counted.raising = {}
     monkeypatch.setattr(Rig, "check", counted)
