@@ -20,24 +20,25 @@ from playwright.sync_api import sync_playwright
 
 from kernelrig.results.database import connected
 from kernelrig.results.merge import merge
-from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord
+from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord, as_json
 
 OPS, CASES = 125, 20_000
 TARGETS = tuple(TargetRecord(name, "qemu", engine="tflm") for name in ("gcc", "clang"))
 PARAMS = {f"choice_{i}": i for i in range(20)}
 # Run in a process of its own, which has imported what a run would have.
 OWN_REPORT = """
-import resource, sys, time
+import json, sys, time
 from pathlib import Path
-import kernelrig.cases.folder, kernelrig.judge.decide, kernelrig.results.record
+import kernelrig.cases.folder, kernelrig.judge.decide
+from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord
 folder = Path(sys.argv[1])
+cases = (Result(**json.loads(line)) for line in (folder / "cases.jsonl").open("rb"))
+# A small run still has its results in memory.
+cases = list(cases) if (folder / "cases.jsonl").stat().st_size < 2 << 20 else cases
 start = time.process_time()
 from kernelrig.results.database import connected
 from kernelrig.results.merge import merge
 from kernelrig.results.page import page
-from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord
-import json
-cases = (Result(**json.loads(line)) for line in (folder / "cases.jsonl").open("rb"))
 targets = tuple(TargetRecord(name, "qemu", engine="tflm") for name in sys.argv[2:])
 with connected(None) as database:
     merge(database, StoredRun(RunRecord("run", complete=True), targets, cases, (), 0, folder))
@@ -112,8 +113,12 @@ def measured(*command: object) -> tuple[str, str]:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{command[:3]} failed")
+    # Linux counts what this process held when it forked.
     cpu, megabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    return output, f"{time.monotonic() - start:.2f} s ({cpu:.2f} s of CPU), {megabytes:.0f} MB"
+    return (
+        output,
+        f"{time.monotonic() - start:.2f} s ({cpu:.2f} s of CPU), at most {megabytes:.0f} MB",
+    )
 
 
 def first_screen(page_file: Path, runs: int) -> str:
@@ -146,7 +151,7 @@ def main() -> None:
             print(f"  first screen of {size} kB: {first_screen(page_file, runs)}")
         for count in (2000, 1000 * most):
             with (folder / "cases.jsonl").open("w") as file:
-                file.writelines(json.dumps(vars(each)) + "\n" for each in results(count, True))
+                file.writelines(json.dumps(as_json(each)) + "\n" for each in results(count, True))
             seconds, cost = measured("-c", OWN_REPORT, folder, *(each.name for each in TARGETS))
             print(f"report.html of {count} cases: {float(seconds):.2f} s of CPU; process: {cost}")
 

@@ -75,7 +75,7 @@ class Rig:
         ops = tuple({op.name: op for each in loaded for op in each.ops}.values())
         names = [known] if isinstance(known, str | os.PathLike) else known
         whole = replace(loaded[0], ops=ops, operators=self._operators)
-        self._known = load_known(map(os.fspath, names), whole)
+        self._known = load_known([os.fspath(name) for name in names], whole)
         self._typed = os.fspath(target)
         self._target = load_target(self._typed).spelt(self._operators)
         self.name = self._target.name

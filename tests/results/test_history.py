@@ -164,6 +164,15 @@ def test_a_bad_run_folder_is_refused_and_changes_nothing(tmp_path, history, out,
     assert (path.read_bytes(), history.read_bytes(), (out / "index.html").read_bytes()) == before
 
 
+@pytest.mark.parametrize("record", ["{", "{}", "[]"])
+def test_damage_that_sqlite_cannot_see_is_named_too(tmp_path, history, out, record):
+    shown(out, write_run(tmp_path / "a", [case(1)]), "--history", history)
+    query(history, f"UPDATE runs SET record = '{record}'")
+    done = kernelrig("report", "--history", history, out=out)
+    assert done.status == 2
+    assert "corrupt" in done.output
+
+
 def test_a_report_needs_something_to_show(tmp_path, history, out):
     for arguments in ([], ["--history", history], [tmp_path]):
         assert kernelrig("report", *arguments, out=out).status == 2

@@ -1,6 +1,7 @@
 """Opening a history's file. Nothing is written to one that is not a sound history of ours."""
 
 import contextlib
+import json
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +33,7 @@ def connected(path: Path | None) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.OperationalError as error:
         raise InputError(f"cannot use the history {path or 'of these runs'}: {error}") from None
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise InputError(
             f"{path} is corrupt or not a history ({error}), and was left as it is: restore it, "
             "or merge the run folders into a new one"

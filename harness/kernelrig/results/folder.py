@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.folder import write_case, write_steps
+from kernelrig.cases.folder import FILES, write_case, write_steps
 from kernelrig.errors import InputError
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.link.outcome import Outcome
@@ -26,7 +26,9 @@ from kernelrig.results.tally import Tally
 
 MAX_FAILURE_FOLDERS = 1000
 """For one operator on one target. Later failures have a result and no folder."""
-_FILES = (RESULTS, "junit.xml", "report.html")
+_REMEMBERED = 2500
+"""A run of up to this many results does not have to read its journal back."""
+_OUTPUTS = (RESULTS, "junit.xml", "report.html")
 
 
 class RunFolder:
@@ -39,6 +41,7 @@ class RunFolder:
             for each in (resumed.cases if resumed else ())
             if each.failed or each.known
         )
+        self._remembered: list[Result] | None = None if resumed else []
         path.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(path / ".lock", blocking=False)
         try:
@@ -49,7 +52,7 @@ class RunFolder:
         with replacing(path / JOURNAL) as draft, draft.open("wb") as file:
             file.write(_line({"format": FORMAT, "run": as_json(run)}))
             file.writelines(_line(as_json(record)) for record in earlier)
-        for name in _FILES:
+        for name in _OUTPUTS:
             (path / name).unlink(missing_ok=True)
         for description in () if resumed else (path / FAILURES).glob("*/case.json"):
             shutil.rmtree(description.parent)
@@ -57,6 +60,10 @@ class RunFolder:
 
     def add(self, record: Result | TargetRecord) -> None:
         self._journal.write(_line(as_json(record)))
+        if isinstance(record, Result) and self._remembered is not None:
+            self._remembered.append(record)
+            if len(self._remembered) > _REMEMBERED:
+                self._remembered = None
 
     def keep_failure(
         self,
@@ -71,11 +78,18 @@ class RunFolder:
         if self._kept[target, case.op] > MAX_FAILURE_FOLDERS and not always:
             return None
         folder = self.path / FAILURES / case.id
-        write_case(case, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Another target may have failed this case, and a kill must not spoil what it left.
+        scratch = self.path / ".case.part"
+        write_case(case, scratch)
+        for name in FILES:
+            (scratch / name).replace(folder / name)
+        scratch.rmdir()
         with contextlib.suppress(MisshapenError):
             if case.valid and (actual := as_arrays(case, outcome.outputs)):
                 steps = {"actual": actual, "expected": case.expected(arithmetic)}
-                write_steps(folder / f"on-{target}.npz", steps)
+                with replacing(folder / f"on-{target}.npz") as draft:
+                    write_steps(draft, steps)
         return folder
 
     def _case_lines(self) -> Iterator[bytes]:
@@ -85,8 +99,8 @@ class RunFolder:
     def results(self, target: str | None = None) -> Iterator[Result]:
         # Most lines of other targets need not be parsed.
         name = json.dumps(target).encode() if target else b""
-        results = (Result(**json.loads(line)) for line in self._case_lines() if name in line)
-        return (each for each in results if target in (None, each.target))
+        read = (Result(**json.loads(line)) for line in self._case_lines() if name in line)
+        return (each for each in self._remembered or read if target in (None, each.target))
 
     def finish(
         self,
@@ -119,15 +133,10 @@ class RunFolder:
             if history:
                 with connected(history) as database:
                     merge(database, stored())
-        except (InputError, OSError):
+        finally:
             # The results are whole, and can be merged later.
-            self._close()
-            raise
-        self._close()
-
-    def _close(self) -> None:
-        (self.path / JOURNAL).unlink()
-        self._lock.release()
+            (self.path / JOURNAL).unlink()
+            self._lock.release()
 
 
 def _line(content: object) -> bytes:

@@ -4,10 +4,11 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kernelrig.results.record import Finding, Result, RunRecord, State, TargetRecord
 
+R = TypeVar("R")
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _WORST_LAST = {"passed": 0, "known": 1, "failed": 2}
 
@@ -60,6 +61,15 @@ class Exhibit(NamedTuple):
     evidence: dict[str, Any] | None
 
 
+def read_record(kind: type[R], text: str) -> R:
+    """A later kernelrig may have added fields to the same format."""
+    try:
+        fields = json.loads(text).items()
+        return kind(**{name: value for name, value in fields if name in kind.__annotations__})
+    except (TypeError, AttributeError) as error:
+        raise sqlite3.DatabaseError(error) from None
+
+
 class History:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -70,14 +80,14 @@ class History:
     def parts(self) -> list[Part]:
         """Oldest first, whatever the order in which they were merged."""
         runs = {
-            row: RunRecord(**json.loads(record))
+            row: read_record(RunRecord, record)
             for row, record in self._rows("SELECT id, record FROM runs")
         }
         rows = self._rows(
             "SELECT parts.id, run, parts.record FROM parts JOIN runs ON runs.id = run"
             " ORDER BY started, uuid, parts.id"
         )
-        return [Part(row, runs[run], TargetRecord(**json.loads(text))) for row, run, text in rows]
+        return [Part(row, runs[run], read_record(TargetRecord, text)) for row, run, text in rows]
 
     def cells(self, parts: Iterable[Part]) -> dict[str, list[Cell]]:
         """By operator."""
@@ -115,7 +125,7 @@ class History:
         )
         for result, finding, evidence in self._rows(query, (cell.id for cell in cells)):
             yield Exhibit(
-                Result(**json.loads(result)),
-                finding and Finding(**json.loads(finding)),
+                read_record(Result, result),
+                finding and read_record(Finding, finding),
                 evidence and json.loads(evidence),
             )

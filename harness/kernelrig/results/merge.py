@@ -11,6 +11,7 @@ from pathlib import Path
 from kernelrig.errors import InputError
 from kernelrig.results.database import transaction
 from kernelrig.results.evidence import read_evidence
+from kernelrig.results.history import read_record
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
 from kernelrig.results.stored import FAILURES, INTERRUPTED
 from kernelrig.results.text import printable
@@ -19,6 +20,7 @@ SHOWN_CASES = 5
 """Of one operator, verdict and state in a run: how many keep their parameters and log."""
 PICTURED_CASES, PICTURED_LAYERS = 2, 32
 """And how many of those keep a picture of the difference. Every layer is shown."""
+_BATCH = 1000
 
 
 @dataclass
@@ -71,7 +73,7 @@ def merge(database: sqlite3.Connection, stored: StoredRun) -> bool:
     with transaction(database, writes=True):
         query = "SELECT id, size, record FROM runs WHERE uuid = ?"
         for row, size, record in database.execute(query, [printable(run.id)]).fetchall():
-            if _progress(RunRecord(**json.loads(record)), size) >= _progress(run, stored.size):
+            if _progress(read_record(RunRecord, record), size) >= _progress(run, stored.size):
                 return False
             database.execute("DELETE FROM runs WHERE id = ?", [row])
         try:
@@ -122,32 +124,20 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
     of_model = run.command == "model"
     most_pictured = PICTURED_LAYERS if of_model else PICTURED_CASES
     cells: dict[tuple[str, str], _Cell] = {}
+    rows: list[tuple[object, ...]] = []
     for position, result in enumerate(stored.cases):
         key, state = (result.target, result.op), result.state
         if key not in cells:
             cells[key] = _Cell(_add(database, "cells (part, op)", parts[result.target], result.op))
         cell = cells[key]
         cell.add(result, state)
-        name = result.digest or "", result.id
-        found = database.execute("SELECT id FROM cases WHERE (digest, name) = (?, ?)", name)
-        (case,) = found.fetchone() or [_add(database, "cases", None, *name)]
         why = printable(result.explanation or "") if state in ("failed", "known") else None
         # A device's count may have 64 bits, and SQLite's integers have 63.
-        count = result.count and float(result.count)
-        database.execute(
-            "INSERT INTO results VALUES (?,?,?,?,?,?,?,?,?)",
-            (
-                cell.id,
-                case,
-                position,
-                result.verdict,
-                state,
-                count,
-                result.arena,
-                result.stack,
-                why,
-            ),
-        )
+        costs = result.count and float(result.count), result.arena, result.stack
+        case = result.digest or "", result.id
+        rows.append((cell.id, position, result.verdict, state, *costs, why, *case))
+        if len(rows) == _BATCH:
+            _flush(database, rows)
         for finding in findings.get((result.target, result.id), ()):
             folder = finding.smallest or f"{FAILURES}/{result.id}"
             _exhibit(database, cell.id, result, finding, stored.folder, folder)
@@ -156,8 +146,19 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
             pictured = state in ("failed", "known") and rank <= most_pictured
             folder = f"{FAILURES}/{result.id}" if pictured else ""
             _exhibit(database, cell.id, result, None, stored.folder, folder)
+    _flush(database, rows)
     for cell in cells.values():
         cell.store(database)
+
+
+def _flush(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None:
+    cases = (row[-2:] for row in rows)
+    database.executemany("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?)", cases)
+    database.executemany(
+        "INSERT INTO results SELECT ?, id, ?,?,?,?,?,?,? FROM cases WHERE (digest, name) = (?, ?)",
+        rows,
+    )
+    rows.clear()
 
 
 def _exhibit(

@@ -38,7 +38,8 @@ function summary() {
   if (failed)
     [state, words] = [
       "failed",
-      `${plural(failed, "failure")}` + (fresh ? `, ${number(fresh)} new` : ""),
+      `${plural(failed, "failure")}` +
+        (fresh ? `, ${fresh < failed ? number(fresh) : "all"} new` : ""),
     ];
   else if (troubled || !(passed + known))
     [state, words] = ["dead", troubled ? trouble : "Nothing was compared"];

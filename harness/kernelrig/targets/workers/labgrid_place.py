@@ -147,11 +147,11 @@ def _serve(place: Place, connection: Connection) -> None:
     while True:
         request, *arguments = connection.recv()
         try:
-            reply = None, getattr(place, request)(*arguments)
+            why, value = None, getattr(place, request)(*arguments)
         except Exception as error:
-            why = error.details() if isinstance(error, grpc.RpcError) else str(error)
-            reply = why or type(error).__name__, None
-        connection.send(reply)
+            words = error.details() if isinstance(error, grpc.RpcError) else str(error)
+            why, value = words or type(error).__name__, None
+        connection.send((why, value))
 
 
 def main() -> None:
