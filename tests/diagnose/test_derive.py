@@ -1,5 +1,6 @@
 import random
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -106,6 +107,25 @@ def test_a_crash_that_hides_a_mismatch_is_a_group_of_its_own():
         ("crash",): "not has_bias",
         ("mismatch",): "true",
     }
+
+
+def test_a_type_with_one_failure_takes_the_condition_of_the_others():
+    def verdict_of(row, _):
+        return "crash" if row["rank"] > 3 else "exact"
+
+    cases = list(results(60, verdict_of))
+    few = [each for each in cases if not each.failed][:9] + [each for each in cases if each.failed][
+        :1
+    ]
+    found = groups.group(replace(each, dtype="int32") if each in few else each for each in cases)
+    assert {each.first.dtype: each.condition for each in found}["int32"] is None
+    groups.pool(found)
+    assert [each.condition for each in found] == ["rank > 3"] * 2
+
+
+def test_two_failures_are_too_few_for_any_condition():
+    cases = [row | {"odd": i < 2} for i, row in enumerate(rows(500))]
+    assert derived(cases, lambda row: row["odd"]) is None
 
 
 def test_counts_cover_the_whole_run_in_memory_that_does_not_grow(monkeypatch):

@@ -93,6 +93,17 @@ def test_the_suggested_entries_excuse_the_run_and_nothing_is_shrunk(
     assert (done.status, done.results["findings"], checks.runs) == (0, [], 60)
 
 
+def test_further_cases_show_when_if_the_run_is_too_short(out):
+    selection = "--dtype", "int8", "--cases", 3
+    short = kernelrig(*UPSTREAM, *selection, "--shrink", 0, out=out)
+    before = essence(short)
+    assert short.results["findings"][0].get("condition") is None
+    done = kernelrig(*UPSTREAM, *selection, *PATIENT, out=out)
+    (finding,) = done.results["findings"]
+    assert (finding["condition"], finding["inside"] + finding["outside"]) == ("padded", 3)
+    assert essence(done) == before
+
+
 def test_an_entry_is_no_wider_than_the_cases_that_were_selected(out):
     done = kernelrig(
         *UPSTREAM, "--where", "pad_before_h > 0 or pad_after_h > 0", "--shrink", 0, out=out

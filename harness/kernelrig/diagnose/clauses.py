@@ -14,6 +14,7 @@ from kernelrig.model import Array
 MAX_NAMES = 96
 _MAX_OPTIONS = 48
 _MAX_TEXT = 40
+_RARE_BITS = 5
 _VECTORS = (2, 4, 8, 16, 32)
 
 
@@ -32,18 +33,21 @@ def clauses(rows: Sequence[Params]) -> list[Clause]:
     names = [name for name in dict.fromkeys(itertools.chain(*rows)) if _can_be_named(name)]
     columns = {name: [row.get(name) for row in rows] for name in names}
     varied = [name for name in names if len(set(columns[name])) > 1][:MAX_NAMES]
-    name_bits = math.log2(len(varied) + 1)
+    # A test on a choice that only some cases have mostly says that they have it, and obscurely.
+    bits = {
+        name: math.log2(len(varied) + 1) + _RARE_BITS * (None in columns[name]) for name in varied
+    }
     found: list[Clause] = []
     numbers: dict[str, Array] = {}
     for name in varied:
         kinds = {type(value) for value in columns[name] if value is not None}
         if kinds <= {int, float}:
             numbers[name] = np.array(columns[name], float)
-            found += _of_number(name, numbers[name], name_bits)
+            found += _of_number(name, numbers[name], bits[name])
         elif kinds in ({bool}, {str}):
-            found += _of_options(name, columns[name], name_bits)
-    for pair in itertools.permutations(numbers, 2):
-        found += _of_pair(*pair, numbers[pair[0]], numbers[pair[1]], 2 * name_bits)
+            found += _of_options(name, columns[name], bits[name])
+    for a, b in itertools.permutations(numbers, 2):
+        found += _of_pair(a, b, numbers[a], numbers[b], bits[a] + bits[b])
     simplest: dict[tuple[int, bool], Clause] = {}
     for clause in sorted(found, key=lambda each: each.bits):
         simplest.setdefault((clause.rows, clause.is_threshold), clause)

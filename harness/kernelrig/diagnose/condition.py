@@ -19,6 +19,9 @@ _MAX_RULES = 3
 _BEAM = 4
 _MARGIN = 3
 """Bits that each clause must save beyond its own."""
+_FEWEST = 3
+"""Failures under a rule. Among thousands of clauses, one or two cases always share some."""
+_MANY = 300
 _PURITY = 9
 """Failures for each pass, under a rule that is one of several."""
 _AMPLE = 20
@@ -36,6 +39,8 @@ class Derived:
     bits: float
     """To say which cases failed, with its help."""
     is_exact: bool
+    is_settled: bool
+    """Whether there are cases enough for more to be of little use."""
 
 
 def derive(
@@ -43,13 +48,17 @@ def derive(
 ) -> Derived:
     """Probes are no fair sample, so they only choose among clauses that the run cannot."""
     if not passed:
-        return Derived("true", 1, True)
+        return Derived("true", 1, True, len(failed) >= _AMPLE)
     evidence = _Evidence(failed, passed, probes)
     rules = min(evidence.explanations(), key=evidence.bits)
     texts = [" and ".join(clause.text for clause in rule) for rule in evidence.polished(rules)]
     if len(texts) > 1:
         texts = [f"({text})" if " and " in text else text for text in texts]
-    return Derived(" or ".join(texts) or None, evidence.bits(rules), evidence.is_exact(rules))
+    bits, is_exact = evidence.bits(rules), evidence.is_exact(rules)
+    is_settled = (is_exact and evidence.bits([]) - bits > _AMPLE) or len(failed) + len(
+        passed
+    ) > _MANY
+    return Derived(" or ".join(texts) or None, bits, is_exact, is_settled)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -128,7 +137,7 @@ class _Evidence:
                 stated, passes = _stating_bits(rule), rows & self._passed
                 for clause in candidates if passes else ():
                     inside = rows & clause.rows
-                    if inside & failed and inside & passes != passes:
+                    if (inside & failed).bit_count() >= _FEWEST and inside & passes != passes:
                         bits = stated + clause.bits + self._listing(inside, failed)
                         if inside not in longer or bits < longer[inside][0]:
                             longer[inside] = bits, (*rule, clause)

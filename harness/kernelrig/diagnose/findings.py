@@ -5,19 +5,22 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from kernelrig.cases.case import Case
 from kernelrig.cases.folder import read_case
-from kernelrig.choices import Params
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.entry import known_entry
-from kernelrig.diagnose.groups import Group, count, group
+from kernelrig.diagnose.groups import Group, count, group, pool
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.shrink_values import shrink_values
+from kernelrig.diagnose.survey import further_cases, survey
 from kernelrig.diagnose.trials import Failure, SpentError, Trials, input_elements
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge import variants
 from kernelrig.judge.known import KnownFailure
+from kernelrig.judge.verdict import Verdict
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
 from kernelrig.results.folder import FAILURES
@@ -66,12 +69,11 @@ class Diagnosis:
         try:
             groups = self._grouped(name) if self._seconds else []
             deadline = time.monotonic() + self._seconds
-            for done, each in enumerate(groups):
-                if (left := deadline - time.monotonic()) <= 0:
-                    break
-                share = left / min(len(groups) - done, _SHARES)
-                with contextlib.suppress(SpentError):
-                    self._shrink(rig, each, share)
+            for step in (self._shrink, self._survey):
+                for done, each in enumerate(groups):
+                    if (left := deadline - time.monotonic()) > 0:
+                        with contextlib.suppress(SpentError):
+                            step(rig, each, left / min(len(groups) - done, _SHARES))
         except RigError as error:
             self._recorder.note(name, f"Shrinking stopped, since the rig failed: {error}")
         except KeyboardInterrupt:
@@ -79,7 +81,7 @@ class Diagnosis:
             self._recorder.note(name, "Shrinking was interrupted.")
 
     def _shrink(self, rig: Rig, failures: Group, seconds: float) -> None:
-        first, engine = failures.first, rig.device.engine.name
+        first = failures.first
         try:
             case = read_case(self._folder.path / FAILURES / first.id, self._operators)
         except InputError:
@@ -87,12 +89,8 @@ class Diagnosis:
             return
         if case.golden == "given":
             return
-
-        def is_known(params: Params) -> bool:
-            entries = (each for each in self._known if first.verdict in each.verdicts)
-            return any(each.covers(engine, first.op, params) for each in entries)
-
-        trials = Trials(rig, first.verdict, seconds, is_known)
+        trials = Trials(rig, first.verdict, seconds, partial(self._is_known, rig))
+        failures.probes = trials.probes
         self._trials[failures] = input_elements(case), trials
         shrink_choices(case, trials, parse_condition(failures.condition or "true").names)
         if not trials.best and not trials.fails(case):
@@ -101,12 +99,22 @@ class Diagnosis:
         elif trials.best and case.valid and first.verdict not in ("refused", "hang"):
             shrink_values(trials.best.case, trials)
 
+    def _survey(self, rig: Rig, failures: Group, seconds: float) -> None:
+        if not failures.is_settled:
+            cases = further_cases(failures, self._recorder.run, self._operators)
+            survey(rig, failures, cases, seconds, partial(self._is_known, rig))
+
+    def _is_known(self, rig: Rig, case: Case, verdict: Verdict) -> bool:
+        entries = (each for each in self._known if verdict in each.verdicts)
+        return any(each.covers(rig.device.engine.name, case.op, case.params) for each in entries)
+
     def conclude(self, target: str, typed: str) -> None:
         """Records the findings, whether or not the run got as far as shrinking."""
         groups = self._grouped(target)
         for each in groups:
-            if each.condition and each in self._trials:
-                each.explain(self._trials[each][1].probes)
+            if each.probes or each.surveyed:
+                each.explain()
+        pool(groups)
         count(groups, self._results(target))
         self._recorder.add_findings(target, [self._finding(each, typed) for each in groups])
         self._suggest_arithmetic(target)
@@ -176,6 +184,8 @@ def _summary(failures: Group) -> str:
     others = f"; {failures.others} more failed in another way" if failures.others else ""
     if failures.condition is None:
         return f"{subject} fails ({inside}{others}); these cases do not show when"
+    further = f", as found with {failures.surveyed} further cases" if failures.surveyed else ""
     if failures.condition == "true":
-        return f"{subject} fails in every case ({inside}{others})"
-    return f"{subject} fails when {failures.condition} ({inside}; {outside} otherwise{others})"
+        return f"{subject} fails in every case ({inside}{others}){further}"
+    counted = f"{inside}; {outside} otherwise{others}"
+    return f"{subject} fails when {failures.condition} ({counted}){further}"

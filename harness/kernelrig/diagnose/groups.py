@@ -1,7 +1,7 @@
 """A target's failures in groups, from a sample whose size does not grow with the run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from kernelrig.choices import Params, Value
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.diagnose.condition import Derived, Probe, derive
 from kernelrig.errors import InputError
-from kernelrig.judge.verdict import Verdict
+from kernelrig.judge.verdict import FAILURES, Verdict
 from kernelrig.results.record import Result
 
 MAX_SAMPLE = 1500
@@ -51,13 +51,17 @@ class Group:
 
     first: Result
     verdicts: tuple[Verdict, ...]
-    samples: Mapping[_Kind, _Sample]
+    samples: defaultdict[_Kind, _Sample]
     """Of all the cases of this operator and type."""
     condition: str | None = None
     counts: Counter[tuple[bool, bool]] = field(default_factory=Counter)
     """Cases of the whole run, by whether they meet the condition and whether they show the bug."""
     others: int = 0
     """Cases that failed in another way, which could have hidden this bug."""
+    probes: Sequence[Probe] = ()
+    surveyed: int = 0
+    """Cases that were run only to find the condition."""
+    is_settled: bool = False
 
     def shown_by(self, kind: _Kind) -> bool | None:
         """None if a case of this kind cannot tell."""
@@ -69,18 +73,43 @@ class Group:
             False if _STAGES[kind.verdict] > max(map(_STAGES.__getitem__, self.verdicts)) else None
         )
 
-    def explain(self, probes: Sequence[Probe] = ()) -> Derived:
-        sides: dict[bool | None, list[Params]] = defaultdict(list)
-        for kind, sample in self.samples.items():
-            sides[self.shown_by(kind)] += sample
-        derived = derive(sides[True], sides[False], probes)
-        self.condition = derived.text
+    def add_surveyed(self, params: Params, verdict: Verdict) -> None:
+        fails = verdict in FAILURES or verdict in self.verdicts
+        self.samples[_Kind(verdict, fails, False)].add(params)
+        self.surveyed += 1
+
+    def side(self, shown: bool) -> list[Params]:
+        samples = (each for kind, each in self.samples.items() if self.shown_by(kind) is shown)
+        return [params for sample in samples for params in sample]
+
+    def explain(self) -> Derived:
+        derived = derive(self.side(True), self.side(False), self.probes)
+        self.condition, self.is_settled = derived.text, derived.is_settled
         return derived
+
+
+def pool(groups: Iterable[Group]) -> None:
+    """A bug is often the same in every type, and their cases together show it better."""
+    alike = defaultdict(list)
+    for each in groups:
+        alike[each.first.op, frozenset(each.verdicts)].append(each)
+    for some in alike.values():
+        if len(some) == 1 or all(each.is_settled for each in some):
+            continue
+        failed, passed = ([p for each in some for p in each.side(shown)] for shown in (True, False))
+        text = derive(failed, passed, [probe for each in some for probe in each.probes]).text
+        if text is None or "dtype" in (condition := parse_condition(text)).names:
+            continue
+        for each in some:
+            sides = ((params, shown) for shown in (True, False) for params in each.side(shown))
+            if all(_meets(condition, params) == shown for params, shown in sides):
+                each.condition = text
 
 
 def group(results: Iterable[Result]) -> list[Group]:
     """Known failures make no group."""
-    samples: dict[tuple[str, str], dict[_Kind, _Sample]] = defaultdict(lambda: defaultdict(_Sample))
+    samples: dict[tuple[str, str], defaultdict[_Kind, _Sample]]
+    samples = defaultdict(lambda: defaultdict(_Sample))
     groups: dict[tuple[str, str], dict[Verdict, Group]] = defaultdict(dict)
     for result in filter(lambda each: each.compared, results):
         key = result.op, result.dtype

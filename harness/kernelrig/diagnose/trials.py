@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kernelrig.cases.case import Case
-from kernelrig.choices import Params
 from kernelrig.diagnose.condition import Probe
 from kernelrig.errors import InputError
 from kernelrig.judge.verdict import Judgement, Verdict
@@ -30,7 +29,7 @@ class Trials:
     """Keeps the latest case that failed with the wanted verdict. Records no result."""
 
     def __init__(
-        self, rig: Rig, verdict: Verdict, seconds: float, is_known: Callable[[Params], bool]
+        self, rig: Rig, verdict: Verdict, seconds: float, is_known: Callable[[Case, Verdict], bool]
     ) -> None:
         self.verdict = verdict
         self.runs = 0
@@ -50,7 +49,7 @@ class Trials:
         """A known failure is not tried, so that one bug cannot shrink into another."""
         self.check_time()
         try:
-            if self._is_known(case.params):
+            if self._is_known(case, self.verdict):
                 return False
             if case.digest in self._seen:
                 # Other choices made the same bytes.
