@@ -114,3 +114,12 @@ def test_bilinear_stays_inside_when_the_rounded_ratio_overshoots():
     # 1024 / 55 rounds to 19, and 54 * 19 is past the only pixel.
     result = run("RESIZE_BILINEAR", [row([100], "int8"), [1, 55]])
     assert np.ravel(result).tolist() == [100] * 55
+
+
+def test_bilinear_bound_allows_a_rounding_but_not_a_wrong_weight():
+    inputs = [row([1, 3], "float32"), np.int32([1, 4])]
+    tensors = tuple(Tensor(array.dtype.name, array.shape) for array in inputs)
+    node = Node("RESIZE_BILINEAR", tensors, (Tensor("float32", (1, 1, 4, 1)),))
+    golden = row([1, 2, 3, 3], "float32")
+    bound = load_operators()[node.op].bound(node, inputs, golden)
+    assert np.all((np.spacing(golden) < bound) & (bound < golden * 2**-20))

@@ -5,11 +5,14 @@ Output position i lies at i * ratio in the input, where the ratio is that of the
 mapped: i + 1/2 stands for i.
 """
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from kernelrig.numerics import floats
+from kernelrig.numerics import floats, libm
+from kernelrig.numerics.arithmetic import SETTINGS
 from kernelrig.numerics.fixed import round_half_away
 from kernelrig.ops import (
     Arithmetic,
@@ -29,7 +32,11 @@ from kernelrig.ops.sketch import constant, like
 _NEAREST, _BILINEAR = "RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR"
 _ONE = 1 << 10
 """The integer kernel's positions have ten bits of fraction."""
+_UNDERFLOW = 2.0**-145
+"""Each side's eight products may each lose half of the smallest subnormal, times a weight."""
 _MAX_SIZE = 400
+_LONGEST = 130
+_LARGEST, _SAFE = np.finfo(np.float32).max, np.float32(2.0**125)
 
 
 def _ratio(size: int, new_size: int, align_corners: bool) -> tuple[int, int]:
@@ -43,11 +50,11 @@ def _float_steps(node: Node, size: int, new_size: int) -> tuple[Array, Array]:
     return np.arange(new_size, dtype=np.float32) + middle, np.array(above / below, np.float32)
 
 
-def _fixed_positions(node: Node, size: int, new_size: int) -> Array:
+def _fixed_positions(options: Mapping[str, Any], size: int, new_size: int) -> Array:
     """In 1024ths. The ratio is rounded to nearest first, so the error grows along the axis."""
-    above, below = _ratio(size, new_size, node.options.get("align_corners", False))
+    above, below = _ratio(size, new_size, options.get("align_corners", False))
     ratio = (_ONE * above + below // 2) // below
-    start = ratio // 2 - _ONE // 2 if node.options.get("half_pixel_centers") else 0
+    start = ratio // 2 - _ONE // 2 if options.get("half_pixel_centers") else 0
     return start + ratio * np.arange(new_size, dtype=np.int64)
 
 
@@ -71,7 +78,7 @@ def _blend_integers(node: Node, x: Array, new_sizes: list[int], arithmetic: Arit
     """The weighted sum is exact. It is rounded once: ties away from zero, or up if `single`."""
     total = x.astype(np.int64)
     for axis, new_size in enumerate(new_sizes, 1):
-        before, fraction = np.divmod(_fixed_positions(node, x.shape[axis], new_size), _ONE)
+        before, fraction = np.divmod(_fixed_positions(node.options, x.shape[axis], new_size), _ONE)
         low, high = (np.take(total, at, axis, mode="clip") for at in (before, before + 1))
         total = low * _ONE + (high - low) * fraction.reshape(-1, *[1] * (3 - axis))
     down = (total < 0) & ("double-rounding" in arithmetic)
@@ -90,26 +97,55 @@ def _neighbours(
     return [(before.astype(np.int64), np.float32(1) - weight), (after.astype(np.int64), weight)]
 
 
-def _blend_floats(node: Node, x: Array, new_sizes: list[int], arithmetic: Arithmetic) -> Array:
-    """Each pixel times its row's weight, times its column's, summed left column first, plus 0."""
+def _terms(
+    node: Node, x: Array, new_sizes: list[int], arithmetic: Arithmetic
+) -> list[tuple[Array, Array]]:
+    """Left column first: each of four pixels times its row's weight, and its column's weight."""
     rows, columns = (_neighbours(node, x.shape[i + 1], new_sizes[i], arithmetic) for i in (0, 1))
-    terms = [
+    return [
         (floats.multiply(x[:, y][:, :, at], down[:, None, None], arithmetic), across[:, None])
         for at, across in columns
         for y, down in rows
     ]
-    # Of two products that are added, GCC fuses the first.
-    total = floats.multiply(*terms.pop(1), arithmetic)
-    for pixel, weight in terms:
+
+
+def _blend_floats(node: Node, x: Array, new_sizes: list[int], arithmetic: Arithmetic) -> Array:
+    """The first product is rounded, the others are added to it in turn, and so is a last +0."""
+    first, *others = _terms(node, x, new_sizes, arithmetic)
+    total = floats.multiply(*first, arithmetic)
+    for pixel, weight in others:
         total = floats.multiply_add(pixel, weight, total, arithmetic)
     return total + np.float32(0)
 
 
-def _sizes(c: Choices, name: str, room: int, stretched: bool) -> tuple[int, int]:
-    size = c.integer(name, 1, min(room, 3 if stretched else 9))
-    if stretched:
-        return size, c.integer(f"new_{name}", size, 130)
+def _bound(node: Node, inputs: Inputs, golden: Array) -> Array:
+    """A compiler may fuse either of the first two products, and a kernel may reorder the sum.
+
+    In any order, a pixel goes through two products and at most three additions on each side.
+    """
+    x, new_sizes = inputs
+    either = [Arithmetic.of([variant]) for variant in SETTINGS["multiply_add"]]
+    sizes = [
+        sum(libm.magnitude(pixel) * np.abs(weight) for pixel, weight in terms)
+        for terms in (_terms(node, x, new_sizes.tolist(), each) for each in either)
+    ]
+    return np.asarray(2 * libm.roundings(5) * np.maximum(*sizes) + _UNDERFLOW)
+
+
+def _overshoots(options: Mapping[str, Any], size: int, new_size: int) -> bool:
+    """Whether the error of the integer kernel's ratio carries a position past the last pixel."""
+    return bool(_fixed_positions(options, size, new_size)[-1] >= size * _ONE)
+
+
+def _sizes(c: Choices, name: str, room: int) -> tuple[int, int]:
+    size = c.integer(name, 1, min(room, 9))
     return size, c.integer(f"new_{name}", 1, min(room, 2 * size + 3), edges=(size, 2 * size))
+
+
+def _stretched_sizes(c: Choices, name: str, options: Mapping[str, Any]) -> tuple[int, int]:
+    size = c.integer(name, 1, 3)
+    edge = next((n for n in range(size, _LONGEST) if _overshoots(options, size, n)), 0)
+    return size, c.note(f"new_{name}", c.integer("stretched_to", size, _LONGEST, edges=(edge,)))
 
 
 def draw(op: str, c: Choices) -> Draft:
@@ -122,28 +158,29 @@ def draw(op: str, c: Choices) -> Draft:
     stretch = c.pick("stretch", ("none",) * 8 + ("height", "width"))
     sizes, room = {}, _MAX_SIZE // batch
     for name in ("width", "height") if stretch == "width" else ("height", "width"):
-        sizes[name] = _sizes(c, name, room, name == stretch)
+        sizes[name] = (
+            _stretched_sizes(c, name, options) if name == stretch else _sizes(c, name, room)
+        )
         room //= max(sizes[name])
     channels = c.integer("channels", 1, min(17, room), VECTOR_EDGES)
     old, new = zip(sizes["height"], sizes["width"], strict=True)
+    if op == _BILINEAR:
+        beyond = any(_overshoots(options, *each) for each in sizes.values())
+        c.note("overshoots", dtype == "int8" and beyond)
 
     sketch = Sketch(c)
     shape = (batch, *old, channels)
     if op == _NEAREST:
         x = sketch.cargo("input", dtype, shape)
     elif dtype == "float32":
-        x = sketch.input("input", dtype, shape)
+        # At the border a weight is over 1, and whether a product then overflows depends on fusing.
+        steps = sketch.values("input", dtype, shape)
+        x = sketch.feed(dtype, [np.where(np.abs(step) == _LARGEST, _SAFE, step) for step in steps])
     else:
         quantisation = Quantisation((0.0625,), (sketch.zero_point("input", dtype),))
         x = sketch.input("input", dtype, shape, quantisation)
     inputs = [x, constant(np.array(new, np.int32))]
-    draft = sketch.one_node(op, inputs, like(x, (batch, *new, channels)), **options)
-    if op == _BILINEAR:
-        ends = (
-            _fixed_positions(draft.graph.nodes[0], a, b)[-1] >= a * _ONE for a, b in sizes.values()
-        )
-        c.note("overshoots", dtype == "int8" and any(ends))
-    return draft
+    return sketch.one_node(op, inputs, like(x, (batch, *new, channels)), **options)
 
 
 RESIZE_NEAREST_NEIGHBOR = Operator(_NEAREST, partial(draw, _NEAREST), nearest, moves_data=True)
@@ -152,4 +189,5 @@ RESIZE_BILINEAR = Operator(
     partial(draw, _BILINEAR),
     bilinear,
     settings=("rounding", "multiply_add", "subnormals"),
+    bound=_bound,
 )
