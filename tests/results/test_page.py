@@ -134,7 +134,7 @@ def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
     layer = replace(layer, stored_outputs=())
     crash = Judgement("crash", HOSTILE), Outcome("crash", log=HOSTILE)
     recorder.add("board", layer, *crash, layer=0, tensor=HOSTILE)
-    recorder.complain("board", [HOSTILE])
+    recorder.complain("board", [f"{HOSTILE}\n\t'\""])
     recorder.finish(True)
 
     page.goto((out / "report.html").as_uri())
@@ -148,4 +148,5 @@ def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
     crashed, problem = suite
     assert (suite.tests, suite.failures, suite.errors) == (2, 1, 1)
     assert (crashed.classname, crashed.system_out) == (f"board.{SPELT}", SPELT)
-    assert [each.result[0].message for each in (crashed, problem)] == [f"crash: {SPELT}", SPELT]
+    assert crashed.result[0].message == f"crash: {SPELT}"
+    assert problem.result[0].message == f"{SPELT}\n\t'\""

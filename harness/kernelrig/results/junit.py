@@ -1,8 +1,8 @@
 """Results as JUnit XML, written as they are read."""
 
 from collections.abc import Callable, Iterable, Mapping
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape, quoteattr
 
 from kernelrig.results.record import Result, TargetRecord
 from kernelrig.results.tally import Tally
@@ -54,8 +54,9 @@ def _case(result: Result) -> str:
 
 
 def _open(tag: str, **attributes: object) -> str:
-    pairs = (f" {name}={quoteattr(printable(str(value)))}" for name, value in attributes.items())
-    return f"<{tag}{''.join(pairs)}>"
+    pairs = (f' {name}="{escape(printable(str(value)))}"' for name, value in attributes.items())
+    # A parser would turn these into spaces.
+    return f"<{tag}{''.join(pairs)}>".replace("\n", "&#10;").replace("\t", "&#9;")
 
 
 def _element(tag: str, text: str, **attributes: object) -> str:
