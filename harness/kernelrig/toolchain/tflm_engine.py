@@ -17,7 +17,7 @@ from kernelrig.toolchain.recipe import Recipe
 
 FOLDER = FIRMWARE / "engines" / "tflm"
 _MICRO = "tensorflow/lite/micro"
-_PREFIXES = ("", "edge-impulse-sdk/")
+_PREFIXES = ("edge-impulse-sdk/", "")
 _RESOLVER = "micro_mutable_op_resolver.h"
 _HEADERS = (
     *("debug_log.h", "memory_helpers.h", "memory_planner/greedy_memory_planner.h"),
@@ -48,6 +48,8 @@ def tflm_parts(recipe: Recipe) -> EngineParts:
     # As system headers, the library's are not held to our warnings.
     flags = [*(f"-I{folder}" for folder in folders), *(f"-isystem{f}" for f in recipe.include)]
     sources, link_flags = sorted(FOLDER.glob("*.cc")), ["-lstdc++", "-lm"]
+    if _find_headers(recipe.include)[0]:
+        sources += sorted(FOLDER.glob("edge_impulse/*.cc"))
     if CPUS[recipe.cpu].arch:
         sources += sorted(FOLDER.glob("bare/*.c"))
         if not any("specs" in flag for flag in recipe.flags):
@@ -96,7 +98,7 @@ def adapter_headers(
 
 
 def _find_headers(include: tuple[Path, ...]) -> tuple[str, Path]:
-    for prefix in reversed(_PREFIXES):
+    for prefix in _PREFIXES:
         for folder in include:
             if (folder / f"{prefix}{_MICRO}" / _RESOLVER).is_file():
                 return prefix, folder / f"{prefix}{_MICRO}"
