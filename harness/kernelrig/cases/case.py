@@ -5,6 +5,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from kernelrig.choices import Params
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph
@@ -30,8 +32,6 @@ class Case:
     operators: Operators
     valid: bool = True
     golden: Literal["reference", "given"] = "reference"
-    remark: str = ""
-    """What to know about this case's goldens if it fails."""
     origin: tuple[int, int] | None = None
     """The seed and index from which it was drawn."""
     stored_model: bytes | None = None
@@ -72,10 +72,26 @@ class Case:
             digest.update(len(part).to_bytes(8, "little") + part)
         return digest.hexdigest()
 
+    @functools.cached_property
+    def has_our_goldens(self) -> bool:
+        """Stored goldens always count. Only those that are still ours may be recomputed."""
+        if self.golden == "given" or self.stored_outputs is None or not self.valid:
+            return self.golden == "reference"
+        try:
+            ours = self.computed(Arithmetic())
+        except InputError:
+            # A plugin's operator that is not loaded, or a model that was edited.
+            return False
+        return all(
+            a.tobytes() == b.tobytes() or np.array_equal(a, b, equal_nan=True)
+            for fresh, stored in zip(ours, self.stored_outputs, strict=True)
+            for a, b in zip(fresh, stored, strict=True)
+        )
+
     @property
     def settings(self) -> set[str]:
         """The arithmetic settings on which the goldens may depend: none, if a user gave them."""
-        if self.golden == "given" or not self.valid:
+        if not self.valid or not self.has_our_goldens:
             return set()
         return {name for node in self.graph.all_nodes for name in self.operators[node.op].settings}
 

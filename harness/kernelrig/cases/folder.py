@@ -1,10 +1,10 @@
 """A case as a folder of model.tflite, data.npz and case.json."""
 
+import io
 import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,7 +18,6 @@ from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph, Tensor
 from kernelrig.model.graph import SIZED_TYPES, storage
 from kernelrig.model.read import MAX_MODEL_BYTES, read_model
-from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.registry import Operators
 
@@ -76,29 +75,15 @@ def read_case(folder: Path, operators: Operators) -> Case:
     model = (folder / "model.tflite").read_bytes()
     graph = read_model(model, folder / "model.tflite")
     inputs, outputs = _read_steps(folder / "data.npz", file, graph)
-    op = next((name for name in operators if name.casefold() == file.op.casefold()), file.op)
+    alike = (name for name in operators if name.casefold() == file.op.casefold())
+    op = file.op if file.op in operators else next(alike, file.op)
     params = {name.casefold(): value for name, value in file.params.items()}
     draft = Draft(graph, inputs, file.reset_before)
-    case = Case(file.id, op, file.dtype.casefold(), params, draft, operators, file.valid)
-    case = replace(case, stored_model=model, stored_outputs=outputs)
-    if file.golden == "given":
-        return replace(case, golden="given")
-    return _with_goldens_checked(case) if file.valid else case
-
-
-def _with_goldens_checked(case: Case) -> Case:
-    """Stored goldens always count. Only those that are still ours may be recomputed."""
-    try:
-        ours = case.computed(Arithmetic())
-    except InputError:
-        # A plugin's operator that is not loaded, or a model that was edited.
-        return replace(case, golden="given")
-    for fresh, stored in zip(ours, case.outputs, strict=True):
-        for a, b in zip(fresh, stored, strict=True):
-            if a.tobytes() != b.tobytes() and not np.array_equal(a, b, equal_nan=True):
-                remark = "the stored golden is not what this kernelrig's reference computes"
-                return replace(case, golden="given", remark=remark)
-    return case
+    return Case(
+        *(file.id, op, file.dtype.casefold(), params, draft, operators, file.valid, file.golden),
+        stored_model=model,
+        stored_outputs=outputs,
+    )
 
 
 def read_description(folder: Path) -> CaseFile:
@@ -126,8 +111,12 @@ def read_arrays(path: Path) -> dict[str, Array]:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
                 raise InputError(f"{path} unpacks to over the limit of {MAX_DATA_BYTES} bytes")
-        with np.load(path, allow_pickle=False) as arrays:
-            return {name: np.asarray(array) for name, array in arrays.items()}
+            return {
+                member.filename.removesuffix(".npy"): np.lib.format.read_array(
+                    io.BytesIO(archive.read(member)), allow_pickle=False
+                )
+                for member in archive.infolist()
+            }
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, MemoryError) as e:
         raise InputError(f"{path} is truncated, corrupt or not an .npz of arrays: {e}") from None
 

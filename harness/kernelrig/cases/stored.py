@@ -1,5 +1,6 @@
 """The cases under a folder."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
@@ -17,7 +18,9 @@ def stored_cases(
     if not root.is_dir():
         raise InputError(f"{root} is not a folder: write cases there with `kernelrig vectors`")
     # A folder with a file missing counts, so that it is refused and not passed over.
-    folders = sorted({path.parent for path in root.rglob("*") if path.name in FILES})
+    folders = sorted(
+        Path(at) for at, _, names in os.walk(root, onerror=_unreadable) if set(names) & set(FILES)
+    )
     if not folders:
         raise InputError(f"{root} holds no case: a case is a folder with {', '.join(FILES)}")
     wanted = {op.casefold() for op in ops}
@@ -37,3 +40,8 @@ def stored_cases(
         return filter(selection.takes, (read_case(folder, operators) for folder in chosen))
 
     return read, len(chosen)
+
+
+def _unreadable(error: OSError) -> None:
+    """The cases in a folder that cannot be listed must not be passed over."""
+    raise error

@@ -87,7 +87,7 @@ class Diagnosis:
         except InputError:
             # Only so many failures of an operator get a folder.
             return
-        if case.golden == "given":
+        if not case.has_our_goldens:
             return
         trials = Trials(rig, first.verdict, seconds, partial(self._is_known, rig))
         failures.probes = trials.probes

@@ -50,7 +50,9 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
         parts.append(f"{len(found)} outputs differ in all")
     if not beyond:
         parts.append("all are within the operator's error bound")
-    parts += [matching_variants(case, actual, arithmetic), case.remark]
+    parts.append(matching_variants(case, actual, arithmetic))
+    if case.golden == "reference" and not case.has_our_goldens:
+        parts.append("the stored golden is not what this kernelrig's reference computes")
     return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
 
 

@@ -1,13 +1,16 @@
-"""Writes FlatBuffers (flatbuffers.dev/internals) whose table fields all fit in 32 bits.
+"""Reads and writes FlatBuffers (flatbuffers.dev/internals) whose table fields fit in 32 bits.
 
-The flatbuffers package writes a number at a time, which took longer than running most cases.
+The flatbuffers package moves a number at a time, which takes longer than running most cases.
 """
 
 import functools
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 _LARGEST_ALIGNMENT = 16
+_MOST_FIELDS = 16
+_UINT = struct.Struct("<I")
 
 
 class Offset(int):
@@ -73,3 +76,54 @@ def _vtable(layout: tuple[bool, ...]) -> bytes:
         slots.pop()
     entries = [4 + 2 * len(slots), 4 + 4 * sum(layout), *slots] + [0] * (len(slots) % 2)
     return struct.pack(f"<{len(entries)}H", *entries)
+
+
+class Table:
+    """Fields are numbered as in the schema. Raises struct.error or ValueError at a bad offset."""
+
+    def __init__(self, file: bytes, pointer: int = 0) -> None:
+        """The table to which the offset at `pointer` leads: by default, the root."""
+        self._file = file
+        self.position = pointer + _UINT.unpack_from(file, pointer)[0]
+        vtable = self.position - struct.unpack_from("<i", file, self.position)[0]
+        if vtable < 0:
+            raise ValueError("an offset leads before its start")
+        count = struct.unpack_from("<H", file, vtable)[0] // 2 - 2
+        self._slots = struct.unpack_from(f"<{min(count, _MOST_FIELDS)}H", file, vtable + 4)
+
+    def __contains__(self, field: int) -> bool:
+        return field < len(self._slots) and self._slots[field] != 0
+
+    def scalar(self, field: int, code: str, default: int = 0) -> int:
+        if field not in self:
+            return default
+        return int(
+            struct.unpack_from(f"<{code}", self._file, self.position + self._slots[field])[0]
+        )
+
+    def table(self, field: int) -> "Table | None":
+        return Table(self._file, self.position + self._slots[field]) if field in self else None
+
+    def _vector(self, field: int, width: int, limit: int) -> range:
+        """The position of each element."""
+        if field not in self:
+            return range(0)
+        pointer = self.position + self._slots[field]
+        head = pointer + _UINT.unpack_from(self._file, pointer)[0]
+        (count,) = _UINT.unpack_from(self._file, head)
+        if head + 4 + count * width > len(self._file):
+            raise ValueError(f"a list of {count} items runs past its end")
+        if count > limit:
+            raise ValueError(f"a list of {count} items, where the limit is {limit}")
+        return range(head + 4, head + 4 + count * width, width)
+
+    def numbers(self, field: int, code: str, limit: int) -> tuple[Any, ...]:
+        places = self._vector(field, struct.calcsize(code), limit)
+        return struct.unpack_from(f"<{len(places)}{code}", self._file, places.start)
+
+    def content(self, field: int) -> memoryview:
+        places = self._vector(field, 1, len(self._file))
+        return memoryview(self._file)[places.start : places.stop]
+
+    def tables(self, field: int, limit: int) -> list["Table"]:
+        return [Table(self._file, pointer) for pointer in self._vector(field, 4, limit)]

@@ -1,13 +1,14 @@
 """The graphs of a .tflite file. Checks the file's structure, not its operators' rules."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
+import flatbuffers
 import numpy as np
 
 from kernelrig.errors import InputError
 from kernelrig.model.custom import CustomOptions
+from kernelrig.model.flat import Table
 from kernelrig.model.graph import (
     SIZED_TYPES,
     Array,
@@ -28,22 +29,26 @@ MAX_SUBGRAPHS = 1024
 MAX_NESTING = 16
 _MAX_NAME_BYTES = 512
 
+# Field numbers in the tables of TFLite's schema.fbs.
+_MODEL_CODES, _MODEL_SUBGRAPHS, _MODEL_BUFFERS = 1, 2, 4
+_CODE_SMALL, _CODE_CUSTOM, _CODE_VERSION, _CODE_WIDE = range(4)
+_GRAPH_TENSORS, _GRAPH_INPUTS, _GRAPH_OUTPUTS, _GRAPH_NODES = range(4)
+_SHAPE, _TYPE, _BUFFER, _NAME, _QUANTISATION, _IS_VARIABLE = range(6)
+_SCALES, _ZERO_POINTS, _AXIS = 2, 3, 6
+_NODE_CODE, _NODE_INPUTS, _NODE_OUTPUTS, _OPTIONS_TYPE, _OPTIONS, _CUSTOM_OPTIONS = range(6)
+_NODE_INTERMEDIATES = 8
+_BUFFER_DATA = 0
+
 
 def read_model(data: bytes, source: object) -> Graph:
     if data[4:8] != IDENTIFIER:
         raise InputError(f"{source} is not a .tflite model: its {len(data)} bytes lack TFL3 at 4")
     try:
-        return _Model(fb.Model.GetRootAs(data)).graph(0)
+        return _Model(data).graph(0)
     except BAD_OFFSET as error:
         raise InputError(
             f"{source} is truncated or corrupt ({len(data)} bytes; {error}): copy it again"
         ) from None
-
-
-def _items(get: Callable[[int], Any], count: int, limit: int = MAX_ITEMS) -> list[Any]:
-    if count > limit:
-        raise ValueError(f"a list of {count} items, where the limit is {limit}")
-    return [get(index) for index in range(count)]
 
 
 def _at(items: list[Any], index: int, what: str) -> Any:
@@ -55,12 +60,14 @@ def _at(items: list[Any], index: int, what: str) -> Any:
 class _Model:
     """Reads each subgraph once, when the first node calls it."""
 
-    def __init__(self, model: Any) -> None:
-        self._subgraphs = _items(model.Subgraphs, model.SubgraphsLength(), MAX_SUBGRAPHS)
-        buffers = _items(model.Buffers, model.BuffersLength())
-        self._contents = [each.DataAsNumpy() if each.DataLength() else None for each in buffers]
-        codes = _items(model.OperatorCodes, model.OperatorCodesLength())
-        self._codes = [(_op_name(code), code.Version()) for code in codes]
+    def __init__(self, file: bytes) -> None:
+        model = Table(file)
+        self._file = file
+        self._subgraphs = model.tables(_MODEL_SUBGRAPHS, MAX_SUBGRAPHS)
+        buffers = model.tables(_MODEL_BUFFERS, MAX_ITEMS)
+        self._contents = [buffer.content(_BUFFER_DATA) for buffer in buffers]
+        codes = model.tables(_MODEL_CODES, MAX_ITEMS)
+        self._codes = [(_op_name(code), code.scalar(_CODE_VERSION, "i", 1)) for code in codes]
         self._graphs: dict[int, Graph] = {}
         self._heights: dict[Graph | None, int] = {}
 
@@ -73,32 +80,32 @@ class _Model:
             self._heights[graph] = max(below, default=0)
         return self._graphs[index]
 
-    def _read(self, graph: Any, depth: int) -> Graph:
-        tables = _items(graph.Tensors, graph.TensorsLength())
+    def _read(self, graph: Table, depth: int) -> Graph:
+        tables = graph.tables(_GRAPH_TENSORS, MAX_ITEMS)
         tensors = [_tensor(table, self._contents) for table in tables]
 
-        def named(get: Callable[[int], int], count: int, optional: bool = False) -> tuple[Any, ...]:
+        def named(table: Table, field: int, optional: bool = False) -> tuple[Any, ...]:
             return tuple(
                 None if optional and number == -1 else _at(tensors, number, "tensor")
-                for number in _items(get, count)
+                for number in table.numbers(field, "i", MAX_ITEMS)
             )
 
         nodes = []
-        for node in _items(graph.Operators, graph.OperatorsLength()):
-            op, version = _at(self._codes, node.OpcodeIndex(), "operator code")
-            inputs = named(node.Inputs, node.InputsLength(), optional=True)
-            outputs = named(node.Outputs, node.OutputsLength())
-            intermediates = named(node.Intermediates, node.IntermediatesLength())
-            options = self._options(node, depth)
-            nodes.append(Node(op, inputs, outputs, options, intermediates, version))
-        inputs = named(graph.Inputs, graph.InputsLength())
-        outputs = named(graph.Outputs, graph.OutputsLength())
-        return Graph(tuple(nodes), inputs, outputs, tuple(tensors))
+        for node in graph.tables(_GRAPH_NODES, MAX_ITEMS):
+            op, version = _at(self._codes, node.scalar(_NODE_CODE, "I"), "operator code")
+            ends = named(node, _NODE_INPUTS, optional=True), named(node, _NODE_OUTPUTS)
+            intermediates = named(node, _NODE_INTERMEDIATES)
+            nodes.append(Node(op, *ends, self._options(node, depth), intermediates, version))
+        ends = named(graph, _GRAPH_INPUTS), named(graph, _GRAPH_OUTPUTS)
+        return Graph(tuple(nodes), *ends, tuple(tensors))
 
-    def _options(self, node: Any, depth: int) -> dict[str, Any]:
-        if node.CustomOptionsLength():
-            return CustomOptions(node.CustomOptionsAsNumpy().tobytes())
-        table = fb.BuiltinOptionsCreator(node.BuiltinOptionsType(), node.BuiltinOptions())
+    def _options(self, node: Table, depth: int) -> dict[str, Any]:
+        if custom := node.content(_CUSTOM_OPTIONS):
+            return CustomOptions(bytes(custom))
+        # The bindings know each field's width and default.
+        found = node.table(_OPTIONS)
+        place = found and flatbuffers.table.Table(self._file, found.position)
+        table = fb.BuiltinOptionsCreator(node.scalar(_OPTIONS_TYPE, "B"), place)
         if table is None:
             return {}
         options = {}
@@ -110,26 +117,27 @@ class _Model:
         return options
 
 
-def _op_name(code: Any) -> str:
-    number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+def _op_name(code: Table) -> str:
+    number = max(code.scalar(_CODE_WIDE, "i"), code.scalar(_CODE_SMALL, "b"))
     name = BUILTIN_NAMES.get(number, f"builtin {number}")
-    return str((code.CustomCode() or b"CUSTOM").decode()) if name == "CUSTOM" else name
+    return (str(code.content(_CODE_CUSTOM), "utf-8") or name) if name == "CUSTOM" else name
 
 
-def _tensor(tensor: Any, contents: list[Array | None]) -> Tensor:
-    element_type = type_name(tensor.Type())
-    shape = tuple(_items(tensor.Shape, tensor.ShapeLength(), MAX_RANK))
-    raw = _at(contents, tensor.Buffer(), "buffer")
-    variable = bool(tensor.IsVariable())
+def _tensor(tensor: Table, contents: list[memoryview]) -> Tensor:
+    element_type = type_name(tensor.scalar(_TYPE, "b"))
+    shape = tensor.numbers(_SHAPE, "i", MAX_RANK)
+    buffer = tensor.scalar(_BUFFER, "I")
+    raw = _at(contents, buffer, "buffer")
+    variable = bool(tensor.scalar(_IS_VARIABLE, "B"))
     may_be_constant = element_type in SIZED_TYPES and not variable
     data = None
-    if may_be_constant and raw is not None:
-        data = _unpacked(element_type, shape, raw)
-    elif may_be_constant and tensor.Buffer() and 0 in shape:
+    if may_be_constant and raw:
+        data = _unpacked(element_type, shape, np.frombuffer(raw, np.uint8))
+    elif may_be_constant and buffer and 0 in shape:
         data = np.zeros(shape, storage(element_type))
-    quantisation = _quantisation(tensor.Quantization())
-    name = (tensor.Name() or b"")[:_MAX_NAME_BYTES].decode(errors="replace")
-    return Tensor(element_type, shape, quantisation, data, not tensor.ShapeIsNone(), variable, name)
+    quantisation = _quantisation(tensor.table(_QUANTISATION))
+    name = str(tensor.content(_NAME)[:_MAX_NAME_BYTES], "utf-8", "replace")
+    return Tensor(element_type, shape, quantisation, data, _SHAPE in tensor, variable, name)
 
 
 def _unpacked(element_type: str, shape: tuple[int, ...], raw: Array) -> Array:
@@ -142,8 +150,11 @@ def _unpacked(element_type: str, shape: tuple[int, ...], raw: Array) -> Array:
     return raw[:needed].view(storage(element_type)).reshape(shape)
 
 
-def _quantisation(table: Any) -> Quantisation | None:
-    if table is None or not table.ScaleLength() or not table.ZeroPointLength():
+def _quantisation(table: Table | None) -> Quantisation | None:
+    if table is None:
         return None
-    scales, zero_points = table.ScaleAsNumpy().tolist(), table.ZeroPointAsNumpy().tolist()
-    return Quantisation(tuple(scales), tuple(zero_points), table.QuantizedDimension())
+    scales = table.numbers(_SCALES, "f", MAX_MODEL_BYTES)
+    zero_points = table.numbers(_ZERO_POINTS, "q", MAX_MODEL_BYTES)
+    if not scales or not zero_points:
+        return None
+    return Quantisation(scales, zero_points, table.scalar(_AXIS, "i"))
