@@ -11,9 +11,9 @@ _FUNCTION = re.compile(r"^[a-z][^\n(=;]*?(\w+)\(", re.MULTILINE)
 _OPERAND = r"\w+(?:(?:->|\.)\w+|\[[^][]*\])*"
 _BALANCED = r"(?:[^()\n]|\([^()\n]*\))*"
 _COMPARISONS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="}
-_TWINS = (("height", "width"), ("rows", "columns"), ("row", "column"), ("top", "left"))
-_TWINS += (("h", "w"), ("y", "x"), ("HEIGHT", "WIDTH"), ("H", "W"))
-_OTHER_AXIS = dict(_TWINS) | {second: first for first, second in _TWINS}
+_ALONG_HEIGHT = ("height", "HEIGHT", "h", "H", "rows", "row", "top", "y")
+_ALONG_WIDTH = ("width", "WIDTH", "w", "W", "columns", "column", "left", "x")
+_OTHER_AXIS = dict(zip(_ALONG_HEIGHT + _ALONG_WIDTH, _ALONG_WIDTH + _ALONG_HEIGHT, strict=True))
 
 _RULES = (
     *(("comparison", f"(?<= ){old}(?= )", new) for old, new in _COMPARISONS.items()),

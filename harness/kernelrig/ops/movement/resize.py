@@ -126,10 +126,10 @@ def _bound(node: Node, inputs: Inputs, golden: Array) -> Array:
     x, new_sizes = inputs
     either = [Arithmetic.of([variant]) for variant in SETTINGS["multiply_add"]]
     sizes = [
-        sum(libm.magnitude(pixel) * np.abs(weight) for pixel, weight in terms)
+        np.sum([libm.magnitude(pixel) * np.abs(weight) for pixel, weight in terms], axis=0)
         for terms in (_terms(node, x, new_sizes.tolist(), each) for each in either)
     ]
-    return np.asarray(2 * libm.roundings(5) * np.maximum(*sizes) + _UNDERFLOW)
+    return np.asarray(2 * libm.roundings(5) * np.max(sizes, axis=0) + _UNDERFLOW)
 
 
 def _overshoots(options: Mapping[str, Any], size: int, new_size: int) -> bool:
