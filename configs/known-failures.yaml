@@ -103,7 +103,7 @@ failures:
   - engine: tflm
     op: RESIZE_BILINEAR
     where: overshoots
-    verdicts: [mismatch, memory]
+    verdicts: [mismatch, memory, crash]
     reason: >-
       The int8 kernel rounds the ratio of sizes to ten bits. In a large enlargement the error carries
       the last positions past the input, and ComputeInterpolationValuesInteger in
