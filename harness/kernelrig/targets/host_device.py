@@ -21,6 +21,10 @@ _WORKER = Path(workers.__file__).with_name("host_runtime.py")
 _BOOT = 120.0
 
 
+class _OutlivedError(RigError):
+    """The runtime crashed, and the worker is ready for the next case."""
+
+
 class HostDevice:
     def __init__(
         self, engine: str, python: str, runtime: str, fills: tuple[int, ...], timeout: float
@@ -38,7 +42,9 @@ class HostDevice:
     def _start(self) -> str:
         self._pending.clear()
         # Idle BLAS threads would spin on the cores that the rig needs.
-        self._process = Process(self._name, self._command, {"OPENBLAS_NUM_THREADS": "1"})
+        self._process = Process(
+            self._name, self._command, {"OPENBLAS_NUM_THREADS": "1"}, whole_group=True
+        )
         try:
             version = str(self._reply(self._process, _BOOT)["version"])
         except TimeoutError:
@@ -60,9 +66,12 @@ class HostDevice:
             if ended:
                 del self._pending[: len(message) + 2]
                 try:
-                    return json.loads(message)
+                    reply = json.loads(message)
                 except ValueError:
                     raise RigError(f"{self._name} printed bytes that spoilt its reply") from None
+                if "crash" in reply:
+                    raise _OutlivedError(f"{self._name} {reply['crash']}")
+                return reply
             if time.monotonic() > deadline:
                 raise TimeoutError
             self._pending += process.read(deadline - time.monotonic())
@@ -85,14 +94,18 @@ class HostDevice:
             log = self._log.take()
             others = [self._reply(self._process, self._timeout) for _ in self._fills[1:]]
             outcome = _outcome(first, others)
+        except _OutlivedError as error:
+            outcome = Outcome("crash", str(error))
         except TimeoutError:
+            self.close()
             outcome = Outcome(
                 "hang", f"no result within {self._timeout:g} s (the target's `timeout`)"
             )
         except DeviceEndedError as error:
+            self.close()
             outcome = Outcome("crash", str(error))
         # Nothing guards the worker's heap from a kernel that ran on an invalid model.
-        if outcome.ending in ("hang", "crash") or (outcome.ending == "ran" and not case.valid):
+        if outcome.ending == "ran" and not case.valid:
             self.close()
         later = self._log.take()
         return replace(outcome, log=log or later)
@@ -103,6 +116,7 @@ class HostDevice:
         return {
             "model": _text(case.model),
             "arena": (1 << 18) + 16 * (tensors + len(case.model)),
+            "variables": sum(node.op == "VAR_HANDLE" for node in case.graph.all_nodes),
             "fills": self._fills,
             "inputs": [
                 [(array.dtype.str, array.shape, _text(array.tobytes())) for array in inputs]

@@ -9,6 +9,7 @@ import ctypes
 import importlib.metadata
 import json
 import os
+import signal
 import sys
 import warnings
 from typing import Any
@@ -20,6 +21,7 @@ M_PERTURB = -6
 
 
 class Tflm:
+    interpreter: Any
     package = "tflite-micro"
 
     def __init__(self) -> None:
@@ -28,11 +30,12 @@ class Tflm:
         self.runtime = runtime
         self.mallopt = ctypes.CDLL(None).mallopt
 
-    def load(self, model: bytes, arena: int, fill: int) -> None:
-        self.interpreter: Any = None
+    def load(self, model: bytes, request: dict[str, Any], fill: int) -> None:
+        # The wheel would unpack the whole model in Python to count these, at most of a case's cost.
+        self.runtime.count_resource_variables = lambda model: request["variables"]
         # The wheel's arena is fresh heap, which glibc fills with the complement of this setting.
         self.mallopt(M_PERTURB, fill ^ 0xFF)
-        self.interpreter = self.runtime.Interpreter.from_bytes(model, arena_size=arena)
+        self.interpreter = self.runtime.Interpreter.from_bytes(model, arena_size=request["arena"])
 
     def reset(self) -> int:
         return int(self.interpreter.reset() or 0)
@@ -48,6 +51,7 @@ class Tflm:
 
 
 class LiteRt:
+    interpreter: Any
     package = "ai-edge-litert"
 
     def __init__(self, kernels: str) -> None:
@@ -57,7 +61,7 @@ class LiteRt:
         resolvers = interpreter.OpResolverType
         self.resolver = resolvers.BUILTIN_REF if kernels == "reference" else resolvers.AUTO
 
-    def load(self, model: bytes, arena: int, fill: int) -> None:
+    def load(self, model: bytes, request: dict[str, Any], fill: int) -> None:
         self.model = model
         self.reset()
 
@@ -92,7 +96,7 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
     statuses: list[int] = []
     place, refused = "at load", ""
     try:
-        runtime.load(model, request["arena"], fill)
+        runtime.load(model, request, fill)
         for step, inputs in enumerate(steps):
             place = f"at the reset before step {step}"
             if step in request["reset_before"] and (status := runtime.reset()):
@@ -107,6 +111,8 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
             outputs.append([[a.dtype.name, a.shape, _text(a.tobytes())] for a in arrays])
     except (RuntimeError, ValueError) as error:
         refused = f"{place}: {error}"
+    # If freeing it crashes, that is this case's doing and not the next one's.
+    runtime.interpreter = None
     return {"refused": refused, "outputs": outputs, "statuses": statuses}
 
 
@@ -124,10 +130,28 @@ def serve(name: str) -> None:
     runtime = Tflm() if name == "tflm" else LiteRt(name)
     os.dup2(1, 2)
     reply({"version": f"{runtime.package} {importlib.metadata.version(runtime.package)}"})
+    if sys.platform == "linux":
+        outlive_crashes()
     for line in sys.stdin.buffer:
         request = json.loads(line)
         for fill in request["fills"]:
             reply(run_pass(runtime, request, fill))
+
+
+def outlive_crashes() -> None:
+    """Returns in a child, and in a new one after each crash: a fork spares the imports."""
+    while child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status in (0, OWN_FAULT):
+            os._exit(status)
+        if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
+            raise RuntimeError("the worker was ended from outside")
+        how = (
+            f"was ended by {signal.Signals(-status).name}"
+            if status < 0
+            else f"exited with {status}"
+        )
+        reply({"crash": how})
 
 
 if __name__ == "__main__":
