@@ -15,7 +15,9 @@ from kernelrig.cases.suite import load_suite
 def golden_digest(case):
     arrays = [array for step in case.outputs for array in step]
     # Any computed NaN equals any other.
-    plain = [np.where(np.isnan(a), 0, a) if a.dtype.kind == "f" else a for a in arrays]
+    plain = [
+        np.where(np.isnan(a), a.dtype.type(0), a) if a.dtype.kind == "f" else a for a in arrays
+    ]
     return hashlib.sha256(b"".join(array.tobytes() for array in plain)).hexdigest()
 
 

@@ -37,7 +37,7 @@ def test_the_lock_holds_the_smoke_suite(current):
 
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="NumPy 1.26 has no wheel for this Python")
 def test_numpy_1_and_2_draw_and_compute_the_same(current, tmp_path):
-    install = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", tmp_path]
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path]
     subprocess.run([*install, "numpy==1.26.4"], check=True)
     old, version = digests(2, tmp_path)
     assert "NumPy 1.26" in version and "NumPy 2." in current[1]

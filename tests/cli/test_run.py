@@ -100,9 +100,10 @@ def test_for_draws_each_operator_in_turn_until_the_time_is_up(out):
 
 @pytest.mark.parametrize("target", ["sim-m4", "qemu-m4", "qemu-m4-uart"])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_keeps_the_results_and_leaves_no_emulator(target, stop, out):
+def test_an_interrupt_keeps_the_results_and_leaves_no_emulator(target, stop, out, request):
     arguments = ("-t", target, "--op", "FILL", "--cases", 10**6, "--out", out)
     process = start_kernelrig("run", *arguments, start_new_session=True)
+    request.addfinalizer(process.kill)
     journal, deadline = out / "journal.jsonl", time.monotonic() + 120
     while not journal.exists() or journal.read_bytes().count(b"exact") < 20:
         assert time.monotonic() < deadline and process.poll() is None

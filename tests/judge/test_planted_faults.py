@@ -34,7 +34,7 @@ FAULTS = {
     "null pointer": ("*(volatile int *)output->zero_point = 1;", "crash", "hard fault"),
     "undefined instruction": ("__builtin_trap();", "crash", "hard fault"),
     "stack overflow": (
-        "volatile char big[40000]; for (int i = 40000; i--;) big[i] = 1;",
+        "volatile char big[40000 + value->bytes]; for (int i = 40000; i--;) big[i] = 1;",
         "crash",
         "stack overflow",
     ),

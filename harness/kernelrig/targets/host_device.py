@@ -50,6 +50,10 @@ class HostDevice:
         except TimeoutError:
             self.close()
             raise RigError(f"{self._command[0]} did not start within {_BOOT:g} s") from None
+        except DeviceEndedError as error:
+            self.close()
+            cause = str(error).splitlines()[-1]
+            raise RigError(f"{self._command[0]} cannot run {self._name}: {cause}") from None
         except BaseException:
             self.close()
             raise

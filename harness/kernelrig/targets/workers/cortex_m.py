@@ -31,6 +31,7 @@ class Core:
         self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.cause = self.address = 0
+        self.at_fault: list[int] = []
         loads = [(s["p_paddr"], s.data()) for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]]
         flash = bytearray(max(at + len(data) for at, data in loads))
         for at, data in loads:
@@ -47,10 +48,17 @@ class Core:
         self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
         self.cpu.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access)
 
+    def registers(self) -> list[int]:
+        return [
+            self.cpu.reg_read(r) for r in (arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC, arm.UC_ARM_REG_SP)
+        ]
+
     def on_bad_access(self, cpu: Any, access: int, address: int, *_: object) -> bool:
         fetch = access in (uc.UC_MEM_FETCH_UNMAPPED, uc.UC_MEM_FETCH_PROT)
         if not self.cause:
             self.cause, self.address = FETCH_ERROR if fetch else BUS_ERROR, address
+            # Unicorn runs on to the end of an IT block before it stops.
+            self.at_fault = self.registers()
         return False
 
     def on_exception(self, cpu: Any, number: int, _: object) -> None:
@@ -90,9 +98,7 @@ class Core:
     def run(self) -> None:
         self.cpu.reg_write(arm.UC_ARM_REG_SP, self.stack_top)
         self.run_until_fault(self.reset)
-        lr, pc, sp = map(
-            self.cpu.reg_read, (arm.UC_ARM_REG_LR, arm.UC_ARM_REG_PC, arm.UC_ARM_REG_SP)
-        )
+        lr, pc, sp = self.at_fault or self.registers()
         frame = (sp - 32) & 0xFFFFFFF8
         if frame in self.ram and frame + 31 in self.ram:
             self.cpu.mem_write(frame + 20, struct.pack("<2I", lr, pc))
