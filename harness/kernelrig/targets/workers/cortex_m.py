@@ -30,7 +30,7 @@ class Core:
     def __init__(self, elf: Any) -> None:
         self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
-        self.cause = self.address = 0
+        self.cause = self.address = self.resume = 0
         self.at_fault: list[int] = []
         loads = [(s["p_paddr"], s.data()) for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]]
         flash = bytearray(max(at + len(data) for at, data in loads))
@@ -66,10 +66,11 @@ class Core:
         if number == BREAKPOINT and cpu.mem_read(pc, 2) == SEMIHOSTING_INSTRUCTION:
             result = self.semihost(cpu.reg_read(arm.UC_ARM_REG_R0), cpu.reg_read(arm.UC_ARM_REG_R1))
             cpu.reg_write(arm.UC_ARM_REG_R0, result)
-            cpu.reg_write(arm.UC_ARM_REG_PC, pc + 2 | 1)
+            # Once a hook has set the pc, unicorn gives a later fault only its block's address.
+            self.resume = pc + 2 | 1
         else:
             self.cause = CAUSES.get(number, 0)
-            cpu.emu_stop()
+        cpu.emu_stop()
 
     def semihost(self, operation: int, arguments: int) -> int:
         if operation == SYS_EXIT:
@@ -86,8 +87,11 @@ class Core:
         return int(count - len(data))
 
     def run_until_fault(self, start: int) -> None:
+        self.resume = start
         try:
-            self.cpu.emu_start(start, 0xFFFFFFFE)
+            while self.resume:
+                start, self.resume = self.resume, 0
+                self.cpu.emu_start(start, 0xFFFFFFFE)
         except uc.UcError as error:
             if error.errno == uc.UC_ERR_INSN_INVALID:
                 thumb = self.cpu.reg_read(arm.UC_ARM_REG_XPSR) >> 24 & 1
