@@ -15,7 +15,7 @@ from unittest import mock
 import numpy as np
 from timed import ops, start, timed, verdicts
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.draw import Selection, draw_cases
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.suite import choose_ops, load_suite
 from kernelrig.link.process import Process
@@ -27,10 +27,10 @@ from kernelrig.targets.load import load_target
 MIXED = (
     *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD"),
     *("MUL", "SOFTMAX", "QUANTIZE", "DEQUANTIZE", "RESHAPE", "FILL", "MIRROR_PAD"),
-    *("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND", "SignalOverlapAdd"),
+    *("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"),
 )
-# About 5,000 of these have a type that builtin runs. The run pays for drawing the rest as well.
-MIXED_CASES = 450
+# In int8, of which builtin runs nearly all: about 5,000.
+MIXED_CASES = 352
 REPEATS = 3
 
 
@@ -45,7 +45,7 @@ def rate(folder: Path) -> None:
     with contextlib.closing(target.start()) as device:
         rig = Rig(target, device)
         with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
-            for case in draw_cases(suite):
+            for case in draw_cases(suite, Selection(("int8",))):
                 if rig.check(case)[0].verdict == "exact":
                     write_case(case, folder / "vectors" / case.id)
                     count += 1
@@ -64,7 +64,7 @@ def rate(folder: Path) -> None:
         limit = median(bare_loop)
     print(f"the bare loop, {count} cases on qemu-m4: {limit:.2f} s, {count / limit:.0f} a second")
     for label, goal, source in (
-        ("drawn", 50, (*ops(*MIXED), "--cases", MIXED_CASES)),
+        ("drawn", 50, (*ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES)),
         ("from stored vectors", 70, ("--vectors", folder / "vectors")),
     ):
         command = ("run", "-t", "qemu-m4", *source, "--out", folder / "out")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,9 @@ from kernelrig.results.record import Result, TargetRecord
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.tally import Tally
 from kernelrig.targets.target import BaseTarget, Device
+
+_STRIDE, _AHEAD = 6, 96
+"""How many cases are drawn during one, and in all. Most of a suite may be skipped ones."""
 
 
 @dataclass(frozen=True)
@@ -74,29 +78,31 @@ def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Itera
 
 
 class _Supply:
-    """The cases, of which the next is made while the device works on one."""
+    """The cases, of which the next few are made while the device works on one."""
 
     def __init__(self, rig: Rig, cases: Iterable[Case]) -> None:
         self._rig = rig
         self._cases = iter(cases)
-        self._next: list[Case] = []
+        self._ready: deque[Case] = deque()
         self._error: Exception | None = None
 
     def __iter__(self) -> Iterator[Case]:
-        while self._error is None:
-            if not (case := self._next.pop() if self._next else next(self._cases, None)):
+        while self._ready or self._error is None:
+            if not (case := self._ready.popleft() if self._ready else next(self._cases, None)):
                 return
             yield case
         raise self._error
 
     def work_ahead(self, running: Case) -> None:
-        """An error waits until the running case has its verdict."""
+        """An error waits until the cases before it have their verdicts."""
+        if self._error:
+            return
         try:
             running.expected(self._rig.target.arithmetic)
-            for case in itertools.islice(self._cases, 1):
-                if not self._rig.why_skipped(case):
-                    _ = case.digest
-                self._next.append(case)
+            for case in itertools.islice(self._cases, min(_STRIDE, _AHEAD - len(self._ready))):
+                self._ready.append(case)
+            if self._ready and not self._rig.why_skipped(self._ready[0]):
+                _ = self._ready[0].digest
         except Exception as error:
             self._error = error
 

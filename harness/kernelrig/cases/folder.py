@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -72,8 +73,8 @@ def write_case(case: Case, folder: Path) -> None:
 
 def read_case(folder: Path, operators: Operators) -> Case:
     file = read_description(folder)
-    model = (folder / "model.tflite").read_bytes()
-    graph = read_model(model, folder / "model.tflite")
+    model = _content(path := folder / "model.tflite", MAX_MODEL_BYTES)
+    graph = read_model(model, path)
     inputs, outputs = _read_steps(folder / "data.npz", file, graph)
     alike = (name for name in operators if name.casefold() == file.op.casefold())
     op = file.op if file.op in operators else next(alike, file.op)
@@ -86,17 +87,21 @@ def read_case(folder: Path, operators: Operators) -> Case:
     )
 
 
+def _content(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise InputError(f"{path} is over the limit of {limit} bytes")
+            return file.readall()
+    except (FileNotFoundError, NotADirectoryError):
+        held = f"a case is a folder with {', '.join(FILES)}"
+        raise InputError(f"{path.parent} has no {path.name}: {held}") from None
+
+
 def read_description(folder: Path) -> CaseFile:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder: a case is a folder with {', '.join(FILES)}")
-    for name, limit in zip(FILES, (MAX_MODEL_BYTES, MAX_DATA_BYTES, MAX_BYTES), strict=True):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder} has no {name}: a case folder holds {', '.join(FILES)}")
-        if (folder / name).stat().st_size > limit:
-            raise InputError(f"{folder / name} is over the limit of {limit} bytes")
     path = folder / "case.json"
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(_content(path, MAX_BYTES))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
     file = validate(CaseFile, content, path)
@@ -108,7 +113,7 @@ def read_description(folder: Path) -> CaseFile:
 
 def read_arrays(path: Path) -> dict[str, Array]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(_content(path, MAX_DATA_BYTES))) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
                 raise InputError(f"{path} unpacks to over the limit of {MAX_DATA_BYTES} bytes")
             return {

@@ -18,28 +18,26 @@ def stored_cases(
     if not root.is_dir():
         raise InputError(f"{root} is not a folder: write cases there with `kernelrig vectors`")
     # A folder with a file missing counts, so that it is refused and not passed over.
-    folders = sorted(
-        Path(at) for at, _, names in os.walk(root, onerror=_unreadable) if set(names) & set(FILES)
-    )
+    walk = os.walk(root, onerror=_unreadable)
+    folders = [Path(at) for at in sorted(at for at, _, names in walk if set(names) & set(FILES))]
     if not folders:
         raise InputError(f"{root} holds no case: a case is a folder with {', '.join(FILES)}")
-    wanted = {op.casefold() for op in ops}
-    by_id: dict[str, Path] = {}
-    chosen, names = [], set[str]()
-    for folder in folders:
-        file = read_description(folder)
-        if (other := by_id.setdefault(file.id.casefold(), folder)) != folder:
-            raise InputError(f"{other} and {folder} both have the id {file.id}: change one")
-        names |= file.params.keys()
-        if not wanted or file.op.casefold() in wanted:
-            chosen.append(folder)
+    if ops:
+        wanted = {op.casefold() for op in ops}
+        folders = [each for each in folders if read_description(each).op.casefold() in wanted]
     if selection.where:
-        selection.where.check_names(names)
+        selection.where.check_names({n for each in folders for n in read_description(each).params})
 
     def read() -> Iterator[Case]:
-        return filter(selection.takes, (read_case(folder, operators) for folder in chosen))
+        by_id: dict[str, Path] = {}
+        for folder in folders:
+            case = read_case(folder, operators)
+            if (other := by_id.setdefault(case.id.casefold(), folder)) is not folder:
+                raise InputError(f"{other} and {folder} both have the id {case.id}: change one")
+            if selection.takes(case):
+                yield case
 
-    return read, len(chosen)
+    return read, len(folders)
 
 
 def _unreadable(error: OSError) -> None:

@@ -3,6 +3,7 @@
 Modules import the rest of kernelrig inside their functions, so that --help is quick.
 """
 
+import gc
 import importlib
 import io
 import os
@@ -51,6 +52,8 @@ def application() -> typer.Typer:
 def main() -> None:
     # The references work on small arrays, where idle BLAS threads only take cores from emulators.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Cases make many small objects and few cycles.
+    gc.set_threshold(50_000)
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,9 +1,10 @@
 """kernelrig run"""
 
 import itertools
+import math
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -107,9 +108,13 @@ def command(
     diagnosis = Diagnosis(recorder, chosen.operators, excuses, shrink_seconds)
 
     def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
-        timed = source() if seconds is None else _for(seconds, source())
-        for case, _ in run_cases(rig, itertools.islice(timed, first - 1, None, stride), recorder):
+        deadline = time.monotonic() + (seconds or math.inf)
+        for case, _ in run_cases(
+            rig, itertools.islice(source(), first - 1, None, stride), recorder
+        ):
             advance(case.op)
+            if time.monotonic() > deadline:
+                break
         diagnosis.shrink(rig)
         tally = recorder.tallies[rig.target.name]
         demanded = named or list(rig.target.require)
@@ -125,8 +130,3 @@ def _shard(text: str) -> tuple[int, int]:
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}")
     return int(found[1]), int(found[2])
-
-
-def _for(seconds: float, cases: Iterable["Case"]) -> Iterator["Case"]:
-    deadline = time.monotonic() + seconds
-    return itertools.takewhile(lambda _: time.monotonic() < deadline, cases)
