@@ -121,7 +121,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
     place = " ".join(f"item {p + 1}" if isinstance(p, int) else f"`{p}`" for p in problem["loc"])
     if problem["type"] == "missing":
         return f"{place} is missing"
-    if problem["loc"] == ("format",):
+    if problem["loc"] == ("format",) and isinstance(problem["input"], int):
         (current,) = get_args(Document.model_fields["format"].annotation)
         seen = reprlib.repr(problem["input"])
         return f"it has format {seen} and this kernelrig reads format {current}: upgrade kernelrig"

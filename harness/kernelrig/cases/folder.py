@@ -28,12 +28,12 @@ MAX_DATA_BYTES = 1 << 30
 
 
 class CaseFile(BaseModel):
-    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False, str_strip_whitespace=True)
 
     format: Literal[1]
     # It becomes a folder's name under failures/.
     id: Annotated[str, Field(pattern=r"^\w[\w.+ -]{0,149}$")]
-    op: str
+    op: Annotated[str, Field(min_length=1)]
     dtype: str
     params: dict[str, Value] = {}
     steps: Annotated[int, Field(ge=1, le=MAX_STEPS)]
