@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import resource
 import statistics
 import sys
 import tempfile
@@ -74,7 +75,7 @@ def rate(folder: Path) -> None:
 
 
 def two_emulators(folder: Path) -> None:
-    heavy = ("run", "-t", "qemu-m4", "--like", heavy_model(folder), "--cases", 60)
+    heavy = ("run", "-t", "qemu-m4", "--like", heavy_model(folder), "--cases", 200)
     one = timed(*heavy, "--out", folder / "one").seconds
     begun = time.monotonic()
     shards = [start(*heavy, "--shard", f"{i}/2", "--out", folder / f"{i}") for i in (1, 2)]
@@ -115,6 +116,8 @@ def full(folder: Path) -> None:
 def scale(folder: Path) -> None:
     mix = ("run", "-t", "qemu-m4", *ops("FILL", "MIRROR_PAD", "RESHAPE", "BATCH_TO_SPACE_ND"))
     small, large = (timed(*mix, "--cases", n, "--out", folder / "out") for n in (5_000, 50_000))
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    assert small.megabytes > own, "a child's peak starts at its parent's, so measure this first"
     print(f"20,000 cases: {small.seconds:.1f} s, {small.megabytes:.0f} MB")
     print(
         f"200,000 cases: {large.seconds / small.seconds:.1f}x the time (goal 11), "
@@ -123,7 +126,7 @@ def scale(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (starts, rate, two_emulators, full, scale)}
+    parts = {part.__name__: part for part in (scale, starts, rate, two_emulators, full)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     for name in parser.parse_args().only or parts:

@@ -1,4 +1,4 @@
-// UART0 of the nRF51 and nRF52, without EasyDMA (nRF52840 Product Specification, 6.33).
+// UART0 of the nRF51 and nRF52, without EasyDMA (nRF52840 Product Specification).
 // Define first what buffered_uart.h asks for.
 #ifndef KR_NRF_UART_H_
 #define KR_NRF_UART_H_
