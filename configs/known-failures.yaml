@@ -1,4 +1,5 @@
-# What TFLM and LiteRT get wrong or refuse. A run uses these with `--known shipped`.
+# What TFLM gets wrong or refuses, and some of the same for LiteRT.
+# A run uses these with `--known shipped`.
 # Checked with tflite-micro 0.dev20261023182759 and ai-edge-litert 2.4.1. Paths are TFLM's.
 format: 1
 failures:
