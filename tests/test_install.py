@@ -1,5 +1,6 @@
 """The package works outside the checkout, and its dependencies exist for every supported host."""
 
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,15 @@ import pytest
 from rig import ROOT
 
 _UV = [sys.executable, "-m", "uv", "--system-certs", "--quiet"]
+
+
+def repository(folder):
+    """Of the files as they are now, committed or not."""
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", "*-out"))
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in ["init"], ["add", "."], ["commit", "-m", "Test"]:
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    return folder.as_uri()
 
 
 def test_a_wheel_and_a_git_url_need_no_compiler_or_emulator(tmp_path):
@@ -25,7 +35,7 @@ def test_a_wheel_and_a_git_url_need_no_compiler_or_emulator(tmp_path):
     ]
     bare = {"PATH": str(programs), "HOME": str(tmp_path)}
     (wheel,) = tmp_path.glob("*.whl")
-    for source in wheel, f"kernelrig @ git+{ROOT.as_uri()}":
+    for source in wheel, f"kernelrig @ git+{repository(tmp_path / 'source')}":
         subprocess.run([*install, "--reinstall-package", "kernelrig", source], check=True)
         done = subprocess.run(["kernelrig", "run"], cwd=tmp_path, env=bare, capture_output=True)
         assert done.returncode == 0 and b"SignalOverlapAdd" in done.stdout, done.stderr
