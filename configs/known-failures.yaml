@@ -153,10 +153,10 @@ failures:
 
   - engine: tflm
     op: CAST
-    where: beyond_tflm
+    where: dtype in ('uint8', 'int64')
     verdicts: [refused]
     reason: >-
-      kernels/cast.cc casts neither from uint8 or int64 nor to bool; LiteRT does. Before November 2025
+      kernels/cast.cc casts from neither uint8 nor int64; LiteRT does. Before November 2025
       such a cast could report success and write nothing, which this entry does not excuse.
 
   - engine: [tflm, litert]
