@@ -1,14 +1,13 @@
 """The loop that joins cases, targets, the judge and results."""
 
 import contextlib
-import itertools
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 from kernelrig.cases.case import Case
-from kernelrig.errors import RigError
+from kernelrig.errors import InputError, RigError
 from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
@@ -18,8 +17,10 @@ from kernelrig.results.recorder import Recorder
 from kernelrig.results.tally import Tally
 from kernelrig.targets.target import BaseTarget, Device
 
-_STRIDE, _AHEAD = 6, 96
-"""How many cases are drawn during one, and in all. Most of a suite may be skipped ones."""
+_STRIDE, _AHEAD = 2, 64
+"""How many cases are made while the device runs one, and how many wait to be run."""
+_AHEAD_WITH_SKIPS = 512
+"""Most of a suite may be skipped cases, in long stretches."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,11 @@ class Rig:
     def why_skipped(self, case: Case) -> str:
         return why_skipped(case, self.device.engine, self.target.lacks)
 
-    def check(
-        self, case: Case, meanwhile: Callable[[], object] | None = None
-    ) -> tuple[Judgement, Outcome | None]:
+    def check(self, case: Case) -> tuple[Judgement, Outcome | None]:
         """There is no outcome if the case was ruled out unsent. Raises RigError."""
         if reason := self.why_skipped(case):
             return Judgement("skipped", reason), None
-        outcome = self.device.run(case, meanwhile)
+        outcome = self.device.run(case)
         return judge(case, outcome, self.target.arithmetic), outcome
 
     def lacks(self, op: str) -> bool:
@@ -78,45 +77,67 @@ def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Itera
 
 
 class _Supply:
-    """The cases, of which the next few are made while the device works on one."""
+    """The cases, of which the next few are made while the device works on earlier ones."""
 
     def __init__(self, rig: Rig, cases: Iterable[Case]) -> None:
         self._rig = rig
         self._cases = iter(cases)
-        self._ready: deque[Case] = deque()
+        self._ready: deque[tuple[Case, str]] = deque()
+        self._runnable = 0
         self._error: Exception | None = None
 
-    def __iter__(self) -> Iterator[Case]:
-        while self._ready or self._error is None:
-            if not (case := self._ready.popleft() if self._ready else next(self._cases, None)):
-                return
-            yield case
-        raise self._error
+    def __iter__(self) -> Iterator[tuple[Case, str]]:
+        """Each case, and why it is skipped if it is."""
+        # In batches, because it takes longer to wake an emulator than to run a small case on it.
+        batch = self._rig.device.depth // 2
+        while True:
+            if self._runnable < batch or not self._ready:
+                self._make(batch or 1)
+            if not self._ready:
+                break
+            case, reason = self._ready.popleft()
+            self._runnable -= not reason
+            yield case, reason
+        if self._error:
+            raise self._error
 
     def work_ahead(self, running: Case) -> None:
-        """An error waits until the cases before it have their verdicts."""
-        if self._error:
-            return
-        try:
+        # The judge will meet the same error, if the verdict needs the golden.
+        with contextlib.suppress(InputError):
             running.expected(self._rig.target.arithmetic)
-            for case in itertools.islice(self._cases, min(_STRIDE, _AHEAD - len(self._ready))):
-                self._ready.append(case)
-            if self._ready and not self._rig.why_skipped(self._ready[0]):
-                _ = self._ready[0].digest
+        if self._runnable < _AHEAD:
+            self._make(_STRIDE)
+
+    def _make(self, count: int) -> None:
+        """An error waits until the cases before it have their verdicts."""
+        made: list[Case] = []
+        try:
+            while len(made) < count and len(self._ready) < _AHEAD_WITH_SKIPS and not self._error:
+                if not (case := next(self._cases, None)):
+                    break
+                if not (reason := self._rig.why_skipped(case)):
+                    _ = case.digest
+                    made.append(case)
+                self._ready.append((case, reason))
         except Exception as error:
             self._error = error
+        self._runnable += len(made)
+        self._rig.device.expect(made)
 
 
 def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
     name = rig.target.name
     supply = _Supply(rig, (case for case in cases if not recorder.has(name, case)))
-    for case in supply:
+    for case, reason in supply:
+        if reason:
+            yield case, recorder.add(name, case, Judgement("skipped", reason))
+            continue
         try:
-            judgement, outcome = rig.check(case, partial(supply.work_ahead, case))
+            outcome = rig.device.run(case, partial(supply.work_ahead, case))
         except RigError as error:
             recorder.add(name, case, Judgement("error", str(error)))
             raise
-        yield case, recorder.add(name, case, judgement, outcome)
+        yield case, recorder.add(name, case, judge(case, outcome, rig.target.arithmetic), outcome)
 
 
 def uncompared(rig: Rig, tally: Tally, demanded: Collection[str]) -> Iterator[str]:

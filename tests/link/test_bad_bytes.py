@@ -55,6 +55,11 @@ def test_worked_examples():
     assert encode_frame(b"123456789") == b"\0\x0e123456789\x26\x39\xf4\xcb\0"
 
 
+def payloads_in(splitter, data):
+    splitter.feed(data)
+    return list(iter(splitter.next_payload, None))
+
+
 def test_the_splitter_gives_every_whole_frame_and_no_other_however_bytes_are_cut():
     rng = random.Random(1)
     for _ in range(200):
@@ -63,13 +68,15 @@ def test_the_splitter_gives_every_whole_frame_and_no_other_however_bytes_are_cut
         frames[2] = spoilt(rng, frames[2])
         stream, splitter, got = io.BytesIO(b"".join(frames)), Splitter(), []
         while data := stream.read(rng.choice((1, 7, 300))):
-            got += splitter.feed(data)
+            got += payloads_in(splitter, data)
         assert got in (payloads, payloads[:2] + payloads[3:])
 
 
 def test_text_with_a_stray_bit_is_kept_and_a_spoilt_frame_is_not():
     splitter = Splitter()
-    splitter.feed(b"a long line\x01with one bad byte\r\n" + encode_frame(b"\x90\x07")[:-3] + b"\0")
+    payloads_in(
+        splitter, b"a long line\x01with one bad byte\r\n" + encode_frame(b"\x90\x07")[:-3] + b"\0"
+    )
     assert splitter.log.take() == "a long line\x01with one bad byte\n"
     assert splitter.damaged == 1
 
@@ -77,8 +84,8 @@ def test_text_with_a_stray_bit_is_kept_and_a_spoilt_frame_is_not():
 def test_endless_text_takes_bounded_memory_and_hides_no_frame():
     splitter = Splitter()
     for _ in range(300):
-        splitter.feed(b"chatter " * 1000)
-    assert splitter.feed(encode_frame(b"\x83\x01")) == [b"\x83\x01"]
+        payloads_in(splitter, b"chatter " * 1000)
+    assert payloads_in(splitter, encode_frame(b"\x83\x01")) == [b"\x83\x01"]
     assert len(splitter.log.take()) == MAX_LOG
 
 
@@ -184,4 +191,4 @@ def test_the_runner_answers_every_bad_request_and_then_works(tmp_path):
                 assert reply is not None
             kinds.add(reply[:3:2] if reply[0] == Kind.REJECTED else reply[:1])
         assert kinds >= {b"\x81", b"\x82", b"\x83", b"\x84", b"\x92\x02", b"\x92\x03", b"\x92\x04"}
-        assert is_right(Job(case).run(Session(channel, 30), 30), case)
+        assert is_right(Job(case).run(Session(channel, 30), 30, lambda: None), case)

@@ -1,7 +1,7 @@
 """Payloads over a stream, under a deadline."""
 
 import time
-from collections import deque
+from collections.abc import Iterable
 from enum import IntEnum
 
 from kernelrig.link.frames import Splitter, encode_frame
@@ -34,23 +34,28 @@ class Channel:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.splitter = Splitter()
-        self._payloads: deque[bytes] = deque()
 
     def send(self, kind: Kind, sequence: int, body: bytes) -> None:
-        self.stream.write(encode_frame(bytes((kind, sequence)) + body))
+        self.send_all(kind, [(sequence, body)])
+
+    def send_all(self, kind: Kind, requests: Iterable[tuple[int, bytes]]) -> None:
+        """Each has its sequence number and its body."""
+        payloads = (bytes((kind, sequence)) + body for sequence, body in requests)
+        self.stream.write(b"".join(map(encode_frame, payloads)))
 
     def receive(self, until: float, hasten: bool = False) -> bytes | None:
         """The next payload. With `hasten`, gives up once the line is quiet after damage."""
         damaged = self.splitter.damaged
+        payload = self.splitter.next_payload()
         now = heard = time.monotonic()
-        while not self._payloads:
+        while payload is None:
             spoilt = hasten and self.splitter.damaged > damaged
             limit = min(until, heard + _QUIET) if spoilt else until
             data = self.stream.read(limit - now)
             now = time.monotonic()
             if data:
-                self._payloads += self.splitter.feed(data)
-                heard = now
-            if not self._payloads and now >= (until if data else limit):
-                return None
-        return self._payloads.popleft()
+                self.splitter.feed(data)
+                payload, heard = self.splitter.next_payload(), now
+            if now >= (until if data else limit):
+                break
+        return payload

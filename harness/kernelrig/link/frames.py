@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import deque
 
 import numpy as np
 from cobs import cobs
@@ -44,30 +45,39 @@ class Log:
 
 
 class Splitter:
-    """Sorts a device's bytes into payloads, log text and damage."""
+    """Sorts a device's bytes into payloads, log text and damage.
+
+    It goes no further than the payload that is asked for: later text may be another case's.
+    """
 
     def __init__(self) -> None:
         self.log = Log()
         self.received = 0
         self.damaged = 0
         self.last_damage = b""
+        self._chunks: deque[bytes] = deque()
         self._pending = b""
 
-    def feed(self, data: bytes) -> list[bytes]:
+    def feed(self, data: bytes) -> None:
         self.received += len(data)
         *chunks, self._pending = (self._pending + data).split(b"\0")
-        payloads = []
-        for chunk in filter(None, chunks):
-            if (payload := decode_frame(chunk)) is None:
-                self._not_a_frame(chunk)
-            else:
-                payloads.append(payload)
+        self._chunks += filter(None, chunks)
         if len(self._pending) > MAX_FRAME:
-            self.flush()
-        return payloads
+            self._chunks.append(self._pending)
+            self._pending = b""
+
+    def next_payload(self) -> bytes | None:
+        while self._chunks:
+            chunk = self._chunks.popleft()
+            if (payload := decode_frame(chunk)) is not None:
+                return payload
+            self._not_a_frame(chunk)
+        return None
 
     def flush(self) -> None:
-        """Gives up on the last, unfinished chunk."""
+        """Keeps the text of all that is left, the last and unfinished chunk too."""
+        while self.next_payload():
+            pass
         self._not_a_frame(self._pending)
         self._pending = b""
 
@@ -128,17 +138,23 @@ class Reader:
         return self.take(len(self._data) - self._at)
 
     def number(self) -> int:
-        value = shift = 0
-        for byte in self._data[self._at : self._at + 5]:
-            self._at += 1
-            if byte < 128:
-                return value | byte << shift
-            value |= (byte & 127) << shift
-            shift += 7
-        raise BadReplyError
+        return self.numbers(1)[0]
 
     def numbers(self, count: int) -> list[int]:
-        return [self.number() for _ in range(count)]
+        values: list[int] = []
+        value = shift = 0
+        for byte in self._data[self._at : self._at + 5 * count]:
+            self._at += 1
+            value |= (byte & 127) << shift
+            shift += 7
+            if byte < 128:
+                values.append(value)
+                value = shift = 0
+            if len(values) == count or shift == 35:
+                break
+        if len(values) < count:
+            raise BadReplyError
+        return values
 
     def text(self) -> str:
         end = self._data.find(b"\0", self._at)

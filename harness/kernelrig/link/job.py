@@ -1,13 +1,13 @@
 """A case as a job for the runner."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
-from kernelrig.link.frames import BadReplyError, numbers
-from kernelrig.link.outcome import FILLS, Outcome
+from kernelrig.link.frames import BadReplyError, Reader, numbers
+from kernelrig.link.outcome import FILLS, Ending, Outcome
 from kernelrig.link.report import outcome_of, read_summary
 from kernelrig.link.session import Session
 from kernelrig.model import Graph, Tensor
@@ -57,87 +57,104 @@ class UnfinishedDiagnosisError(Exception):
 
 
 class Job:
-    """Lasts for all the attempts at one case."""
+    """Lasts for all the attempts at one case. Raises what the session does."""
 
-    def __init__(self, case: Case, meanwhile: Callable[[], object] | None = None) -> None:
-        """`meanwhile` is called at most once, while the device is at work."""
-        self._case = case
-        self._meanwhile = meanwhile
+    def __init__(self, case: Case) -> None:
+        self.case = case
         self._image = _image(case)
         self._capacity = _report_capacity(case)
+        self._taken = _aligned(len(self._image)) + _aligned(self._capacity)
+        self._tensors = working_bytes(case.graph)
+        # Filling and checking an arena takes time, so start with a modest one.
+        self._arena = _aligned(6144 + 2 * min(self._tensors, 1 << 18))
         self._guarded = len(case.graph.all_nodes) <= 1 and len(case.graph.graphs) == 1
         self._cut_reports: list[bytes] = []
 
-    def run(self, session: Session, timeout: float) -> Outcome:
-        """Raises what the session does: a fault, a hang, a reset or a lost link."""
-        tensors = working_bytes(self._case.graph)
-        taken = _aligned(len(self._image)) + _aligned(self._capacity)
-        room = session.hello.memory - taken
-        no_room = (
-            f"the case does not fit: its model, inputs and outputs take {taken} bytes and its "
-            f"tensors {tensors}, and the device has {session.hello.memory}"
-        )
-        if room < _SMALLEST_ARENA:
-            return Outcome("no-room", no_room)
+    def run(self, session: Session, timeout: float, on_sent: Callable[[], None]) -> Outcome:
+        if self._room(session) < _SMALLEST_ARENA:
+            return Outcome("no-room", self._no_room(session))
+        image = self._image
+        while True:
+            result = session.run(self._header(session, FILLS), image, timeout, on_sent)
+            if outcome := self._conclude(session, *self._read(session, result, session.read)):
+                return outcome
+            image = b""
 
-        # Filling and checking an arena takes time, so start with a modest one.
-        arena = min(room, _aligned(6144 + 2 * min(tensors, 1 << 18)))
-        outcome, report = self._run(session, self._image, arena, FILLS, timeout)
-        while outcome.ending == "no-room" and arena < room:
-            if outcome.damage or outcome.fills_differ:
-                break
-            arena = min(room, 8 * arena)
-            outcome, report = self._run(session, b"", arena, FILLS, timeout)
-        if outcome.ending == "no-room":
-            # Running out of memory is a fair way to refuse a size that no device has.
-            absurd = not self._case.valid and tensors >= 1 << 31
-            return replace(outcome, ending="refused" if absurd else "no-room", detail=no_room)
-        if outcome.damage:
-            return outcome
-        # Outputs that came intact before the link broke must not be forgotten for a later run's.
-        if not all(report.startswith(cut) for cut in self._cut_reports):
-            return replace(outcome, damage="the result changed when the case was run again")
-        if outcome.fills_differ:
-            return self._with_second_outputs(session, arena, outcome, timeout)
-        return outcome
+    def as_one_request(self, session: Session) -> tuple[bytes, bytes] | None:
+        """The header and the job, if one frame holds them and one will hold the report."""
+        small = max(len(self._image), self._capacity) <= session.chunk
+        fits = self._room(session) >= _SMALLEST_ARENA
+        return (self._header(session, FILLS), self._image) if small and fits else None
 
-    def _with_second_outputs(
-        self, session: Session, arena: int, outcome: Outcome, timeout: float
+    def collect(self, session: Session, sequence: int, timeout: float) -> Outcome | None:
+        """For a job that was sent ahead. None if it must `run` again, in a larger arena."""
+        result = session.collect(sequence, timeout)
+        return self._conclude(session, *self._read(session, result, _nothing_left))
+
+    def with_second_outputs(
+        self, session: Session, outcome: Outcome, timeout: float, is_stored: bool
     ) -> Outcome:
         """Runs again with the fills swapped, only to explain a difference that already stands."""
-        try:
-            with session.unlogged():
-                second, _ = self._run(session, b"", arena, FILLS[::-1], timeout)
-        except (RigError, UnfinishedDiagnosisError):
-            raise UnfinishedDiagnosisError(outcome) from None
+        header, image = self._header(session, FILLS[::-1]), b"" if is_stored else self._image
+        with session.unlogged():
+            result = session.run(header, image, timeout, lambda: None)
+            second, _ = self._read(session, result, session.read)
         return replace(outcome, second_outputs=second.outputs, damage=second.damage)
 
-    def _on_sent(self) -> None:
-        meanwhile, self._meanwhile = self._meanwhile, None
-        if meanwhile:
-            meanwhile()
+    def _room(self, session: Session) -> int:
+        return session.hello.memory - self._taken
 
-    def _run(
-        self, session: Session, image: bytes, arena: int, fills: tuple[int, ...], timeout: float
-    ) -> tuple[Outcome, bytes]:
-        case, size = self._case, len(self._image)
-        sizes = len(case.model), len(case.draft.inputs), self._capacity, arena
+    def _no_room(self, session: Session) -> str:
+        return (
+            f"the case does not fit: its model, inputs and outputs take {self._taken} bytes and "
+            f"its tensors {self._tensors}, and the device has {session.hello.memory}"
+        )
+
+    def _header(self, session: Session, fills: tuple[int, ...]) -> bytes:
+        arena = min(self._arena, self._room(session))
+        sizes = len(self.case.model), len(self.case.draft.inputs), self._capacity, arena
         flags = _GUARDED if self._guarded else 0
-        header = numbers(size, zlib.crc32(self._image), *sizes, flags, *fills)
-        result = session.run(header, image, timeout, self._on_sent)
-        summary = read_summary(result, case.graph)
+        return numbers(len(self._image), zlib.crc32(self._image), *sizes, flags, *fills)
+
+    def _conclude(self, session: Session, outcome: Outcome, report: bytes) -> Outcome | None:
+        """None if there is a larger arena to try."""
+        if outcome.ending == "no-room":
+            if self._arena < self._room(session) and not (outcome.damage or outcome.fills_differ):
+                self._arena *= 8
+                return None
+            # Running out of memory is a fair way to refuse a size that no device has.
+            absurd = not self.case.valid and self._tensors >= 1 << 31
+            ending: Ending = "refused" if absurd else "no-room"
+            return replace(outcome, ending=ending, detail=self._no_room(session))
+        # Outputs that came intact before the link broke must not be forgotten for a later run's.
+        if not outcome.damage and not all(map(report.startswith, self._cut_reports)):
+            return replace(outcome, damage="the result changed when the case was run again")
+        return outcome
+
+    def _read(
+        self, session: Session, result: Reader, read: Callable[[int, int], Iterable[bytes]]
+    ) -> tuple[Outcome, bytes]:
+        """`read` gives the part of the report that did not come with the result."""
+        summary = read_summary(result, self.case.graph)
         parts = [result.rest()]
         if not (got := len(parts[0])) <= summary.report_size <= self._capacity:
             raise BadReplyError
         unit = session.hello.count_unit
         try:
-            for part in session.read(_aligned(size) + got, summary.report_size - got):
+            for part in read(_aligned(len(self._image)) + got, summary.report_size - got):
                 parts.append(part)
         except RigError:
             if summary.suspect:
-                outcome = outcome_of(summary, None, case, self._guarded, unit)
+                outcome = outcome_of(summary, None, self.case, self._guarded, unit)
                 raise UnfinishedDiagnosisError(outcome) from None
             self._cut_reports.append(b"".join(parts))
             raise
         report = b"".join(parts)
-        return outcome_of(summary, report, case, self._guarded, unit), report
+        return outcome_of(summary, report, self.case, self._guarded, unit), report
+
+
+def _nothing_left(offset: int, count: int) -> Iterable[bytes]:
+    """By now the next job has taken the report's place."""
+    if count:
+        raise BadReplyError
+    return ()

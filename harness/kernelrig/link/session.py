@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal
 
 from kernelrig.errors import RigError
@@ -32,6 +32,9 @@ class DeviceResetError(RigError):
 class HangError(RigError):
     """The runner was given a case, and then said nothing more."""
 
+    def __init__(self, timeout: float) -> None:
+        super().__init__(f"no result within {timeout:g} s (the target's `timeout`)")
+
 
 class Session:
     def __init__(self, channel: Channel, boot_timeout: float) -> None:
@@ -55,6 +58,11 @@ class Session:
                 f"{TRANSLATES}"
             ) from None
         self.engine = described_engine(Reader(about))
+
+    @property
+    def chunk(self) -> int:
+        """The most bytes of a job, or of its report, that one frame now carries."""
+        return self._pace.chunk
 
     def round_trip(self, data: bytes) -> None:
         """Stores `data` in the case memory and reads it back."""
@@ -172,6 +180,30 @@ class Session:
             stored = end
         return stored
 
+    def _run_request(self, options: int, header: bytes, job: bytes, stored: int) -> bytes:
+        return numbers(self._pace.chunk, options) + header + self._data(stored, job[stored:])
+
+    def send_ahead(self, runs: Iterable[tuple[bytes, bytes]]) -> list[int]:
+        """Sends each header and job without waiting, and returns their sequence numbers.
+
+        The stream must hold them until the runner reads. `collect` them all, in this order,
+        before any other request.
+        """
+        requests = [(self._next_sequence(), self._run_request(_ANNOUNCE, *run, 0)) for run in runs]
+        self._channel.send_all(Kind.RUN, requests)
+        return [sequence for sequence, _ in requests]
+
+    def collect(self, sequence: int, timeout: float) -> Reader:
+        """Until STARTED nothing is this case's doing: the one before may have spoilt its RUN."""
+        if self._answer((Kind.STARTED,), (sequence,), timeout):
+            self.stage = "started"
+            if answer := self._answer((_RESULT,), (sequence,), timeout):
+                self.stage = "idle"
+                if answer[0] != _RESULT:
+                    raise BadReplyError
+                return answer[2]
+        raise HangError(timeout)
+
     def run(self, header: bytes, job: bytes, timeout: float, on_sent: Callable[[], None]) -> Reader:
         """Sends `job`, or with none runs the one that is there, and returns the result.
 
@@ -180,8 +212,7 @@ class Session:
         stored = 0
         for _ in range(_TRIES):
             stored = self._store(job, stored, leave_a_chunk=True)
-            options = _ANNOUNCE if self._lossy else 0
-            body = numbers(self._pace.chunk, options) + header + self._data(stored, job[stored:])
+            body = self._run_request(_ANNOUNCE if self._lossy else 0, header, job, stored)
             self._channel.send(Kind.RUN, self._next_sequence(), body)
             self.stage = "sent" if self._lossy else "started"
             on_sent()
@@ -238,4 +269,4 @@ class Session:
                 raise DeviceResetError(f"the runner on {self._name} forgot a case that it began")
             else:
                 return None
-        raise HangError(f"no result within {timeout:g} s (the target's `timeout`)")
+        raise HangError(timeout)

@@ -3,7 +3,7 @@
 import base64
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ class _OutlivedError(RigError):
 
 
 class HostDevice:
+    depth = 0
+
     def __init__(
         self, engine: str, python: str, runtime: str, fills: tuple[int, ...], timeout: float
     ) -> None:
@@ -84,6 +86,9 @@ class HostDevice:
         process, self._process = self._process, None
         if process:
             process.close()
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        """The worker gets one case at a time."""
 
     def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         if self._process is None:

@@ -1,16 +1,16 @@
 """A runner firmware on any stream: what a lost link, a reset, a fault and a hang each mean."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
+from kernelrig.link.backlog import DEPTH, Backlog, Turn
 from kernelrig.link.channel import Channel
 from kernelrig.link.faults import FaultError
-from kernelrig.link.frames import Log
-from kernelrig.link.job import Job, UnfinishedDiagnosisError
+from kernelrig.link.job import UnfinishedDiagnosisError
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError, Stream
@@ -30,11 +30,13 @@ class RunnerDevice:
         boot_timeout: float = EMULATOR_BOOT,
         held: contextlib.ExitStack | None = None,
         restart: Callable[[], None] | None = None,
+        queues: bool = False,
     ) -> None:
         """`connect` opens the stream and restarts the device. If it leaves the device as it is,
         give `restart`, which does what can be done for one that has crashed or gone silent.
 
         What `held` holds passes to a device that has started, which frees it when it is closed.
+        With `queues`, requests wait in the stream until the runner reads them, as in no UART.
         """
         self.provenance = provenance
         self._connect = connect
@@ -44,8 +46,9 @@ class RunnerDevice:
         self._elf = elf
         self._link: tuple[Channel, Session] | None = None
         self._needs_restart = False
-        self._log = Log()
-        self._retries = 0
+        self._backlog = Backlog()
+        self._turn: Turn | None = None
+        self.depth = DEPTH if queues else 0
         self.engine: Engine = self._open().engine
         self._held = held.pop_all() if held else contextlib.ExitStack()
 
@@ -78,70 +81,141 @@ class RunnerDevice:
         return session
 
     def _collect(self) -> None:
-        if self._link:
+        if self._link and self._turn:
             channel, session = self._link
-            self._log.add(channel.splitter.log.take().encode())
-            self._retries += session.retries
+            self._turn.log.add(channel.splitter.log.take().encode())
+            self._turn.retries += session.retries
             session.retries = 0
 
-    def _drop(self, restart: bool) -> None:
+    def _drop(self, restart: bool, with_last_words: bool = True) -> None:
         """After a restart, no later case can suffer from what this one did to the device."""
         self._needs_restart |= restart
         if self._link:
             channel = self._link[0]
-            channel.splitter.flush()
+            if with_last_words:
+                channel.splitter.flush()
             self._collect()
             self._link = None
+            self._backlog.recall()
             channel.stream.close()
 
     def close(self) -> None:
         with self._held:
             self._drop(restart=False)
 
-    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
-        self._log, self._retries = Log(), 0
-        try:
-            outcome = self._run(Job(case, meanwhile))
-        except RigError:
-            self._drop(restart=True)
-            raise
-        if outcome.damage or outcome.ending == "crash":
-            self._drop(restart=True)
-        self._collect()
-        log = self._log.take()
-        return replace(outcome, log=log, retries=self._retries) if log or self._retries else outcome
+    def expect(self, cases: Iterable[Case]) -> None:
+        if self.depth:
+            self._backlog.add(cases)
+            if self._link and not self._turn:
+                self._backlog.send(self._link[1])
 
-    def _run(self, job: Job) -> Outcome:
-        """Tries again only when no intact reply has said how the case went."""
-        attempts = resets = silences = 0
-        while True:
-            session = self.session()
+    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
+        if self._backlog.is_next_to_send(case):
+            self._backlog.send(self.session())
+        turn = self._backlog.take(case)
+        while turn.sequence is not None:
+            self._hear_next()
+        alone = turn.outcome is None
+        if alone and not turn.error:
+            self._run_alone(turn, meanwhile)
+        if turn.error:
+            raise turn.error
+        assert turn.outcome
+        if turn.outcome.fills_differ and turn.outcome.outputs and not turn.outcome.damage:
+            self._explain(turn, turn.outcome, is_stored=alone)
+        log, retries = turn.log.take(), turn.retries
+        return replace(turn.outcome, log=log, retries=retries) if log or retries else turn.outcome
+
+    @contextlib.contextmanager
+    def _serving(self, turn: Turn) -> Iterator[None]:
+        """What the device prints or suffers meanwhile is this case's."""
+        self._turn = turn
+        try:
+            yield
+        except RigError as error:
+            turn.error = error
+            self._drop(restart=True)
+        else:
+            if turn.outcome and (turn.outcome.damage or turn.outcome.ending == "crash"):
+                # A runner goes on after damage, and nothing that it then says can be trusted.
+                went_on = turn.outcome.damage and self._backlog.awaited
+                self._drop(restart=True, with_last_words=not went_on)
+            self._collect()
+        finally:
+            self._turn = None
+
+    def _hear_next(self) -> None:
+        turn = self._backlog.awaited.popleft()
+        sequence, turn.sequence = turn.sequence, None
+        assert sequence is not None
+        with self._serving(turn):
+            self._attempt(turn, lambda session: turn.job.collect(session, sequence, self._timeout))
+
+    def _hear_all(self) -> None:
+        """A result that has come stands, so it is kept for its turn and not asked for again."""
+        while self._backlog.awaited:
+            self._hear_next()
+
+    def _run_alone(self, turn: Turn, meanwhile: Callable[[], object] | None) -> None:
+        chores = [meanwhile] if meanwhile else []
+
+        def on_sent() -> None:
+            if chores:
+                chores.pop()()
+
+        self._hear_all()
+        with self._serving(turn):
+            while turn.outcome is None:
+                self._attempt(turn, lambda session: turn.job.run(session, self._timeout, on_sent))
+
+    def _explain(self, turn: Turn, outcome: Outcome, is_stored: bool) -> None:
+        self._hear_all()
+        with self._serving(turn):
             try:
-                return job.run(session, self._timeout)
-            except UnfinishedDiagnosisError as error:
+                session = self.session()
+                turn.outcome = turn.job.with_second_outputs(
+                    session, outcome, self._timeout, is_stored
+                )
+            except (RigError, UnfinishedDiagnosisError):
                 self._drop(restart=True)
-                return error.outcome
-            except FaultError as error:
-                if not error.fault.in_engine:
-                    raise
-                return Outcome("crash", error.fault.describe(self._locate))
-            except HangError as error:
-                self._come_back(error)
-                silences += 1
-                # Unless the runner said that it had begun, the link alone may have been out.
-                if session.stage == "started" or silences == 2:
-                    return Outcome("hang", str(error))
-            except (DeviceEndedError, DeviceResetError, LinkLostError) as error:
-                if isinstance(error, DeviceEndedError) and session.stage != "idle":
-                    return Outcome("crash", str(error))
-                self._drop(restart=isinstance(error, SilenceError))
-                resets += session.stage != "idle" and self._has_restarted(error)
-                if resets == 2:
-                    return Outcome("crash", "the device restarted during the case, twice")
-                attempts += 1
-                if attempts == _ATTEMPTS:
-                    raise RigError(f"{error} ({attempts} times in one case)") from None
-            self._retries += 1
+
+    def _attempt(self, turn: Turn, step: Callable[[Session], Outcome | None]) -> None:
+        """Leaves the turn without an outcome only when no intact reply has said how it went."""
+        session = self.session()
+        try:
+            turn.outcome = step(session)
+        except UnfinishedDiagnosisError as error:
+            self._drop(restart=True)
+            turn.outcome = error.outcome
+        except FaultError as error:
+            if not error.fault.in_engine:
+                raise
+            turn.outcome = Outcome("crash", error.fault.describe(self._locate))
+        except HangError as error:
+            turn.outcome = self._after_silence(turn, session, error)
+            turn.retries += turn.outcome is None
+        except (DeviceEndedError, DeviceResetError, LinkLostError) as error:
+            turn.outcome = self._after_loss(turn, session, error)
+            turn.retries += turn.outcome is None
+
+    def _after_silence(self, turn: Turn, session: Session, error: HangError) -> Outcome | None:
+        self._come_back(error)
+        turn.silences += 1
+        # Unless the runner said that it had begun, the link alone may have been out.
+        hung = session.stage == "started" or turn.silences == 2
+        return Outcome("hang", str(error)) if hung else None
+
+    def _after_loss(self, turn: Turn, session: Session, error: RigError) -> Outcome | None:
+        if isinstance(error, DeviceEndedError) and session.stage != "idle":
+            return Outcome("crash", str(error))
+        self._drop(restart=isinstance(error, SilenceError))
+        turn.resets += session.stage != "idle" and self._has_restarted(error)
+        if turn.resets == 2:
+            return Outcome("crash", "the device restarted during the case, twice")
+        turn.losses += 1
+        if turn.losses == _ATTEMPTS:
+            raise RigError(f"{error} ({turn.losses} times in one case)") from None
+        return None
 
     def _has_restarted(self, error: RigError) -> bool:
         """By itself. Where the chip is its own USB port, the only sign is that the port went."""

@@ -25,6 +25,13 @@ class Device(Protocol):
     @property
     def provenance(self) -> Mapping[str, object]: ...
 
+    @property
+    def depth(self) -> int:
+        """How many cases it can have in hand before their turn."""
+
+    def expect(self, cases: Iterable[Case]) -> None:
+        """These will be run next, in this order. It may begin them now."""
+
     def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
         """A crash or a hang is an outcome, after which the device is ready again.
 

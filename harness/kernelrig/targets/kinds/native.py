@@ -16,4 +16,5 @@ class Target(FirmwareTarget):
             lambda: Process("the runner", [str(image.path)], _SANITIZERS),
             self.timeout,
             image.provenance,
+            queues=True,
         )

@@ -69,6 +69,7 @@ class Target(FirmwareTarget):
             self.timeout,
             image.provenance | {"emulator": version.stdout.partition("\n")[0]},
             image.path,
+            queues=self.semihosting,
         )
 
     def _connect(self, program: str, elf: Path) -> Stream:

@@ -29,4 +29,5 @@ class Target(FirmwareTarget):
             self.timeout,
             image.provenance | {"emulator": f"unicorn {importlib.metadata.version('unicorn')}"},
             image.path,
+            queues=True,
         )
