@@ -60,20 +60,19 @@ class Choices:
             self._watch(self.params)
         return value
 
-    def _take(self, name: str, value: V) -> V:
-        if self._steer and name not in self._given:
-            value = self._steer(name, self.domains[name], value)
-        return self.note(name, value)
-
     def _choose(self, name: str, options: Sequence[V], position: int) -> V:
-        self.domains[name] = Domain(options if isinstance(options, range) else tuple(options))
-        if name in self._given and self._given[name] in options:
-            position = options.index(self._given[name])
-        return self._take(name, options[position])
+        domain = self.domains[name] = Domain(options if type(options) is range else tuple(options))
+        if name in self._given:
+            if self._given[name] in options:
+                position = options.index(self._given[name])
+        elif self._steer:
+            steered: V = self._steer(name, domain, options[position])
+            return self.note(name, steered)
+        return self.note(name, options[position])
 
     def pick(self, name: str, options: Sequence[V]) -> V:
         """One of `options`, of which the first is the plainest. Repeat one to favour it."""
-        return self._choose(name, options, (self.stream / name).below(len(options)))
+        return self._choose(name, options, self.stream.named_below(name, len(options)))
 
     def cycle(self, name: str, options: Sequence[V]) -> V:
         """Each option in turn as the case index rises, so that few cases reach them all."""
@@ -84,23 +83,27 @@ class Choices:
         """At 0 or 100 percent, there is no other option."""
         if not 0 < percent < 100:
             return self._choose(name, (percent > 0,), 0)
-        return self._choose(name, (False, True), (self.stream / name).below(100) < percent)
+        return self._choose(name, (False, True), self.stream.named_below(name, 100) < percent)
 
     def integer(self, name: str, low: int, high: int, edges: Sequence[int] = ()) -> int:
         """From `low` to `high` inclusive. One draw in three is an end or one of `edges`."""
-        self.domains[name] = Domain(range(low, high + 1), (low, high, *edges))
+        domain = self.domains[name] = Domain(range(low, high + 1), (low, high, *edges))
         if name in self._given:
             return self.note(name, min(max(int(self._given[name]), low), high))
-        special = [low, high, *(edge for edge in edges if low <= edge <= high)]
-        draw, kind = divmod((self.stream / name).below(1 << 96), 3)
-        value = low + draw % (high - low + 1) if kind else special[draw % len(special)]
-        return self._take(name, value)
+        draw, kind = divmod(self.stream.named_below(name, 1 << 96), 3) if low != high else (0, 1)
+        if kind:
+            value = low + draw % (high - low + 1)
+        else:
+            special = [low, high, *[edge for edge in edges if low <= edge <= high]]
+            value = special[draw % len(special)]
+        return self.note(name, self._steer(name, domain, value) if self._steer else value)
 
     def shape(self, name: str, rank: int, largest: int, max_size: int) -> tuple[int, ...]:
         """Dimensions `<name>_0` and so on, with at most `max_size` elements in all."""
         dims = [1] * rank
         # The axis drawn last gets what room is left, so vary which one that is.
-        axes = sorted(range(rank), key=lambda axis: (self.stream / name / axis).raw(4))
+        stream = self.stream / name
+        axes = sorted(range(rank), key=lambda axis: (stream / axis).raw(4))
         if self._given:
             # In the order in which they are given, each has the room that it had before.
             places = {given: place for place, given in enumerate(self._given)}

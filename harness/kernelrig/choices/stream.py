@@ -29,12 +29,20 @@ class Stream(NamedTuple):
     def below(self, limit: int) -> int:
         return int.from_bytes(self.raw(16), "little") % limit
 
+    def named_below(self, name: str, limit: int) -> int:
+        """As `(stream / name).below(limit)`, in one step: every choice takes one."""
+        raw = hashlib.shake_128(f"{self.key}/{name}".encode()).digest(16)
+        return int.from_bytes(raw, "little") % limit
+
     def words(self, shape: Shape) -> Array:
         return np.frombuffer(self.raw(4 * math.prod(shape)), "<u4").reshape(shape)
 
     def integers(self, low: int, high: int, shape: Shape) -> Array:
         """int64 values from `low` to `high` inclusive, a span of at most 2**32."""
-        return np.asarray(self.words(shape).astype(np.int64) % (high - low + 1) + low)
+        values = self.words(shape).astype(np.int64)
+        values %= high - low + 1
+        values += low
+        return values
 
     def fractions(self, shape: Shape) -> Array:
         """float64 values in [-1, 1)."""

@@ -1,13 +1,12 @@
 """The values of a tensor, by named pattern."""
 
-import functools
 import math
 
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
 from kernelrig.model import Array
-from kernelrig.model.graph import storage
+from kernelrig.model.graph import limits, storage
 
 INTEGER_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "high", "low")
 FINITE_PATTERNS = ("uniform", "uniform", "uniform", "wide", "whole", "tiny")
@@ -23,14 +22,6 @@ _SPECIAL_FLOATS = np.array(
     ],
     np.uint32,
 )
-
-
-@functools.cache
-def limits(element_type: str) -> tuple[int, int]:
-    if element_type == "int4":
-        return -8, 7
-    info = np.iinfo(storage(element_type))
-    return int(info.min), int(info.max)
 
 
 def values(stream: Stream, pattern: str, element_type: str, shape: Shape) -> Array:

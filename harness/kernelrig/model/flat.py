@@ -10,7 +10,9 @@ from typing import Any
 
 _LARGEST_ALIGNMENT = 16
 _MOST_FIELDS = 16
-_UINT = struct.Struct("<I")
+_NO_SLOTS = (0,) * _MOST_FIELDS
+_NOTHING = memoryview(b"")
+_UINT, _INT, _SHORT = map(struct.Struct, ("<I", "<i", "<H"))
 
 
 class Offset(int):
@@ -32,12 +34,12 @@ class Writer:
 
     def vector(self, content: bytes, count: int, alignment: int = 4) -> Offset:
         padding = bytes(-(self._size + len(content)) % alignment)
-        return self._prepend(struct.pack("<I", count) + content + padding)
+        return self._prepend(_UINT.pack(count) + content + padding)
 
     def numbers(self, code: str, values: Sequence[float]) -> Offset:
         """`code` is struct's, for an element of 4 or 8 bytes."""
-        content = struct.pack(f"<{len(values)}{code}", *values)
-        return self.vector(content, len(values), 8 if code == "q" else 4)
+        count, padding = len(values), self._size % 8 if code == "q" else 0
+        return self._prepend(struct.pack(f"<I{count}{code}{padding}x", count, *values))
 
     def text(self, text: str) -> Offset:
         return self.vector(text.encode() + b"\0", len(text.encode()))
@@ -49,14 +51,15 @@ class Writer:
     def table(self, *fields: int) -> Offset:
         """Fields in the schema's order. A 0 is left out, so it must be the field's default."""
         layout = tuple(map(bool, fields))
+        vtable, packed = _shape_of(layout)
         if layout not in self._vtables:
-            self._vtables[layout] = self._prepend(_vtable(layout))
-        present = [field for field in fields if field]
-        start = self._size + 4 + 4 * len(present)
-        values = [start - 4 * i - f if type(f) is Offset else f for i, f in enumerate(present, 1)]
-        return self._prepend(
-            struct.pack(f"<{1 + len(values)}i", self._vtables[layout] - start, *values)
-        )
+            self._vtables[layout] = self._prepend(vtable)
+        at = self._size + packed.size
+        values = [self._vtables[layout] - at]
+        for field in filter(None, fields):
+            at -= 4
+            values.append(at - field if type(field) is Offset else field)
+        return self._prepend(packed.pack(*values))
 
     def embed(self, other: bytes) -> Offset:
         """The root table of a finished FlatBuffer, whose size is a multiple of its alignment."""
@@ -70,60 +73,64 @@ class Writer:
 
 
 @functools.cache
-def _vtable(layout: tuple[bool, ...]) -> bytes:
+def _shape_of(layout: tuple[bool, ...]) -> tuple[bytes, struct.Struct]:
+    """The vtable of a table that has these fields, and how the table itself is packed."""
     slots = [4 * sum(layout[: i + 1]) if present else 0 for i, present in enumerate(layout)]
     while slots and not slots[-1]:
         slots.pop()
     entries = [4 + 2 * len(slots), 4 + 4 * sum(layout), *slots] + [0] * (len(slots) % 2)
-    return struct.pack(f"<{len(entries)}H", *entries)
+    return struct.pack(f"<{len(entries)}H", *entries), struct.Struct(f"<{1 + sum(layout)}i")
 
 
 class Table:
     """Fields are numbered as in the schema. Raises struct.error or ValueError at a bad offset."""
 
+    __slots__ = ("_file", "_slots", "position")
+
     def __init__(self, file: bytes, pointer: int = 0) -> None:
         """The table to which the offset at `pointer` leads: by default, the root."""
         self._file = file
         self.position = pointer + _UINT.unpack_from(file, pointer)[0]
-        vtable = self.position - struct.unpack_from("<i", file, self.position)[0]
+        vtable = self.position - _INT.unpack_from(file, self.position)[0]
         if vtable < 0:
             raise ValueError("an offset leads before its start")
-        count = struct.unpack_from("<H", file, vtable)[0] // 2 - 2
-        self._slots = struct.unpack_from(f"<{min(count, _MOST_FIELDS)}H", file, vtable + 4)
+        count = min(_SHORT.unpack_from(file, vtable)[0] // 2 - 2, _MOST_FIELDS)
+        self._slots = struct.unpack_from(f"<{count}H", file, vtable + 4) + _NO_SLOTS
 
     def __contains__(self, field: int) -> bool:
-        return field < len(self._slots) and self._slots[field] != 0
+        return bool(self._slots[field])
 
     def scalar(self, field: int, code: str, default: int = 0) -> int:
-        if field not in self:
+        if not (slot := self._slots[field]):
             return default
-        return int(
-            struct.unpack_from(f"<{code}", self._file, self.position + self._slots[field])[0]
-        )
+        value: int = struct.unpack_from("<" + code, self._file, self.position + slot)[0]
+        return value
 
     def table(self, field: int) -> "Table | None":
-        return Table(self._file, self.position + self._slots[field]) if field in self else None
+        return Table(self._file, self.position + slot) if (slot := self._slots[field]) else None
 
-    def _vector(self, field: int, width: int, limit: int) -> range:
-        """The position of each element."""
-        if field not in self:
-            return range(0)
-        pointer = self.position + self._slots[field]
+    def _vector(self, field: int, width: int, limit: int) -> tuple[int, int]:
+        """The position of the first element, and how many there are."""
+        if not (slot := self._slots[field]):
+            return 0, 0
+        pointer = self.position + slot
         head = pointer + _UINT.unpack_from(self._file, pointer)[0]
         (count,) = _UINT.unpack_from(self._file, head)
         if head + 4 + count * width > len(self._file):
             raise ValueError(f"a list of {count} items runs past its end")
         if count > limit:
             raise ValueError(f"a list of {count} items, where the limit is {limit}")
-        return range(head + 4, head + 4 + count * width, width)
+        return head + 4, count
 
     def numbers(self, field: int, code: str, limit: int) -> tuple[Any, ...]:
-        places = self._vector(field, struct.calcsize(code), limit)
-        return struct.unpack_from(f"<{len(places)}{code}", self._file, places.start)
+        """`code` is struct's, for an element of 4 or 8 bytes."""
+        start, count = self._vector(field, 8 if code == "q" else 4, limit)
+        return struct.unpack_from(f"<{count}{code}", self._file, start) if count else ()
 
     def content(self, field: int) -> memoryview:
-        places = self._vector(field, 1, len(self._file))
-        return memoryview(self._file)[places.start : places.stop]
+        start, count = self._vector(field, 1, len(self._file))
+        return memoryview(self._file)[start : start + count] if count else _NOTHING
 
     def tables(self, field: int, limit: int) -> list["Table"]:
-        return [Table(self._file, pointer) for pointer in self._vector(field, 4, limit)]
+        start, count = self._vector(field, 4, limit)
+        return [Table(self._file, pointer) for pointer in range(start, start + 4 * count, 4)]

@@ -1,5 +1,6 @@
 """A model as plain data."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,9 +25,24 @@ def type_name(code: int) -> str:
     return TYPES[code] if 0 <= code < len(TYPES) else f"type {code}"
 
 
+@functools.cache
 def storage(element_type: str) -> np.dtype[Any]:
     """The NumPy type that holds one element in an arena."""
     return np.dtype(_STORED_AS.get(element_type, element_type))
+
+
+@functools.cache
+def type_of(dtype: np.dtype[Any]) -> str:
+    """NumPy works a type's name out anew each time, which takes as long as adding two arrays."""
+    return dtype.name
+
+
+@functools.cache
+def limits(element_type: str) -> tuple[int, int]:
+    if element_type == "int4":
+        return -8, 7
+    info = np.iinfo(storage(element_type))
+    return int(info.min), int(info.max)
 
 
 @dataclass(frozen=True)
@@ -121,19 +137,32 @@ class Graph:
     @property
     def tensors(self) -> list[Tensor]:
         """Every tensor once, in the order in which a written model numbers them."""
-        used = (tensor for node in self.nodes for tensor in node.tensors)
-        return list(dict.fromkeys((*used, *self.inputs, *self.outputs)))
+        return [*self._tensors]
 
     @property
     def graphs(self) -> list["Graph"]:
         """This graph and each one that it can call, as a written model numbers them."""
-        found = [self]
-        for graph in found:
-            called = dict.fromkeys(each for node in graph.nodes for each in node.subgraphs)
-            found += [each for each in called if each not in found]
-        return found
+        return [self, *self._called]
 
     @property
     def all_nodes(self) -> list[Node]:
         """Those of subgraphs too."""
-        return [node for graph in self.graphs for node in graph.nodes]
+        nodes = [*self.nodes]
+        for graph in self._called:
+            nodes += graph.nodes
+        return nodes
+
+    @functools.cached_property
+    def _tensors(self) -> tuple[Tensor, ...]:
+        used = [tensor for node in self.nodes for tensor in node.tensors]
+        return tuple(dict.fromkeys((*used, *self.inputs, *self.outputs)))
+
+    @functools.cached_property
+    def _called(self) -> tuple["Graph", ...]:
+        found = [self]
+        for graph in found:
+            for node in graph.nodes:
+                for called in node.subgraphs:
+                    if called not in found:
+                        found.append(called)
+        return tuple(found[1:])

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kernelrig.model import Array, Tensor
+from kernelrig.model.graph import limits
 from kernelrig.numerics.arithmetic import Arithmetic
 from kernelrig.numerics.fixed import quantise_multiplier, requantise, wide
 
@@ -19,8 +20,7 @@ def rescaled(steps: Array, factor: ArrayLike, arithmetic: Arithmetic) -> Array:
 
 def stored(steps: Array, tensor: Tensor) -> Array:
     """With the zero point added, and saturated to the tensor's type."""
-    limits = np.iinfo(tensor.type)
-    return np.asarray(np.clip(steps + tensor.zero_point, limits.min, limits.max), tensor.type)
+    return np.asarray(np.clip(steps + tensor.zero_point, *limits(tensor.type)), tensor.type)
 
 
 def scale_step(real: float, arithmetic: Arithmetic) -> float:

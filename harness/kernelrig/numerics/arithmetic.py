@@ -15,7 +15,8 @@ SETTINGS = {
     "subnormals": ("keep-subnormals", "flush-to-zero"),
 }
 _DEFAULTS = frozenset(names[0] for names in SETTINGS.values())
-VARIANTS = tuple(name for names in SETTINGS.values() for name in names)
+_SETTING_OF = {name: names for names in SETTINGS.values() for name in names}
+VARIANTS = tuple(_SETTING_OF)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Arithmetic:
     variants: frozenset[str] = frozenset()
 
     def __contains__(self, variant: str) -> bool:
-        (setting,) = (names for names in SETTINGS.values() if variant in names)
+        setting = _SETTING_OF[variant]
         if variant in _DEFAULTS:
             return self.variants.isdisjoint(setting)
         return variant in self.variants

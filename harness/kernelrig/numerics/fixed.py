@@ -29,8 +29,13 @@ def wrapped(x: ArrayLike, bits: int = 32) -> Array:
     return wide(wide(x).astype(f"int{bits}"))
 
 
+def clamped(x: ArrayLike, low: int, high: int) -> Array:
+    """As `np.clip`, whose checks take longer than its work on a small array."""
+    return wide(np.minimum(np.maximum(wide(x), low), high))
+
+
 def saturated(x: ArrayLike, bits: int = 32) -> Array:
-    return wide(np.clip(wide(x), -(1 << bits - 1), (1 << bits - 1) - 1))
+    return clamped(x, -(1 << bits - 1), (1 << bits - 1) - 1)
 
 
 def round_half_away(x: ArrayLike) -> Array:

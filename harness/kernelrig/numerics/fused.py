@@ -3,12 +3,14 @@
 import numpy as np
 
 from kernelrig.model import Array, Node, Tensor
+from kernelrig.model.graph import limits
 from kernelrig.numerics.fixed import round_half_away
 
 ACTIVATIONS = ("none", "relu", "relu_n1_to_1", "relu6")
 """A name's position is its ActivationFunctionType code. Kernels treat later codes as none."""
 
 _REAL_RANGES = {1: (0.0, None), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 def activation_range(code: int, output: Tensor) -> tuple[float, float]:
@@ -18,10 +20,9 @@ def activation_range(code: int, output: Tensor) -> tuple[float, float]:
     A float's range ends at the largest finite value, so an infinity never gets through.
     """
     if output.type == "float32":
-        most = float(np.finfo(np.float32).max)
-        least = -most
+        least, most = -_LARGEST_FLOAT, _LARGEST_FLOAT
     else:
-        least, most = np.iinfo(output.type).min, np.iinfo(output.type).max
+        least, most = limits(output.type)
 
     def stored(real: float) -> float:
         if output.type not in ("int8", "uint8", "int16") or not output.quantisation:

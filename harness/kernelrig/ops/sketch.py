@@ -7,14 +7,9 @@ import numpy as np
 
 from kernelrig.choices import Choices
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import (
-    BIT_PATTERNS,
-    FLOAT_PATTERNS,
-    INTEGER_PATTERNS,
-    limits,
-    values,
-)
+from kernelrig.choices.values import BIT_PATTERNS, FLOAT_PATTERNS, INTEGER_PATTERNS, values
 from kernelrig.model import Array, Graph, Node, Quantisation, Tensor
+from kernelrig.model.graph import limits, type_of
 from kernelrig.ops.operator import Draft
 
 
@@ -99,7 +94,7 @@ class Sketch:
         """A fixed value that is, by the choice `constant_<name>`, in the model or an input."""
         if self._choices.flag(f"constant_{name}", percent):
             return constant(value, quantisation)
-        return self.feed(value.dtype.name, [value] * self._invokes, quantisation)
+        return self.feed(type_of(value.dtype), [value] * self._invokes, quantisation)
 
     def draft(
         self, nodes: Sequence[Node], outputs: Sequence[Tensor], reset_before: Sequence[int] = ()
@@ -115,7 +110,7 @@ class Sketch:
 
 
 def constant(value: Array, quantisation: Quantisation | None = None) -> Tensor:
-    return Tensor(value.dtype.name, value.shape, quantisation, value)
+    return Tensor(type_of(value.dtype), value.shape, quantisation, value)
 
 
 def like(tensor: Tensor, shape: Sequence[int] | Array) -> Tensor:

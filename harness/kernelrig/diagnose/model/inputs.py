@@ -10,12 +10,11 @@ import numpy as np
 from kernelrig.cases.case import Steps
 from kernelrig.cases.folder import MAX_DATA_BYTES, read_arrays
 from kernelrig.choices.stream import Stream
-from kernelrig.choices.values import limits
 from kernelrig.diagnose.graphs import holds_reals
 from kernelrig.diagnose.model.load import describe
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph, Tensor
-from kernelrig.model.graph import storage
+from kernelrig.model.graph import limits, storage
 
 SHAPE_SLOTS = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 """Operators that take their output's shape as an input."""

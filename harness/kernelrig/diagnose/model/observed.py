@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from kernelrig.cases.case import Steps
-from kernelrig.choices.values import limits
 from kernelrig.diagnose.model.desktop import for_litert, litert
 from kernelrig.diagnose.model.load import describe
 from kernelrig.diagnose.model.parts import whole_case
@@ -18,7 +17,7 @@ from kernelrig.errors import InputError
 from kernelrig.judge import variants
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.model import Array, Tensor
-from kernelrig.model.graph import storage
+from kernelrig.model.graph import limits, storage
 from kernelrig.numerics import Arithmetic
 
 

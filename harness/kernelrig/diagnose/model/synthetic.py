@@ -11,10 +11,10 @@ import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.choices.stream import Stream
-from kernelrig.choices.values import limits
 from kernelrig.diagnose.graphs import holds_reals, substituted
 from kernelrig.diagnose.model.inputs import SHAPE_SLOTS
 from kernelrig.model import Array, Node, Tensor
+from kernelrig.model.graph import limits
 from kernelrig.ops import Draft
 
 

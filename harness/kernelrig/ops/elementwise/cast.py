@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.elementwise.operands import Operands
 from kernelrig.ops.elementwise.shapes import draw_shape

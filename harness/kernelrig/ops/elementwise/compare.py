@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits, type_of
 from kernelrig.numerics import floats
 from kernelrig.numerics.affine import centred, rescaled
 from kernelrig.ops import (
@@ -68,7 +68,7 @@ def _close_calls(stream: Stream, drawn: Array, pivot: Array) -> Array:
     if drawn.dtype == np.float32:
         near = [np.nextafter(pivot, np.float32(end)) for end in (-np.inf, np.inf)]
     else:
-        low, high = limits(drawn.dtype.name)
+        low, high = limits(type_of(drawn.dtype))
         near = [max(int(pivot) - 1, low), min(int(pivot) + 1, high)]
     slots = stream.integers(0, 5, drawn.shape)
     slots.flat[0] = 0

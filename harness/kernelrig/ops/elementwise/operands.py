@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits, storage, type_of
 from kernelrig.numerics.affine import centred
-from kernelrig.numerics.fixed import wide
+from kernelrig.numerics.fixed import clamped, wide
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Array, Choices, Quantisation, Sketch, Tensor
 from kernelrig.ops.elementwise.shapes import draw_pair
 
 QUANTISED = ("int8", "int16", "uint8")
+_RANGES = {name: activation_range(i, Tensor("float32", ())) for i, name in enumerate(ACTIVATIONS)}
 Adjust = Callable[[Array], Array]
 
 
@@ -51,7 +52,7 @@ class Operands:
             mantissa -= (self.choices.stream / name / "scale").below(1 << 23)
         if zero_point is None:
             zero_point = 0 if dtype == "int32" else self.sketch.zero_point(name, dtype)
-        scale = math.ldexp(mantissa, exponent - 23 - np.iinfo(dtype).bits)
+        scale = math.ldexp(mantissa, exponent - 23 - 8 * storage(dtype).itemsize)
         return Quantisation((scale,), (zero_point,))
 
     def values(self, name: str, dtype: str, shape: Shape, patterns: Sequence[str] = ()) -> Array:
@@ -76,7 +77,7 @@ class Operands:
         if quantisation:
             (zero_point,) = quantisation.zero_points
             if self.choices.params[f"{name}_values"] == "small":
-                values = np.clip(wide(values) + zero_point, *limits(dtype))
+                values = clamped(wide(values) + zero_point, *limits(dtype))
             if adjust:
                 values = adjust(wide(values) - zero_point) + zero_point
         elif adjust:
@@ -88,10 +89,10 @@ class Operands:
         """`values` has a last axis for the invokes. Any input but the first may be a constant."""
         steps = [values[..., step].copy() for step in range(values.shape[-1])]
         if self._values and self.choices.flag(f"constant_{name}", 25):
-            tensor = Tensor(values.dtype.name, steps[0].shape, quantisation, steps[0])
+            tensor = Tensor(type_of(values.dtype), steps[0].shape, quantisation, steps[0])
             values = values[..., :1]
         else:
-            tensor = self.sketch.feed(values.dtype.name, steps, quantisation)
+            tensor = self.sketch.feed(type_of(values.dtype), steps, quantisation)
         self._values[tensor] = values
         return tensor
 
@@ -120,11 +121,9 @@ class Operands:
 
     def activation(self, result: Array) -> int:
         """The code of a fused activation that lets a good part of `result` through."""
-        unlimited = Tensor("float32", ())
-        ranges = {name: activation_range(i, unlimited) for i, name in enumerate(ACTIVATIONS)}
         passed = {
             name: np.count_nonzero((result >= low) & (result <= high))
-            for name, (low, high) in ranges.items()
+            for name, (low, high) in _RANGES.items()
         }
         # TFLM refuses a limit that is more than 2**31 steps of the output from zero.
         fitting = ACTIVATIONS if np.any(np.abs(result) > 2**-10) else ACTIVATIONS[:2]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics.affine import centred, rescaled, stored
 from kernelrig.numerics.fixed import round_half_away, wide
 from kernelrig.ops import (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Array, Choices, Draft, Quantisation, Sketch, Tensor
@@ -92,9 +92,9 @@ def _quantised(
 def note_clamps(c: Choices, results: Array, activation: str, output: Tensor) -> None:
     """Records whether the fused activation changes a value that the type could have held."""
     low, high = activation_range(ACTIVATIONS.index(activation), output)
-    held = np.clip(results, *limits(output.type))
-    c.note("clamps_below", bool((held <= low - 1).any()))
-    c.note("clamps_above", bool((held >= high + 1).any()))
+    least, most = limits(output.type)
+    c.note("clamps_below", bool(max(results.min(), least) <= low - 1))
+    c.note("clamps_above", bool(min(results.max(), most) >= high + 1))
 
 
 def _scales(
@@ -140,4 +140,4 @@ def _pointed_bias(c: Choices, scheme: Scheme, operands: Operands, multipliers: A
         bits = min(47 if scheme.bias_type == "int64" else 31, 31 - shift)
         most = max(0, (63 << bits - 6) - peak)
         bias[0] = most * c.pick("huge_bias_sign", (1, -1))
-    return np.asarray(np.clip(bias, *limits(scheme.bias_type)))
+    return fixed.clamped(bias, *limits(scheme.bias_type))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernelrig.choices.values import INTEGER_PATTERNS, integers, limits
+from kernelrig.choices.values import INTEGER_PATTERNS, integers
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Array, Choices, Quantisation, Sketch, Tensor
 from kernelrig.ops.linear import scales
@@ -73,7 +74,7 @@ def _inputs(c: Choices, sketch: Sketch, layer: Layer, scheme: Scheme) -> tuple[l
         patterns = ("high", "low")
     steps = sketch.values("input", layer.dtype, layer.input_shape, patterns)
     if scheme.is_gentle:
-        near = (np.clip(fixed.wide(x) + zero_point, *limits(layer.dtype)) for x in steps)
+        near = (fixed.clamped(fixed.wide(x) + zero_point, *limits(layer.dtype)) for x in steps)
         steps = [x.astype(layer.dtype) for x in near]
     return steps, zero_point
 
@@ -106,7 +107,7 @@ def _weights(c: Choices, layer: Layer, scheme: Scheme) -> tuple[Array, int]:
         weights = integers(stream, "high", low, high, shape) * signs
     else:
         weights = integers(stream, pattern, low, high, shape)
-    return np.clip(weights, low, high), zero_point
+    return fixed.clamped(weights, low, high), zero_point
 
 
 def _bias(c: Choices, sums: Array, bias_type: str) -> Array:
@@ -117,7 +118,7 @@ def _bias(c: Choices, sums: Array, bias_type: str) -> Array:
         centre = columns.sum(axis=0) // len(columns)
     spread = max(int(np.abs(columns - centre).max()), int(np.abs(centre).max()) >> 8, 8)
     noise = fixed.wide((c.stream / "bias").fractions(centre.shape) * spread / 2)
-    return np.asarray(np.clip(noise - centre, *limits(bias_type)))
+    return fixed.clamped(noise - centre, *limits(bias_type))
 
 
 def draw_operands(
@@ -128,14 +129,14 @@ def draw_operands(
 
     def sums_of(weights: Array) -> Array:
         centred = [fixed.wide(x) - input_zero_point for x in steps]
-        return np.stack([layer.sums(x, weights - zero_point) for x in centred])
+        return np.array([layer.sums(x, weights - zero_point) for x in centred])
 
     sums = sums_of(weights)
     bias = _bias(c, sums, scheme.bias_type) if has_bias else np.zeros(layer.channels, np.int64)
     operands = Operands(steps, input_zero_point, weights, zero_point, bias, sums)
     if not mostly_cut(operands.accumulators, activation):
         return operands
-    mirrored = np.clip(2 * zero_point - weights, *_weights_limits(layer, scheme))
+    mirrored = fixed.clamped(2 * zero_point - weights, *_weights_limits(layer, scheme))
     bias = np.minimum(-bias, limits(scheme.bias_type)[1])
     return replace(operands, weights=mirrored, bias=bias, sums=sums_of(mirrored))
 

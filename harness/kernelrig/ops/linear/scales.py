@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.choices.stream import Stream
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices
 from kernelrig.ops.linear.layer import UPPER_LIMITS, rectifies

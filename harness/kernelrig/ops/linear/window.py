@@ -5,6 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from kernelrig.model import Array
+
 PADDINGS = ("same", "valid")
 """A name's position is its Padding code."""
 
@@ -32,10 +36,17 @@ class Axis:
         """Before the image. Where the total is odd, there is one more after it."""
         return max(0, (self.positions - 1) * self.stride + self.span - self.size) // 2
 
+    def windows(self) -> tuple[Array, Array]:
+        """For each position and kernel index: the pixel, and whether that is inside the image."""
+        starts = np.arange(self.positions) * self.stride - self.padding
+        pixels = starts[:, None] + np.arange(0, self.span, self.dilation)
+        return pixels, (pixels >= 0) & (pixels < self.size)
+
     def taps(self, positions: int) -> Iterator[tuple[int, slice, slice]]:
         """Each kernel index, the positions at which it is inside the image, and what it is on."""
+        padding = self.padding
         for tap in range(self.kernel):
-            offset = tap * self.dilation - self.padding
+            offset = tap * self.dilation - padding
             first = max(0, -(offset // self.stride))
             last = min(positions - 1, (self.size - 1 - offset) // self.stride)
             if first <= last:

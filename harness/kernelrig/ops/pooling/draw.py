@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
-from kernelrig.choices.values import integers, limits
+from kernelrig.choices.values import integers
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Quantisation, Sketch, Tensor
 from kernelrig.ops.linear import sizes

@@ -16,18 +16,34 @@ from kernelrig.ops.operator import Reference
 from kernelrig.ops.pooling.draw import draw_pool
 
 
+def _window(node: Node, x: Array) -> Window:
+    kernel = node.options["filter_height"], node.options["filter_width"]
+    return Window.of(node.options, x.shape, kernel)
+
+
 def _fold(node: Node, x: Array, start: float, step: Callable[[Array, Array], Array]) -> Array:
     """Goes through each window row by row."""
-    kernel = node.options["filter_height"], node.options["filter_width"]
-    window = Window.of(node.options, x.shape, kernel)
+    window = _window(node, x)
     result = np.full((len(x), *window.positions, x.shape[3]), start, x.dtype)
     for _, _, at, pixels in window.taps(window.positions):
         result[at] = step(result[at], x[pixels])
     return result
 
 
+def _reduce(node: Node, x: Array, start: int, step: np.ufunc) -> Array:
+    """For integers, whose order does not matter: a window's rows first, and then its columns."""
+    window = _window(node, x)
+    for axis in window.rows, window.columns:
+        pixels, inside = axis.windows()
+        taken = x.take(pixels, 1, mode="clip")
+        x = step.reduce(taken, 2, initial=start, where=inside[..., None, None]).swapaxes(1, 2)
+    return x
+
+
 def _counts(node: Node, x: Array) -> Array:
-    return _fold(node, np.ones_like(x[:1, :, :, :1]), 0, np.add)
+    window = _window(node, x)
+    rows, columns = (axis.windows()[1].sum(1) for axis in (window.rows, window.columns))
+    return np.asarray(rows[:, None, None] * columns[:, None], x.dtype)
 
 
 def average(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -36,7 +52,7 @@ def average(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     if x.dtype == np.float32:
         total = _fold(node, x, 0, lambda total, value: floats.add(total, value, arithmetic))
         return [activated(floats.divide(total, _counts(node, x), arithmetic), node)]
-    total, count = _fold(node, fixed.wide(x), 0, np.add), _counts(node, fixed.wide(x))
+    total, count = _reduce(node, fixed.wide(x), 0, np.add), _counts(node, fixed.wide(x))
     return [activated(np.sign(total) * ((np.abs(total) + count // 2) // count), node)]
 
 
@@ -44,7 +60,7 @@ def maximum(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     """From the lowest finite value, only a greater one wins: never a NaN, nor +0 over -0."""
     (x,) = inputs
     if x.dtype != np.float32:
-        return [activated(_fold(node, x, np.iinfo(x.dtype).min, np.maximum), node)]
+        return [activated(_reduce(node, x, np.iinfo(x.dtype).min, np.maximum), node)]
 
     def better(best: Array, value: Array) -> Array:
         greater = floats.operand(value, arithmetic) > floats.operand(best, arithmetic)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.affine import centred
 from kernelrig.numerics.sigmoid import logistic_int16, tanh_int16

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import Choices, Draft, Node, Operator, Tensor
 from kernelrig.ops.evaluate import carried

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelrig.choices.values import limits
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import FINITE_PATTERNS, limits
+from kernelrig.choices.values import FINITE_PATTERNS
+from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS
 from kernelrig.ops import Array, Choices, Draft, Node, Operator, Tensor
