@@ -1,13 +1,16 @@
 """A case as a folder of model.tflite, data.npz and case.json."""
 
+import functools
 import io
 import json
+import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -25,6 +28,10 @@ from kernelrig.ops.registry import Operators
 FILES = ("model.tflite", "data.npz", "case.json")
 MAX_STEPS = 10_000
 MAX_DATA_BYTES = 1 << 30
+_CORRUPT = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError),
+    *(ValueError, OverflowError, SyntaxError, tokenize.TokenError),
+)
 
 
 class CaseFile(BaseModel):
@@ -117,13 +124,26 @@ def read_arrays(path: Path) -> dict[str, Array]:
             if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
                 raise InputError(f"{path} unpacks to over the limit of {MAX_DATA_BYTES} bytes")
             return {
-                member.filename.removesuffix(".npy"): np.lib.format.read_array(
-                    io.BytesIO(archive.read(member)), allow_pickle=False
-                )
+                member.filename.removesuffix(".npy"): _array(archive.read(member))
                 for member in archive.infolist()
             }
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, MemoryError) as e:
+    except _CORRUPT as e:
         raise InputError(f"{path} is truncated, corrupt or not an .npz of arrays: {e}") from None
+
+
+def _array(npy: bytes) -> Array:
+    """As `np.load`, which spends most of its time on a header that many arrays share."""
+    start = npy.index(b"\n", 12) + 1
+    shape, by_columns, dtype = _header(npy[:start])
+    flat = np.frombuffer(npy, dtype, math.prod(shape), start)
+    return flat.reshape(shape, order="F" if by_columns else "C")
+
+
+@functools.lru_cache(4096)
+def _header(content: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    file, npy = io.BytesIO(content), np.lib.format
+    major, _ = npy.read_magic(file)
+    return (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(file)
 
 
 def _read_steps(path: Path, file: CaseFile, graph: Graph) -> tuple[Steps, Steps]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from kernelrig.cases.case import Case
@@ -19,25 +20,26 @@ def stored_cases(
         raise InputError(f"{root} is not a folder: write cases there with `kernelrig vectors`")
     # A folder with a file missing counts, so that it is refused and not passed over.
     walk = os.walk(root, onerror=_unreadable)
-    folders = [Path(at) for at in sorted(at for at, _, names in walk if set(names) & set(FILES))]
+    folders = sorted(at for at, _, names in walk if not set(FILES).isdisjoint(names))
     if not folders:
         raise InputError(f"{root} holds no case: a case is a folder with {', '.join(FILES)}")
     if ops:
         wanted = {op.casefold() for op in ops}
-        folders = [each for each in folders if read_description(each).op.casefold() in wanted]
+        folders = [at for at in folders if read_description(Path(at)).op.casefold() in wanted]
     if selection.where:
-        selection.where.check_names({n for each in folders for n in read_description(each).params})
+        files = map(read_description, map(Path, folders))
+        selection.where.check_names({name for file in files for name in file.params})
+    return partial(_read, folders, operators, selection), len(folders)
 
-    def read() -> Iterator[Case]:
-        by_id: dict[str, Path] = {}
-        for folder in folders:
-            case = read_case(folder, operators)
-            if (other := by_id.setdefault(case.id.casefold(), folder)) is not folder:
-                raise InputError(f"{other} and {folder} both have the id {case.id}: change one")
-            if selection.takes(case):
-                yield case
 
-    return read, len(folders)
+def _read(folders: list[str], operators: Operators, selection: Selection) -> Iterator[Case]:
+    by_id: dict[str, Path] = {}
+    for folder in map(Path, folders):
+        case = read_case(folder, operators)
+        if (other := by_id.setdefault(case.id.casefold(), folder)) is not folder:
+            raise InputError(f"{other} and {folder} both have the id {case.id}: change one")
+        if selection.takes(case):
+            yield case
 
 
 def _unreadable(error: OSError) -> None:

@@ -1,5 +1,6 @@
 """kernelrig run"""
 
+import contextlib
 import itertools
 import math
 import re
@@ -7,19 +8,21 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+from kernelrig.cases.maker import Maker, Source
 from kernelrig.cli import options, times
 from kernelrig.cli.drive import Commit, History, check_apart, drive
 from kernelrig.errors import InputError
 
-if TYPE_CHECKING:
-    from kernelrig.cases.case import Case
+_WORTH_A_PROCESS = 500
+"""Cases."""
 
 
 def command(
+    context: Context,
     target: options.Targets = None,
     op: options.Ops = None,
     suite: options.SuiteName = "smoke",
@@ -48,26 +51,21 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Run cases on targets and compare every bit."""
+    maker = context.with_resource(contextlib.closing(Maker()))
     from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
     from kernelrig.cases.stored import stored_cases
-    from kernelrig.diagnose.findings import Diagnosis
-    from kernelrig.diagnose.model.like import cases_like, templates
-    from kernelrig.judge.known import load_known
-    from kernelrig.results.record import RunRecord
-    from kernelrig.results.recorder import Recorder
-    from kernelrig.run import Rig, run_cases, uncompared
+    from kernelrig.ops.registry import shipped_operators
 
     chosen = options.chosen_suite(suite, op, cases, seed)
     selection = options.chosen_selection(dtype, where)
     first, stride = _shard(shard)
     seconds = None if duration is None else times.seconds(duration, "--for")
     shrink_seconds = times.seconds(shrink, "--shrink", may_be_zero=True)
-    targets = options.chosen_targets(target, chosen.operators)
     named = [each.name for each in chosen.ops] if op else []
     if cases and duration:
         raise InputError("--cases and --for each say when to stop: give one")
 
-    source: Callable[[], Iterable[Case]]
+    source: Source
     total: int | None
     if vectors:
         if cases or duration or like or seed is not None:
@@ -77,6 +75,8 @@ def command(
         check_apart(vectors, out)
         source, total = stored_cases(vectors, chosen.operators, named, selection)
     elif like:
+        from kernelrig.diagnose.model.like import cases_like, templates
+
         check_apart(like, out)
         layers = templates(like, chosen.operators, named, selection)
         source = partial(cases_like, layers, chosen.seed, None if duration else chosen.cases)
@@ -87,6 +87,20 @@ def command(
         source = partial(draw_without_end if duration else draw_cases, chosen, selection)
         total = None if duration or chosen.pairs else chosen.cases * len(chosen.ops)
 
+    # A user's operator runs here, where its prints and breakpoints work.
+    is_ours = not like and len(chosen.operators) == len(shipped_operators())
+    if is_ours and (total is None or total >= _WORTH_A_PROCESS):
+        source = maker.take_over(source)
+    else:
+        maker.close()
+
+    from kernelrig.diagnose.findings import Diagnosis
+    from kernelrig.judge.known import load_known
+    from kernelrig.results.record import RunRecord
+    from kernelrig.results.recorder import Recorder
+    from kernelrig.run import Rig, run_cases, uncompared
+
+    targets = options.chosen_targets(target, chosen.operators)
     described = {
         "suite": chosen.name,
         "ops": named,

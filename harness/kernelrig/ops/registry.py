@@ -27,10 +27,16 @@ def load_operators(plugins: Iterable[Path] = ()) -> Operators:
 
 
 @functools.cache
-def _installed() -> Operators:
+def shipped_operators() -> Operators:
     operators: dict[str, Operator] = {}
     for module in pkgutil.walk_packages(kernelrig.ops.__path__, "kernelrig.ops."):
         operators |= {op.name: op for op in _defined_in(importlib.import_module(module.name))}
+    return operators
+
+
+@functools.cache
+def _installed() -> Operators:
+    operators = dict(shipped_operators())
     for entry in importlib.metadata.entry_points(group=ENTRY_POINTS):
         try:
             found = _defined_in(entry.load())

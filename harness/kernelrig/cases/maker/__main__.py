@@ -1,0 +1,64 @@
+"""The second process: makes the cases of one source, some way ahead of the run."""
+
+import contextlib
+import gc
+import os
+import pickle
+import queue
+import sys
+import threading
+from collections.abc import Iterator
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.maker import Source
+from kernelrig.cases.maker.messages import encode
+from kernelrig.errors import InputError
+from kernelrig.ops.registry import shipped_operators
+
+_BATCH, _BATCHES_AHEAD = 16, 64
+_LARGE_BYTES = 1 << 18
+
+
+def _messages(source: Source) -> Iterator[list[Case] | Exception | None]:
+    batch: list[Case] = []
+    ending = None
+    try:
+        for case in source():
+            batch.append(case)
+            if len(batch) == _BATCH:
+                yield batch
+                batch = []
+    except (InputError, OSError) as error:
+        ending = error
+    yield batch
+    yield ending
+
+
+def _write(outbox: "queue.Queue[bytes]") -> None:
+    with contextlib.suppress(OSError):
+        while True:
+            sys.stdout.buffer.write(outbox.get())
+            sys.stdout.buffer.flush()
+            outbox.task_done()
+    # The run is over.
+    os._exit(0)
+
+
+def main() -> None:
+    gc.set_threshold(50_000)
+    # Loaded while the run's own process loads them.
+    import kernelrig.cases.stored  # noqa: F401
+
+    shipped_operators()
+    if not (request := sys.stdin.buffer.read()):
+        return
+    outbox: queue.Queue[bytes] = queue.Queue(_BATCHES_AHEAD)
+    threading.Thread(target=_write, args=(outbox,), daemon=True).start()
+    for message in map(encode, _messages(pickle.loads(request))):
+        outbox.put(message)
+        if len(message) > _LARGE_BYTES:
+            outbox.join()
+    outbox.join()
+
+
+main()
