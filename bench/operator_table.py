@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
-from kernelrig.cases.suite import Suite, load_suite
+from kernelrig.cases.draw import Suite, draw_cases
+from kernelrig.cases.suite import load_suite
 from kernelrig.judge.verdict import Judgement
 from kernelrig.ops import Operator
 from kernelrig.run import Rig

@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +20,7 @@ from timed import ops, start, timed, verdicts
 from kernelrig.cases.draw import Selection, draw_cases
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.suite import choose_ops, load_suite
+from kernelrig.link.backlog import DEPTH
 from kernelrig.link.process import Process
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.write import write_model
@@ -33,6 +35,7 @@ MIXED = (
 # In int8, of which builtin runs nearly all: about 5,000.
 MIXED_CASES = 352
 REPEATS = 3
+ROUNDS = 5
 
 
 def median(measure: Callable[[], float]) -> float:
@@ -42,36 +45,50 @@ def median(measure: Callable[[], float]) -> float:
 def rate(folder: Path) -> None:
     suite = load_suite("smoke")
     suite = replace(suite, ops=choose_ops(MIXED, suite.operators, True), cases=MIXED_CASES)
-    target, count = load_target("qemu-m4"), 0
+    target = load_target("qemu-m4")
     with contextlib.closing(target.start()) as device:
         rig = Rig(target, device)
+        cases = [c for c in draw_cases(suite, Selection(("int8",))) if not rig.why_skipped(c)]
+        for case in cases:
+            write_case(case, folder / "vectors" / case.id)
         with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
-            for case in draw_cases(suite, Selection(("int8",))):
-                if rig.check(case)[0].verdict == "exact":
-                    write_case(case, folder / "vectors" / case.id)
-                    count += 1
-        stream = write.call_args.args[0]
-        frames = [call.args[1] for call in write.call_args_list]
+            device.expect(cases)
+            assert all(rig.check(case)[0].verdict == "exact" for case in cases)
+        sent = b"".join(call.args[1] for call in write.call_args_list)
+        frames = [b"\0%b\0" % frame for frame in sent.split(b"\0") if frame]
+        assert len(frames) == len(cases)
 
-        def bare_loop() -> float:
-            begun = time.monotonic()
-            for frame in frames:
-                stream.write(frame)
-                zeros = 0
-                while zeros < 2:
-                    zeros += stream.read(10).count(0)
-            return time.monotonic() - begun
+        def run(*source: object) -> float:
+            taken = timed("run", "-t", "qemu-m4", *source, "--out", folder / "out").seconds
+            assert verdicts(folder / "out")["exact"] == len(cases)
+            return taken
 
-        limit = median(bare_loop)
-    print(f"the bare loop, {count} cases on qemu-m4: {limit:.2f} s, {count / limit:.0f} a second")
-    for label, goal, source in (
-        ("drawn", 50, (*ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES)),
-        ("from stored vectors", 70, ("--vectors", folder / "vectors")),
-    ):
-        command = ("run", "-t", "qemu-m4", *source, "--out", folder / "out")
-        taken = median(lambda command=command: timed(*command).seconds)
-        assert verdicts(folder / "out")["exact"] == count
-        print(f"the same {label}: {taken:.2f} s, {limit / taken:.0%} of its rate (goal {goal}%)")
+        measures = {
+            "waiting": partial(bare_loop, write.call_args.args[0], frames, 1),
+            "bare": partial(bare_loop, write.call_args.args[0], frames, DEPTH // 2),
+            "drawn": partial(run, *ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES),
+            "stored": partial(run, "--vectors", folder / "vectors"),
+        }
+        # In turns, since the machine's speed drifts.
+        rounds = [{name: take() for name, take in measures.items()} for _ in range(ROUNDS)]
+    seconds = {name: statistics.median(each[name] for each in rounds) for name in measures}
+    for name, label in ("waiting", "one frame at a time"), ("bare", "sending ahead as `run` does"):
+        print(f"a bare loop, {label}: {len(cases)} cases on qemu-m4 in {seconds[name]:.2f} s")
+    for name, goal in ("drawn", 50), ("stored", 70):
+        shares = (f"{seconds[loop] / seconds[name]:.0%}" for loop in ("waiting", "bare"))
+        print(f"{name}: {seconds[name]:.2f} s, {' and '.join(shares)} of those (goal {goal}%)")
+
+
+def bare_loop(stream: Process, frames: list[bytes], batch: int) -> float:
+    """Each request is answered by STARTED and a result, and each frame has a zero at either end."""
+    writes = [b"".join(frames[at : at + batch]) for at in range(0, len(frames), batch)]
+    ahead = batch if batch > 1 else 0
+    begun, zeros = time.monotonic(), 0
+    for number, data in enumerate(writes, 1):
+        stream.write(data)
+        while zeros < 4 * (len(frames) if number == len(writes) else number * batch - ahead):
+            zeros += stream.read(10).count(0)
+    return time.monotonic() - begun
 
 
 def two_emulators(folder: Path) -> None:

@@ -23,7 +23,7 @@ MANY = ("run", "-t", "native", "--op", "FILL", "--cases", 500)
 
 @pytest.fixture
 def maker():
-    with closing(Maker()) as maker:
+    with closing(Maker("kernelrig.cases.draw")) as maker:
         yield maker
 
 
@@ -31,7 +31,7 @@ def maker():
 def children(monkeypatch):
     """The processes that the command line starts."""
     started, start = [], maker_module._start
-    monkeypatch.setattr(maker_module, "_start", lambda: started.append(start()) or started[-1])
+    monkeypatch.setattr(maker_module, "_start", lambda m: started.append(start(m)) or started[-1])
     return started
 
 

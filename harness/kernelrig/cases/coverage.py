@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kernelrig.cases.draw import draw_case, draw_cases
-from kernelrig.cases.suite import Suite
+from kernelrig.cases.draw import Suite, draw_case, draw_cases
 from kernelrig.choices.pairs import Pairs
 from kernelrig.ops import Operator
 

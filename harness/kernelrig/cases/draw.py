@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.pairs import pair_cases
-from kernelrig.cases.suite import Suite
 from kernelrig.choices import Choices, Params
 from kernelrig.choices.condition import Condition
 from kernelrig.choices.record import Domain, Steer
@@ -18,6 +17,20 @@ from kernelrig.ops.registry import Operators, located
 PATIENCE = 20_000
 """Draws in a row that may miss a selection before an operator is taken to have no more."""
 _SAMPLE = 300
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    ops: tuple[Operator, ...]
+    cases: int
+    """For each operator."""
+    seed: int
+    valid: bool
+    operators: Operators
+    """Every operator there is, selected or not."""
+    pairs: bool = False
+    """Whether cases follow that hold every pair of an operator's choices."""
 
 
 @dataclass(frozen=True)

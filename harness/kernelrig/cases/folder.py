@@ -39,7 +39,7 @@ class CaseFile(BaseModel):
 
     format: Literal[1]
     # It becomes a folder's name under failures/.
-    id: Annotated[str, Field(pattern=r"^\w[\w.+ -]{0,149}$")]
+    id: Annotated[str, Field(pattern=r"^\w[\w.+ -]*$", max_length=150)]
     op: Annotated[str, Field(min_length=1)]
     dtype: str
     params: dict[str, Value] = {}

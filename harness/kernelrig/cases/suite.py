@@ -1,11 +1,11 @@
 """Suite files: which operators, how many cases, which seed."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
 from kernelrig import shipped
+from kernelrig.cases.draw import Suite
 from kernelrig.documents import Document, Several, read_yaml, validate
 from kernelrig.errors import InputError, spelling
 from kernelrig.ops import Operator
@@ -22,20 +22,6 @@ class _SuiteFile(Document):
     valid: bool = True
     pairs: bool = False
     plugins: Several[str] = ()
-
-
-@dataclass(frozen=True)
-class Suite:
-    name: str
-    ops: tuple[Operator, ...]
-    cases: int
-    """For each operator."""
-    seed: int
-    valid: bool
-    operators: Operators
-    """Every operator there is, selected or not."""
-    pairs: bool = False
-    """Whether cases follow that hold every pair of an operator's choices."""
 
 
 def load_suite(name: str) -> Suite:

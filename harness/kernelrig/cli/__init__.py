@@ -3,6 +3,7 @@
 Modules import the rest of kernelrig inside their functions, so that --help is quick.
 """
 
+import atexit
 import gc
 import importlib
 import io
@@ -52,8 +53,12 @@ def application() -> typer.Typer:
 def main() -> None:
     # The references work on small arrays, where idle BLAS threads only take cores from emulators.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Otherwise pydantic reads the entry points of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Cases make many small objects and few cycles.
     gc.set_threshold(50_000)
+    # Nor need the libraries' objects be searched for cycles when the process ends.
+    atexit.register(gc.freeze)
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,8 +9,7 @@ from typer import Option
 from kernelrig.errors import InputError, spelling
 
 if TYPE_CHECKING:
-    from kernelrig.cases.draw import Selection
-    from kernelrig.cases.suite import Suite
+    from kernelrig.cases.draw import Selection, Suite
     from kernelrig.targets.target import BaseTarget
 
 DEFAULT_TARGET = "sim-m4"

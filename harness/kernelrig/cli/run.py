@@ -1,6 +1,5 @@
 """kernelrig run"""
 
-import contextlib
 import itertools
 import math
 import re
@@ -51,7 +50,8 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Run cases on targets and compare every bit."""
-    maker = context.with_resource(contextlib.closing(Maker()))
+    maker = Maker("kernelrig.cases.stored" if vectors else "kernelrig.cases.draw")
+    context.call_on_close(maker.close)
     from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
     from kernelrig.cases.stored import stored_cases
     from kernelrig.ops.registry import shipped_operators

@@ -4,8 +4,7 @@ import re
 
 import yaml
 
-from kernelrig.cases.draw import check_choice_names
-from kernelrig.cases.suite import Suite
+from kernelrig.cases.draw import Suite, check_choice_names
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.groups import Group
 from kernelrig.errors import InputError

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Selection, draw_cases
-from kernelrig.cases.suite import Suite
+from kernelrig.cases.draw import Selection, Suite, draw_cases
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.groups import Group
 from kernelrig.errors import InputError

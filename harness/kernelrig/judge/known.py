@@ -8,8 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from kernelrig import shipped
-from kernelrig.cases.draw import check_choice_names
-from kernelrig.cases.suite import Suite
+from kernelrig.cases.draw import Suite, check_choice_names
 from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Section, Several, one_of, read_yaml, validate

@@ -138,23 +138,19 @@ class Reader:
         return self.take(len(self._data) - self._at)
 
     def number(self) -> int:
-        return self.numbers(1)[0]
+        if self._at < len(self._data) and (value := self._data[self._at]) < 128:
+            self._at += 1
+            return value
+        value = 0
+        for place, byte in enumerate(self._data[self._at : self._at + 5]):
+            value |= (byte & 127) << 7 * place
+            if byte < 128:
+                self._at += place + 1
+                return value
+        raise BadReplyError
 
     def numbers(self, count: int) -> list[int]:
-        values: list[int] = []
-        value = shift = 0
-        for byte in self._data[self._at : self._at + 5 * count]:
-            self._at += 1
-            value |= (byte & 127) << shift
-            shift += 7
-            if byte < 128:
-                values.append(value)
-                value = shift = 0
-            if len(values) == count or shift == 35:
-                break
-        if len(values) < count:
-            raise BadReplyError
-        return values
+        return [self.number() for _ in range(count)]
 
     def text(self) -> str:
         end = self._data.find(b"\0", self._at)

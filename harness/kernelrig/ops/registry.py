@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import importlib.metadata
 import importlib.util
 import pkgutil
 import sys
@@ -36,8 +35,10 @@ def shipped_operators() -> Operators:
 
 @functools.cache
 def _installed() -> Operators:
+    from importlib.metadata import entry_points
+
     operators = dict(shipped_operators())
-    for entry in importlib.metadata.entry_points(group=ENTRY_POINTS):
+    for entry in entry_points(group=ENTRY_POINTS):
         try:
             found = _defined_in(entry.load())
         except Exception as error:

@@ -26,7 +26,7 @@ from kernelrig.results.tally import Tally
 
 MAX_FAILURE_FOLDERS = 1000
 """For one operator on one target. Later failures have a result and no folder."""
-_REMEMBERED = 2500
+_REMEMBERED = 10_000
 """A run of up to this many results does not have to read its journal back."""
 _OUTPUTS = (RESULTS, "junit.xml", "report.html")
 

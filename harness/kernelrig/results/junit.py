@@ -49,14 +49,18 @@ def _case(result: Result) -> str:
         body = _element("skipped", "", message=message)
     if result.log:
         body += _element("system-out", result.log)
-    head = _open("testcase", classname=f"{result.target}.{result.op}", name=result.id)
-    return f"{head}{body}</testcase>\n"
+    group = _value(f"{result.target}.{result.op}")
+    return f'<testcase classname="{group}" name="{_value(result.id)}">{body}</testcase>\n'
+
+
+def _value(text: str) -> str:
+    # A parser would turn these into spaces.
+    return escape(printable(text)).replace("\n", "&#10;").replace("\t", "&#9;")
 
 
 def _open(tag: str, **attributes: object) -> str:
-    pairs = (f' {name}="{escape(printable(str(value)))}"' for name, value in attributes.items())
-    # A parser would turn these into spaces.
-    return f"<{tag}{''.join(pairs)}>".replace("\n", "&#10;").replace("\t", "&#9;")
+    pairs = (f' {name}="{_value(str(value))}"' for name, value in attributes.items())
+    return f"<{tag}{''.join(pairs)}>"
 
 
 def _element(tag: str, text: str, **attributes: object) -> str:

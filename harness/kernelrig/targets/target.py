@@ -86,7 +86,7 @@ def _lacks(value: object) -> tuple[Lack, ...]:
 
 
 class BaseTarget(Document):
-    name: Annotated[str, Field(pattern=r"^\w[\w.+ -]{0,99}$")]
+    name: Annotated[str, Field(pattern=r"^\w[\w.+ -]*$", max_length=100)]
     """It becomes part of file names."""
     kind: str
     description: str = ""

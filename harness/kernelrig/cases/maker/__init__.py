@@ -19,10 +19,10 @@ Source = Callable[[], Iterable["Case"]]
 
 
 class Maker:
-    """Starts its process at once."""
-
-    def __init__(self) -> None:
-        self._child = _start()
+    def __init__(self, module: str) -> None:
+        """Starts the process, which loads the module that the source will come from."""
+        self._module = module
+        self._child = _start(module)
 
     def take_over(self, source: Source) -> Source:
         """`source` must be fit to pickle, and use no plugin. Its first pass begins now."""
@@ -33,7 +33,7 @@ class Maker:
             nonlocal passes
             if passes:
                 self.close()
-                self._child = _start()
+                self._child = _start(self._module)
                 self._send(source)
             passes += 1
             return self._receive()
@@ -72,10 +72,10 @@ class Maker:
             self._child.kill()
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start(module: str) -> "subprocess.Popen[bytes]":
     # With the same path it finds the same kernelrig, and in its own session no Ctrl-C.
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+        [sys.executable, "-P", "-m", __name__, module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import os
 import pickle
 import queue
@@ -46,10 +47,9 @@ def _write(outbox: "queue.Queue[bytes]") -> None:
 
 def main() -> None:
     gc.set_threshold(50_000)
-    # Loaded while the run's own process loads them.
-    import kernelrig.cases.stored  # noqa: F401
-
+    importlib.import_module(sys.argv[1])
     shipped_operators()
+    gc.freeze()
     if not (request := sys.stdin.buffer.read()):
         return
     outbox: queue.Queue[bytes] = queue.Queue(_BATCHES_AHEAD)
