@@ -66,6 +66,11 @@ def test_workers_give_the_command_lines_verdicts_each_on_its_own_emulator(pytest
     assert [point["runs"] for point in page_data(out / "index.html")["points"]] == [2]
 
 
+def test_a_suite_runs_beside_the_plugin_that_labgrid_installs(pytester, run):
+    write_yaml(pytester.path / "test_mine.kernelrig.yaml", ops="FILL", cases=2)
+    run("-p", "labgrid.pytestplugin").assert_outcomes(passed=2)
+
+
 def test_the_documented_test_runs_once_for_each_target(pytester, run):
     planted(pytester.path, "mirror_pad.c", EDITS, extends="qemu-m4")
     pytester.makepyfile(

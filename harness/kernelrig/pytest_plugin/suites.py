@@ -38,6 +38,9 @@ def _tests(parent: pytest.Collector, suite: str) -> Iterator[pytest.Item]:
 
 
 class CaseTest(pytest.Item):
+    # labgrid's plugin, which its package turns on, reads this from every test.
+    fixturenames = ()
+
     def __init__(self, *, case: Case, target: str, demands: list[str], **node: Any) -> None:
         super().__init__(**node)
         self._case, self._target = case, target
