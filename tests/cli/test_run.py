@@ -41,6 +41,13 @@ def test_the_summary_names_the_users_kernels(tmp_path, out):
     assert "Only kernelrig's own kernels" in others.output
 
 
+def test_a_users_kernel_that_fails_inside_a_model_is_not_called_ours(tmp_path, out):
+    target = planted(tmp_path, "conv.c", {})
+    done = kernelrig("run", "-t", target, "--op", "MODEL_TWO_CONVS", "--cases", 1, out=out)
+    assert done.status == 0 and "Only kernelrig's own kernels" not in done.output
+    assert "None of your kernels (CONV_2D, DEPTHWISE_CONV_2D) was tested alone" in done.output
+
+
 @pytest.mark.parametrize(
     ("keys", "arguments", "message"),
     [

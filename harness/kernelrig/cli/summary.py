@@ -103,11 +103,20 @@ def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], No
         _operators(tally)
     if tally.retries:
         say(f"The link needed {tally.retries} retries.")
-    tested = tally.compared_ops
-    if tested and target.stock and not set(tested) & set(target.own):
+    if target.stock:
+        _whose_kernels(target, set(tally.compared_ops))
+
+
+def _whose_kernels(target: "TargetRecord", tested: set[str]) -> None:
+    own = ", ".join(target.own)
+    if not tested or tested & set(target.own):
+        if own:
+            say(f"Your kernels: {own}. The others are kernelrig's own.")
+    elif own and not tested <= set(target.stock):
+        # A case that is named for no kernel is a model, which may hold any.
+        say(f"None of your kernels ({own}) was tested alone. The others are kernelrig's own.")
+    else:
         say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
-    elif target.stock and target.own:
-        say(f"Your kernels: {', '.join(target.own)}. The others are kernelrig's own.")
 
 
 def _operators(tally: "Tally") -> None:
