@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -37,6 +38,17 @@ def test_tflms_output_is_recognised_however_it_was_printed(net, show):
     done = observe(net, ", ".join(map(show, on_tflm(net, image()).ravel().tolist())))
     assert done.status == 0
     assert "reproduced by TFLM's default arithmetic." in done.output
+
+
+@needs_models
+def test_variants_are_listed_together_only_where_that_gives_another_output(tmp_path):
+    net = shutil.copy(SHARED_MODELS / "kws_ref_model.tflite", tmp_path / "net.tflite")
+    np.save(tmp_path / "x.npy", np.zeros((1, 49, 10, 1), np.int8))
+    done = observe(net, "0 " * 12)
+    rows = re.findall(r"^TFLM with (.*?)  ", done.output, re.M)
+    assert "single-rounding" in rows
+    # No subnormal arises in this int8 model.
+    assert not [row for row in rows if " and " in row and "flush-to-zero" in row]
 
 
 def test_the_desktops_output_is_not_taken_for_tflms(net):

@@ -111,10 +111,19 @@ def _computed(trace: Trace) -> Iterator[tuple[str, Steps]]:
     case, default = whole_case(trace), Arithmetic()
     if not trace.gaps:
         yield "TFLM's default arithmetic", case.outputs
+        seen = {_bits(case.outputs)}
         for other in default.alternatives(variants.settings_of(case)):
-            yield f"TFLM with {' and '.join(other)}", case.expected(other)
+            outputs = case.expected(other)
+            # Most combinations only repeat what fewer variants gave.
+            if len(other.variants ^ default.variants) == 1 or _bits(outputs) not in seen:
+                yield f"TFLM with {' and '.join(other)}", outputs
+            seen.add(_bits(outputs))
     for kernels in ("reference", "default"):
         with litert(trace, kernels) as rig, contextlib.suppress(MisshapenError):
             outcome = rig.device.run(for_litert(case))
             if outcome.ending == "ran":
                 yield f"LiteRT's {kernels} kernels", as_arrays(case, outcome.outputs)
+
+
+def _bits(steps: Steps) -> bytes:
+    return b"".join(array.tobytes() for step in steps for array in step)
