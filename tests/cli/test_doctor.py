@@ -34,7 +34,7 @@ def test_probes_and_ports_are_listed_with_what_bars_them(monkeypatch, tmp_path):
     monkeypatch.setattr(checkup, "list_probes", lambda: {"0670FF": "ST-Link"})
     output = kernelrig("doctor").output
     assert re.search(r"ok +probe 0670FF +ST-Link", output)
-    assert re.search(r"ok +\S+open", output)
+    assert re.search(r"ok +\S+open +a serial port", output)
     assert re.search(r"note +\S+barred .*usermod -aG dialout", output)
 
 

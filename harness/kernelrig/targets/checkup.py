@@ -76,7 +76,9 @@ def _ports() -> Iterator[Finding]:
     ports = sorted(list_ports.comports())
     for port in ports:
         if sys.platform == "win32" or os.access(port.device, os.R_OK | os.W_OK):
-            yield Finding("ok", port.device, port.description)
+            # pyserial has "n/a" for a port that is not on USB.
+            text = "a serial port" if port.description == "n/a" else port.description
+            yield Finding("ok", port.device, text)
         else:
             yield Finding("note", port.device, f"no permission to use it: {PERMISSION_REMEDY}")
     if not ports:
