@@ -1,5 +1,5 @@
-# Copy to .github/workflows/kernelrig.yml in the repository that holds your kernels, and name your
-# own target file under `env`.
+# Copy to .github/workflows/kernelrig.yml in the repository that holds your kernels, and fill in
+# `env` with your own target file and your copy of kernelrig.
 #
 # Each push to main keeps its results as the baseline and adds them to the dashboard. A pull
 # request fails if it breaks, drops or slows a case compared with that baseline.
@@ -15,8 +15,8 @@ permissions:
 
 env:
   TARGET: qemu-m4
-  # Pin a version here: another version may draw other cases, which the baseline lacks.
-  KERNELRIG: kernelrig
+  # Your copy of kernelrig. Pin it: another version may draw other cases, which the baseline lacks.
+  KERNELRIG: git+https://github.com/OWNER/kernelrig@REVISION
 
 jobs:
   run:
