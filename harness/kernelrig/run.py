@@ -4,7 +4,6 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import InputError, RigError
@@ -17,10 +16,8 @@ from kernelrig.results.recorder import Recorder
 from kernelrig.results.tally import Tally
 from kernelrig.targets.target import BaseTarget, Device
 
-_STRIDE, _AHEAD = 2, 64
-"""How many cases are made while the device runs one, and how many wait to be run."""
-_AHEAD_WITH_SKIPS = 512
-"""Most of a suite may be skipped cases, in long stretches."""
+_MOST_AHEAD = 512
+"""Cases that may wait, skipped ones too: most of a suite may be those, in long stretches."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ class _Supply:
         batch = self._rig.device.depth // 2
         while True:
             if self._runnable < batch or not self._ready:
-                self._make(batch or 1)
+                self.make(batch or 1)
             if not self._ready:
                 break
             case, reason = self._ready.popleft()
@@ -101,18 +98,11 @@ class _Supply:
         if self._error:
             raise self._error
 
-    def work_ahead(self, running: Case) -> None:
-        # The judge will meet the same error, if the verdict needs the golden.
-        with contextlib.suppress(InputError):
-            running.expected(self._rig.target.arithmetic)
-        if self._runnable < _AHEAD:
-            self._make(_STRIDE)
-
-    def _make(self, count: int) -> None:
-        """An error waits until the cases before it have their verdicts."""
+    def make(self, count: int = 1) -> None:
+        """Until so many more can run. An error waits until the cases before it have verdicts."""
         made: list[Case] = []
         try:
-            while len(made) < count and len(self._ready) < _AHEAD_WITH_SKIPS and not self._error:
+            while len(made) < count and len(self._ready) < _MOST_AHEAD and not self._error:
                 if not (case := next(self._cases, None)):
                     break
                 if not (reason := self._rig.why_skipped(case)):
@@ -123,6 +113,10 @@ class _Supply:
             self._error = error
         self._runnable += len(made)
         self._rig.device.expect(made)
+        # The judge will meet the same error, if a verdict needs that golden.
+        with contextlib.suppress(InputError):
+            for case in made:
+                case.expected(self._rig.target.arithmetic)
 
 
 def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
@@ -133,7 +127,7 @@ def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[t
             yield case, recorder.add(name, case, Judgement("skipped", reason))
             continue
         try:
-            outcome = rig.device.run(case, partial(supply.work_ahead, case))
+            outcome = rig.device.run(case, supply.make)
         except RigError as error:
             recorder.add(name, case, Judgement("error", str(error)))
             raise

@@ -96,7 +96,7 @@ def read_case(folder: Path, operators: Operators) -> Case:
 
 def _content(path: Path, limit: int) -> bytes:
     try:
-        with path.open("rb", buffering=0) as file:
+        with io.FileIO(path) as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise InputError(f"{path} is over the limit of {limit} bytes")
             return file.readall()

@@ -28,11 +28,18 @@ def convolve(x: Array, weights: Array, node: Node, arithmetic: Arithmetic) -> Ar
     window = Window.of(node.options, x.shape, weights.shape[1:3])
     depth = weights.shape[3]
     groups = x.shape[3] // depth
-    x = x.reshape(*x.shape[:3], groups, 1, depth)
     weights = weights.reshape(groups, -1, *weights.shape[1:])
-    total = np.zeros((len(x), *window.positions, *weights.shape[:2]), x.dtype)
-    for row, column, at, pixels in window.taps(window.positions):
-        total[at] = accumulate(total[at], x[pixels], weights[:, :, row, column], arithmetic)
+    total: Array
+    if x.dtype.kind == "i":
+        # Exact, so in any order: batch, position (y, x), kernel (i, j), group, depth, output.
+        patches = window.patches(x, 0)
+        patches = patches.reshape(*patches.shape[:5], groups, depth)
+        total = np.einsum("byxijgd,goijd->byxgo", patches, weights)
+    else:
+        x = x.reshape(*x.shape[:3], groups, 1, depth)
+        total = np.zeros((len(x), *window.positions, *weights.shape[:2]), x.dtype)
+        for row, column, at, pixels in window.taps(window.positions):
+            total[at] = accumulate(total[at], x[pixels], weights[:, :, row, column], arithmetic)
     return total.reshape(*total.shape[:3], -1)
 
 

@@ -36,11 +36,10 @@ class Axis:
         """Before the image. Where the total is odd, there is one more after it."""
         return max(0, (self.positions - 1) * self.stride + self.span - self.size) // 2
 
-    def windows(self) -> tuple[Array, Array]:
-        """For each position and kernel index: the pixel, and whether that is inside the image."""
-        starts = np.arange(self.positions) * self.stride - self.padding
-        pixels = starts[:, None] + np.arange(0, self.span, self.dilation)
-        return pixels, (pixels >= 0) & (pixels < self.size)
+    @property
+    def padded(self) -> int:
+        """The size with the padding on both sides."""
+        return max((self.positions - 1) * self.stride + self.span, self.padding + self.size)
 
     def taps(self, positions: int) -> Iterator[tuple[int, slice, slice]]:
         """Each kernel index, the positions at which it is inside the image, and what it is on."""
@@ -87,6 +86,18 @@ class Window:
             if dilated:
                 options[f"dilation_{d}_factor"] = axis.dilation
         return options
+
+    def patches(self, x: Array, fill: int) -> Array:
+        """By batch, position, kernel element and channel: the pixel there, or else `fill`."""
+        rows, columns = self.rows, self.columns
+        padded = np.full((len(x), rows.padded, columns.padded, x.shape[3]), fill, x.dtype)
+        padded[:, rows.padding :, columns.padding :][:, : rows.size, : columns.size] = x
+        image, down, along, channel = padded.strides
+        shape = len(x), *self.positions, *self.kernel, x.shape[3]
+        between_positions = down * rows.stride, along * columns.stride
+        between_elements = down * rows.dilation, along * columns.dilation
+        strides = image, *between_positions, *between_elements, channel
+        return np.ndarray(shape, x.dtype, padded, strides=strides)
 
     def taps(self, positions: Sequence[int]) -> Iterator[tuple[int, int, Region, Region]]:
         """Row by row: a kernel element, its positions, and the pixels under it at those."""

@@ -15,6 +15,9 @@ from kernelrig.ops.linear.window import Window
 from kernelrig.ops.operator import Reference
 from kernelrig.ops.pooling.draw import draw_pool
 
+_KERNEL = (3, 4)
+"""The axes of `patches` that go through one window."""
+
 
 def _window(node: Node, x: Array) -> Window:
     kernel = node.options["filter_height"], node.options["filter_width"]
@@ -30,20 +33,9 @@ def _fold(node: Node, x: Array, start: float, step: Callable[[Array, Array], Arr
     return result
 
 
-def _reduce(node: Node, x: Array, start: int, step: np.ufunc) -> Array:
-    """For integers, whose order does not matter: a window's rows first, and then its columns."""
-    window = _window(node, x)
-    for axis in window.rows, window.columns:
-        pixels, inside = axis.windows()
-        taken = x.take(pixels, 1, mode="clip")
-        x = step.reduce(taken, 2, initial=start, where=inside[..., None, None]).swapaxes(1, 2)
-    return x
-
-
 def _counts(node: Node, x: Array) -> Array:
-    window = _window(node, x)
-    rows, columns = (axis.windows()[1].sum(1) for axis in (window.rows, window.columns))
-    return np.asarray(rows[:, None, None] * columns[:, None], x.dtype)
+    inside = _window(node, x).patches(np.ones_like(x[:1, :, :, :1]), 0)
+    return np.asarray(inside.sum(_KERNEL))
 
 
 def average(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -52,7 +44,8 @@ def average(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     if x.dtype == np.float32:
         total = _fold(node, x, 0, lambda total, value: floats.add(total, value, arithmetic))
         return [activated(floats.divide(total, _counts(node, x), arithmetic), node)]
-    total, count = _reduce(node, fixed.wide(x), 0, np.add), _counts(node, fixed.wide(x))
+    x = fixed.wide(x)
+    total, count = _window(node, x).patches(x, 0).sum(_KERNEL), _counts(node, x)
     return [activated(np.sign(total) * ((np.abs(total) + count // 2) // count), node)]
 
 
@@ -60,7 +53,7 @@ def maximum(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     """From the lowest finite value, only a greater one wins: never a NaN, nor +0 over -0."""
     (x,) = inputs
     if x.dtype != np.float32:
-        return [activated(_reduce(node, x, np.iinfo(x.dtype).min, np.maximum), node)]
+        return [activated(_window(node, x).patches(x, np.iinfo(x.dtype).min).max(_KERNEL), node)]
 
     def better(best: Array, value: Array) -> Array:
         greater = floats.operand(value, arithmetic) > floats.operand(best, arithmetic)
