@@ -1,5 +1,6 @@
 """A whole graph through the references."""
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -90,7 +91,8 @@ class Interpreter:
 
 class _NodeState(dict[str, Array]):
     def __init__(self, interpreter: Interpreter) -> None:
-        self.interpreter = interpreter
+        # A cycle would keep each case's arrays until the collector ran.
+        self.interpreter: Interpreter = weakref.proxy(interpreter)
 
 
 def evaluate(draft: Draft, operators: Operators, arithmetic: Arithmetic) -> Iterator[Values]:

@@ -35,6 +35,14 @@ def _messages(source: Source) -> Iterator[list[Case] | Exception | None]:
     yield ending
 
 
+def _finish(cases: list[Case]) -> None:
+    """Does what the run's own process would have to, since that is now the slower one."""
+    # That process will meet the same error.
+    with contextlib.suppress(InputError):
+        for case in cases:
+            _ = case.digest, case.outputs
+
+
 def _write(outbox: "queue.Queue[bytes]") -> None:
     with contextlib.suppress(OSError):
         while True:
@@ -54,9 +62,11 @@ def main() -> None:
         return
     outbox: queue.Queue[bytes] = queue.Queue(_BATCHES_AHEAD)
     threading.Thread(target=_write, args=(outbox,), daemon=True).start()
-    for message in map(encode, _messages(pickle.loads(request))):
-        outbox.put(message)
-        if len(message) > _LARGE_BYTES:
+    for message in _messages(pickle.loads(request)):
+        if isinstance(message, list) and outbox.full():
+            _finish(message)
+        outbox.put(data := encode(message))
+        if len(data) > _LARGE_BYTES:
             outbox.join()
     outbox.join()
 
