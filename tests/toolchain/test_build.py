@@ -3,7 +3,11 @@
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
+from kernelrig.shipped import FIRMWARE
+from kernelrig.toolchain.compiler import find_compiler
+from kernelrig.toolchain.cpus import CPUS
 from rig import kernelrig, planted, write_yaml
 
 _GCC = "arm-none-eabi-gcc"
@@ -95,3 +99,19 @@ def test_a_missing_compiler(tmp_path):
     target = write_yaml(tmp_path / "t.yaml", extends="sim-m4", compiler="xtensa-lx106-gcc")
     done = kernelrig("build", "-t", target)
     assert done.status == 3 and "`compiler`" in done.output
+
+
+def test_zig_builds_at_the_level_that_is_asked_for():
+    zig, source = find_compiler("zig"), FIRMWARE / "engines" / "builtin" / "kernels" / "conv.c"
+    includes = f"-I{FIRMWARE / 'include'}", f"-I{source.parents[1]}"
+    flags = [*CPUS["cortex-m4"].zig.split(), "-ffreestanding", *includes, "-O2"]
+
+    def code(level):
+        with zig.compile(source, [*flags, *level.split()]).open("rb") as file:
+            sections = ELFFile(file).iter_sections()
+            return b"".join(each.data() for each in sections if each.name.startswith(".text"))
+
+    codes = {level: code(level) for level in ("-O0", "-O1", "-O2", "-O3", "-Ofast", "-Os", "-Oz")}
+    assert len(set(codes.values())) == len(codes)
+    assert code("-Og") not in (codes["-O0"], codes["-O2"])
+    assert code("-O3 -O2") == codes["-O2"] and code("-Xclang -O3") == codes["-O3"]

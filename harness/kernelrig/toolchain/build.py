@@ -72,9 +72,10 @@ def build(recipe: Recipe, semihosting: bool = False) -> Image:
         return str(compiler.compile(source, _for_language(source, [*common, *flags, *user])))
 
     try:
+        if recipe.libraries:
+            check_libraries(recipe, Path(compile_unit(units[0])))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(compile_unit, units))
-        check_libraries(recipe, Path(objects[0]))
         layout = _layout(recipe, board, compiler) if cpu.arch else []
         # Twice, so that their order does not matter.
         libraries = [*map(str, recipe.libraries), *_archives(recipe), *engine.link_flags]

@@ -20,6 +20,14 @@ from kernelrig.errors import RigError
 
 _TIMEOUT = 900
 _HEADERS = (".h", ".hpp", ".inc")
+# zig turns these into -O0, -O2 or -Os without a word, and code that was never built would pass.
+_LEVELS_FOR_ZIG = {
+    "-O1": "-O",
+    "-O3": "-O2 -Xclang -O3",
+    "-Ofast": "-O2 -Xclang -O3 -ffast-math",
+    "-Og": "-O -Xclang -Og",
+    "-Oz": "-Os -Xclang -Oz",
+}
 
 
 class ToolError(RigError):
@@ -86,6 +94,7 @@ class Compiler:
 
     def compile(self, source: Path, flags: Sequence[str]) -> Path:
         """The object file, reused only while the source and all that it included are the same."""
+        flags = _for_zig(flags) if self.is_zig else flags
         key = digest(self.version, *self.command, str(source), *flags, *_headers_in_reach(flags))
         manifest = cache_folder() / "manifests" / f"{key}.json"
         if known := _reusable(manifest):
@@ -108,6 +117,15 @@ class Compiler:
             output = Path(scratch, name)
             self.run([*arguments, "-o", str(output)])
             return cached_file(name, output.read_bytes(), executable=True)
+
+
+def _for_zig(flags: Sequence[str]) -> list[str]:
+    """The last optimisation level is the one that counts."""
+    levels = [i for i, flag in enumerate(flags) if flag[:2] == "-O" and flags[i - 1] != "-Xclang"]
+    words = list(flags)
+    for last in levels[-1:]:
+        words[last : last + 1] = _LEVELS_FOR_ZIG.get(words[last], words[last]).split()
+    return words
 
 
 def _digests(paths: Iterable[Path]) -> dict[str, str]:
