@@ -30,11 +30,13 @@ class Rig:
     def why_skipped(self, case: Case) -> str:
         return why_skipped(case, self.device.engine, self.target.lacks)
 
-    def check(self, case: Case) -> tuple[Judgement, Outcome | None]:
+    def check(
+        self, case: Case, meanwhile: Callable[[], object] | None = None
+    ) -> tuple[Judgement, Outcome | None]:
         """There is no outcome if the case was ruled out unsent. Raises RigError."""
         if reason := self.why_skipped(case):
             return Judgement("skipped", reason), None
-        outcome = self.device.run(case)
+        outcome = self.device.run(case, meanwhile)
         return judge(case, outcome, self.target.arithmetic), outcome
 
     def lacks(self, op: str) -> bool:
@@ -79,12 +81,11 @@ class _Supply:
     def __init__(self, rig: Rig, cases: Iterable[Case]) -> None:
         self._rig = rig
         self._cases = iter(cases)
-        self._ready: deque[tuple[Case, str]] = deque()
+        self._ready: deque[tuple[Case, bool]] = deque()
         self._runnable = 0
         self._error: Exception | None = None
 
-    def __iter__(self) -> Iterator[tuple[Case, str]]:
-        """Each case, and why it is skipped if it is."""
+    def __iter__(self) -> Iterator[Case]:
         # In batches, because it takes longer to wake an emulator than to run a small case on it.
         batch = self._rig.device.depth // 2
         while True:
@@ -92,9 +93,9 @@ class _Supply:
                 self.make(batch or 1)
             if not self._ready:
                 break
-            case, reason = self._ready.popleft()
-            self._runnable -= not reason
-            yield case, reason
+            case, runs = self._ready.popleft()
+            self._runnable -= runs
+            yield case
         if self._error:
             raise self._error
 
@@ -105,10 +106,10 @@ class _Supply:
             while len(made) < count and len(self._ready) < _MOST_AHEAD and not self._error:
                 if not (case := next(self._cases, None)):
                     break
-                if not (reason := self._rig.why_skipped(case)):
+                if runs := not self._rig.why_skipped(case):
                     _ = case.digest
                     made.append(case)
-                self._ready.append((case, reason))
+                self._ready.append((case, runs))
         except Exception as error:
             self._error = error
         self._runnable += len(made)
@@ -122,16 +123,13 @@ class _Supply:
 def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
     name = rig.target.name
     supply = _Supply(rig, (case for case in cases if not recorder.has(name, case)))
-    for case, reason in supply:
-        if reason:
-            yield case, recorder.add(name, case, Judgement("skipped", reason))
-            continue
+    for case in supply:
         try:
-            outcome = rig.device.run(case, supply.make)
+            judgement, outcome = rig.check(case, supply.make)
         except RigError as error:
             recorder.add(name, case, Judgement("error", str(error)))
             raise
-        yield case, recorder.add(name, case, judge(case, outcome, rig.target.arithmetic), outcome)
+        yield case, recorder.add(name, case, judgement, outcome)
 
 
 def uncompared(rig: Rig, tally: Tally, demanded: Collection[str]) -> Iterator[str]:
