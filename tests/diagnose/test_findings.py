@@ -1,6 +1,7 @@
 import itertools
 import json
 import re
+import shlex
 import textwrap
 
 import numpy as np
@@ -208,3 +209,38 @@ def test_the_arithmetic_that_explains_every_difference_is_suggested_once(out):
     (note,) = done.results["targets"][0]["notes"]
     assert note.endswith("`arithmetic: [litert-fully-connected]`.")
     assert any("]` or `arithmetic: [" in case.get("explanation", "") for case in done.cases)
+
+
+def test_an_entry_says_nothing_twice(tmp_path, out):
+    target = planted(tmp_path, "fill.c", {"at = 0;": "at = value->bytes;"}, extends="native")
+    where = "dtype == 'int8' and rank > 1"
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--where", where, out=out)
+    assert f"where: {where}\n" in done.results["findings"][0]["entry"]
+
+
+def test_the_printed_replay_of_a_plugins_case_names_its_suite(tmp_path, out):
+    (tmp_path / "mine.py").write_text(
+        "from kernelrig.ops import Operator, Sketch, Tensor\n"
+        "def draw(c):\n"
+        "    sketch = Sketch(c)\n"
+        "    x = sketch.input('x', c.pick('dtype', ['int8']), (9,))\n"
+        "    return sketch.one_node('Mine', [x], Tensor('int8', (9,)))\n"
+        "MINE = Operator('Mine', draw, lambda node, inputs, *_: [~inputs[0]])\n"
+    )
+    (tmp_path / "mine.c").write_text(
+        '#include "kr_kernel.h"\n'
+        "static bool eval(kr_node *n) {\n"
+        "  return memcpy(n->outputs[0]->data, n->inputs[0]->data, 9);\n}\n"
+        "KR_CUSTOM_KERNEL(Mine) = {.types = KR_TYPE_BIT(KR_INT8), .eval = eval};\n"
+    )
+    suite = write_yaml(tmp_path / "s.yaml", plugins="mine.py", ops="Mine", cases=1)
+    target = write_yaml(tmp_path / "t.yaml", extends="native", sources="mine.c")
+    done = kernelrig("run", "-t", target, "--suite", suite, "--shrink", "1s", out=out)
+    (command,) = re.findall(r"kernelrig (replay .*)", done.output)
+    words = shlex.split(command)
+    assert words[-2:] == ["--suite", str(suite)]
+    with_suite, without = kernelrig(*words), kernelrig(*words[:-2])
+    assert with_suite.status == 1 and "stored golden" not in with_suite.output
+    assert without.status == 1 and "give the --suite that defines Mine" in without.output
+    (report,) = out.glob("failures/*/report.md")
+    assert command in report.read_text() and re.search(r"flags: .*-O2 -g ", report.read_text())

@@ -82,7 +82,7 @@ def test_a_resumed_run_must_be_the_same_run(target, tmp_path, out):
     cases = run(target).cases
     other_seed = run(target, "--resume", "--seed", 1)
     assert (other_seed.status, other_seed.cases) == (2, cases)
-    assert "its seed was 0 and is now 1" in other_seed.output
+    assert "its `seed` was 0 and is now 1" in other_seed.output
     other_firmware = run("qemu-m4", "--resume")
     assert (other_firmware.status, other_firmware.cases) == (2, cases)
     assert "board has changed" in other_firmware.output

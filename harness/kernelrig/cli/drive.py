@@ -1,7 +1,7 @@
 """What every command that runs cases does around them."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,15 +30,20 @@ Work = Callable[["Rig", Callable[[str], None]], Iterable[str]]
 """Runs cases on a rig, tells the progress bar of each, and returns its complaints."""
 
 
-def as_typed(targets: Sequence["BaseTarget"], typed: list[str] | None) -> dict[str, str]:
-    """Each target as -t named it."""
+def replay_options(
+    targets: Sequence["BaseTarget"], typed: list[str] | None, suite: str, operators: Sized
+) -> dict[str, list[str]]:
+    """For each target: -t as it was typed, and --suite if that brings operators of its own."""
+    from kernelrig.ops.registry import load_operators
+
+    plugins = ["--suite", suite] if len(operators) > len(load_operators()) else []
     names = dict.fromkeys(typed or [DEFAULT_TARGET])
-    return {target.name: name for target, name in zip(targets, names, strict=True)}
+    return {each.name: ["-t", name, *plugins] for each, name in zip(targets, names, strict=True)}
 
 
 def drive(
     targets: Sequence["BaseTarget"],
-    typed: list[str] | None,
+    replay: Mapping[str, Sequence[str]],
     recorder: "Recorder",
     work: Work,
     total: int | None,
@@ -48,7 +53,6 @@ def drive(
     """Runs `work` on each target, keeps the results whatever happens, and exits."""
     from kernelrig.run import with_rig
 
-    names = as_typed(targets, typed)
     complete = False
     try:
         with contextlib.suppress(KeyboardInterrupt):
@@ -62,10 +66,10 @@ def drive(
         if diagnosis:
             with contextlib.suppress(KeyboardInterrupt):
                 for name in recorder.targets:
-                    diagnosis.conclude(name, names[name])
+                    diagnosis.conclude(name, replay[name])
     finally:
         recorder.finish(complete)
-    summarise(recorder, names, tabulate)
+    summarise(recorder, replay, tabulate)
     raise typer.Exit(recorder.exit_status if complete else INTERRUPTED)
 
 

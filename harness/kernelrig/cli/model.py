@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.drive import Commit, History, as_typed, check_apart, drive
+from kernelrig.cli.drive import Commit, History, check_apart, drive, replay_options
 from kernelrig.cli.summary import say, table
 from kernelrig.errors import InputError, RigError
 
@@ -81,6 +81,7 @@ def command(
         "targets": [each.name for each in targets],
     }
     recorder = Recorder(RunRecord("model", described, commit), out, strict=strict, history=history)
+    replay = replay_options(targets, target, suite, operators)
     checks: dict[str, ModelCheck] = {}
 
     def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
@@ -90,8 +91,7 @@ def command(
         if export and (wrong := check.first_wrong) is not None:
             layer, verdict = layer_case(trace, wrong), check.layers[wrong].verdict
             root = export / name if len(targets) > 1 else export
-            typed = as_typed(targets, target)[name]
-            recorder.note(name, exporting.export(rig, layer, verdict, recorder, root, typed))
+            recorder.note(name, exporting.export(rig, layer, verdict, recorder, root, replay[name]))
         elif export:
             recorder.note(name, "No reproducer was written, since no layer fails alone.")
         if desktop and len(checks) == 1:
@@ -104,7 +104,7 @@ def command(
 
     total = len(model.graph.nodes) + 1
     drive(
-        targets, target, recorder, work, total, tabulate=lambda name: _layers(checks[name], trace)
+        targets, replay, recorder, work, total, tabulate=lambda name: _layers(checks[name], trace)
     )
 
 

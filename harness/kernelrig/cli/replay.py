@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.drive import check_apart, drive
+from kernelrig.cli.drive import check_apart, drive, replay_options
 
 
 def command(
@@ -43,4 +43,4 @@ def command(
             advance(case.op)
         return uncompared(rig, recorder.tallies[rig.target.name], [case.op])
 
-    drive(targets, target, recorder, work, 1)
+    drive(targets, replay_options(targets, target, suite, chosen.operators), recorder, work, 1)

@@ -13,7 +13,7 @@ from typer import Context, Option
 
 from kernelrig.cases.maker import Maker, Source
 from kernelrig.cli import options, times
-from kernelrig.cli.drive import Commit, History, check_apart, drive
+from kernelrig.cli.drive import Commit, History, check_apart, drive, replay_options
 from kernelrig.errors import InputError
 
 _WORTH_A_PROCESS = 500
@@ -136,7 +136,8 @@ def command(
         return uncompared(rig, tally, [n for n in demanded if stride == 1 or n in tally.by_op])
 
     share = total and len(range(first - 1, total, stride))
-    drive(targets, target, recorder, work, share, diagnosis)
+    replay = replay_options(targets, target, suite, chosen.operators)
+    drive(targets, replay, recorder, work, share, diagnosis)
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -68,16 +68,18 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[str], None]]:
 
 
 def summarise(
-    recorder: "Recorder", typed: Mapping[str, str], tabulate: Callable[[str], None] | None
+    recorder: "Recorder",
+    replay: Mapping[str, Sequence[str]],
+    tabulate: Callable[[str], None] | None,
 ) -> None:
-    """`typed` gives each target as -t named it. `tabulate` replaces its table of operators."""
+    """`replay` has that command's options for each target. `tabulate` replaces its table."""
     for target in recorder.targets.values():
         say()
         _target(target, recorder.tallies[target.name], tabulate)
         if recorder.findings(target.name):
-            _findings(recorder, target.name, typed[target.name])
+            _findings(recorder, target.name, replay[target.name])
         else:
-            _failures(recorder, recorder.tallies[target.name], typed[target.name])
+            _failures(recorder, recorder.tallies[target.name], replay[target.name])
         for note in target.notes:
             say(f"\n{note}", "yellow")
         for problem in target.problems:
@@ -142,7 +144,7 @@ def _operators(tally: "Tally") -> None:
         table(["operator", *verdicts, *extra], rows)
 
 
-def _findings(recorder: "Recorder", target: str, typed: str) -> None:
+def _findings(recorder: "Recorder", target: str, replay: Sequence[str]) -> None:
     import yaml
 
     from kernelrig.diagnose.bug_report import REPORT, replay_command
@@ -159,7 +161,7 @@ def _findings(recorder: "Recorder", target: str, typed: str) -> None:
         if finding.smallest:
             say(f"  shrunk {finding.shrunk}; bug report: {folder / REPORT}")
         if folder.is_dir():
-            say(f"  {replay_command(folder, typed)}")
+            say(f"  {replay_command(folder, replay)}")
         if finding.entry:
             entry = yaml.safe_load(finding.entry)[0]
             flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
@@ -175,7 +177,7 @@ def _indented(text: str) -> None:
         say(f"  {line}")
 
 
-def _failures(recorder: "Recorder", tally: "Tally", typed: str) -> None:
+def _failures(recorder: "Recorder", tally: "Tally", replay: Sequence[str]) -> None:
     from kernelrig.diagnose.bug_report import replay_command
     from kernelrig.results.folder import FAILURES
 
@@ -183,6 +185,6 @@ def _failures(recorder: "Recorder", tally: "Tally", typed: str) -> None:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
         _indented(f"{result.explanation}\n{result.log or ''}")
         if recorder.folder:
-            say(f"  {replay_command(recorder.folder.path / FAILURES / result.id, typed)}")
+            say(f"  {replay_command(recorder.folder.path / FAILURES / result.id, replay)}")
     if (more := tally.failed.total() - min(len(tally.examples), _SHOWN_FAILURES)) > 0:
         say(f"\nand {more} more failed")

@@ -22,6 +22,7 @@ def command(
     """Write cases with their goldens as folders."""
     from kernelrig.cases.draw import check_choice_names, draw_cases
     from kernelrig.cases.folder import write_case
+    from kernelrig.results.text import plural
 
     chosen = options.chosen_suite(suite, op, cases, seed)
     selection = options.chosen_selection(dtype, where)
@@ -33,4 +34,4 @@ def command(
         count += 1
     if not count:
         raise InputError("no case meets --dtype and --where")
-    say(f"wrote {count} cases to {folder}")
+    say(f"wrote {plural(count, 'case')} to {folder}")

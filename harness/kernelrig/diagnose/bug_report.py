@@ -22,8 +22,8 @@ _SHOWN_VALUES = 64
 _SHOWN_STEPS = 4
 
 
-def replay_command(folder: Path, target: str) -> str:
-    words = ["kernelrig", "replay", str(folder), "-t", target]
+def replay_command(folder: Path, options: Sequence[str]) -> str:
+    words = ["kernelrig", "replay", str(folder), *options]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
@@ -32,10 +32,10 @@ def write_report(
     failure: Failure,
     run: RunRecord,
     target: TargetRecord,
-    typed: str,
+    replay: Sequence[str],
     sections: Sequence[tuple[str, str]],
 ) -> None:
-    """`typed` is the target as -t named it. Each of `sections` is a heading and its text."""
+    """`replay` has that command's options. Each of `sections` is a heading and its text."""
     case, judgement = failure.case, failure.judgement
     versions = {
         "kernelrig": f"{run.kernelrig} on {run.host}",
@@ -48,17 +48,21 @@ def write_report(
     }
     parts = [
         ("What happens", f"{judgement.explanation}\n{failure.outcome.log}"),
-        ("To reproduce", replay_command(folder, typed)),
+        ("To reproduce", replay_command(folder, replay)),
         *sections,
         ("Model", "\n".join(_model(case.graph))),
         ("Expected against actual", "\n".join(_steps(failure, Arithmetic.of(target.arithmetic)))),
         ("Parameters", "\n".join(f"{name}: {value}" for name, value in case.params.items())),
-        ("Versions and flags", "\n".join(f"{k}: {v}" for k, v in versions.items() if v)),
+        ("Versions and flags", "\n".join(f"{k}: {_words(v)}" for k, v in versions.items() if v)),
     ]
     title = re.sub(r"[^\w ]", "", f"{case.op} {case.dtype}")
     lines = [f"# {title}: {judgement.verdict}"]
     lines += [f"## {heading}\n\n{_fenced(text)}" for heading, text in parts if text.strip()]
     (folder / REPORT).write_text("\n\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+
+
+def _words(value: object) -> str:
+    return shlex.join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _fenced(text: str) -> str:

@@ -27,9 +27,7 @@ def known_entry(
     if not is_valid and "flaw" not in parse_condition(condition).names:
         parts.append("flaw != ''")
     stated = (" ".join(part.split()) for part in parts if part and part != "true")
-    where = " and ".join(
-        f"({part})" if "or" in re.split(r"\W", part.casefold()) else part for part in stated
-    )
+    where = " and ".join(dict.fromkeys(clause for part in stated for clause in _clauses(part)))
     suite = Suite(first.op, (operators[first.op],), 1, 0, is_valid, operators)
     try:
         check_choice_names(parse_condition(where), [suite])
@@ -43,3 +41,10 @@ def known_entry(
         "reason": f"Not yet explained. First seen in {first.id}.",
     }
     return yaml.safe_dump([entry], default_flow_style=None, sort_keys=False, width=2000)
+
+
+def _clauses(text: str) -> list[str]:
+    """Parts that must all hold."""
+    if "or" in re.split(r"\W", text.casefold()):
+        return [f"({text})"]
+    return [text] if "(" in text else text.split(" and ")

@@ -108,7 +108,7 @@ class Diagnosis:
         entries = (each for each in self._known if verdict in each.verdicts)
         return any(each.covers(rig.device.engine.name, case.op, case.params) for each in entries)
 
-    def conclude(self, target: str, typed: str) -> None:
+    def conclude(self, target: str, replay: Sequence[str]) -> None:
         """Records the findings, whether or not the run got as far as shrinking."""
         groups = self._grouped(target)
         for each in groups:
@@ -116,7 +116,7 @@ class Diagnosis:
                 each.explain()
         pool(groups)
         count(groups, self._results(target))
-        self._recorder.add_findings(target, [self._finding(each, typed) for each in groups])
+        self._recorder.add_findings(target, [self._finding(each, replay) for each in groups])
         self._suggest_arithmetic(target)
 
     def _suggest_arithmetic(self, target: str) -> None:
@@ -137,7 +137,7 @@ class Diagnosis:
                 f"If that is intended, give the target the line {variants.line(other)}.",
             )
 
-    def _finding(self, failures: Group, typed: str) -> Finding:
+    def _finding(self, failures: Group, replay: Sequence[str]) -> Finding:
         first, counts = failures.first, failures.counts
         engine = self._recorder.targets[first.target].engine or ""
         selected = self._recorder.run.selection.get("where")
@@ -159,9 +159,9 @@ class Diagnosis:
         shrunk = f"from {elements} input elements to {after} in {plural(trials.runs, 'run')}"
         both = dict.fromkeys((first.explanation or "", best.judgement.explanation))
         finding = replace(finding, explanation="\nsmallest: ".join(both), shrunk=shrunk)
-        return replace(finding, smallest=self._keep(best, finding, typed))
+        return replace(finding, smallest=self._keep(best, finding, replay))
 
-    def _keep(self, best: Failure, finding: Finding, typed: str) -> str:
+    def _keep(self, best: Failure, finding: Finding, replay: Sequence[str]) -> str:
         target = self._recorder.targets[finding.target]
         # An id has at most 150 characters.
         case = replace(best.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
@@ -172,7 +172,7 @@ class Diagnosis:
             ("In the whole run", f"{finding.summary}\n{finding.first} was shrunk {finding.shrunk}"),
             ("As a known failure", finding.entry or ""),
         ]
-        write_report(folder, best, self._recorder.run, target, typed, sections)
+        write_report(folder, best, self._recorder.run, target, replay, sections)
         return f"{FAILURES}/{case.id}"
 
 

@@ -52,8 +52,15 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
         parts.append("all are within the operator's error bound")
     parts.append(matching_variants(case, actual, arithmetic))
     if case.golden == "reference" and not case.has_our_goldens:
-        parts.append("the stored golden is not what this kernelrig's reference computes")
+        parts.append(_why_not_ours(case))
     return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
+
+
+def _why_not_ours(case: Case) -> str:
+    for node in case.graph.all_nodes:
+        if node.op not in case.operators:
+            return f"to check the stored golden too, give the --suite that defines {node.op}"
+    return "the stored golden is not what this kernelrig's reference computes"
 
 
 def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:

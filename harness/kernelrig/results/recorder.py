@@ -166,7 +166,7 @@ def _resumable(out: Path, run: RunRecord) -> StoredRun | None:
     for key in sorted({*before, *now}):
         if before.get(key) != now.get(key):
             raise InputError(
-                f"cannot resume the run in {out}: its {key} was {before.get(key)} and is now "
+                f"cannot resume the run in {out}: its `{key}` was {before.get(key)} and is now "
                 f"{now.get(key)}; repeat its options, or leave --resume out"
             )
     return replace(

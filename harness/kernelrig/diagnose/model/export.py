@@ -1,5 +1,6 @@
 """A wrong layer as a reproducer that can be shared."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,7 @@ _MAX_KEPT = 32
 
 
 def export(
-    rig: Rig, layer: Case, verdict: Verdict, recorder: Recorder, root: Path, typed: str
+    rig: Rig, layer: Case, verdict: Verdict, recorder: Recorder, root: Path, replay: Sequence[str]
 ) -> str:
     """Writes it under `root` only if it still fails in the same way. Returns what became of it."""
     kept = list(kept_operands(layer))
@@ -43,10 +44,10 @@ def export(
     origin += "\nWeights and inputs are made up."
     origin += "".join(f"\nAn operand {describe(tensor)} is the layer's own." for tensor in kept)
     target = recorder.targets[rig.target.name]
-    write_report(folder, failure, recorder.run, target, typed, [("Origin", origin)])
+    write_report(folder, failure, recorder.run, target, replay, [("Origin", origin)])
     return (
         f"A reproducer with made-up weights and inputs fails too: see {folder / REPORT}\n"
-        f"  {replay_command(folder, typed)}"
+        f"  {replay_command(folder, replay)}"
     )
 
 

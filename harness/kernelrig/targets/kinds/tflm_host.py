@@ -28,6 +28,6 @@ class Target(BaseTarget):
                 "`-t litert` for a second opinion, or link your own TFLM with `engine: tflm`"
             )
         raise RigError(
-            f"the tflite-micro wheel is not installed: {self.python} -m pip install --pre "
-            "tflite-micro (or install kernelrig with its `tflm` extra)"
+            "the tflite-micro wheel is not installed: install kernelrig with its `tflm` extra, "
+            f"or for the latest wheel run {self.python} -m pip install --pre tflite-micro"
         )
