@@ -1,11 +1,13 @@
 """The loop that joins cases, targets, the judge and results."""
 
 import contextlib
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.maker import PROMPT
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
@@ -102,6 +104,7 @@ class _Supply:
     def make(self, count: int = 1) -> None:
         """Until so many more can run. An error waits until the cases before it have verdicts."""
         made: list[Case] = []
+        due = time.monotonic() + PROMPT
         try:
             while len(made) < count and len(self._ready) < _MOST_AHEAD and not self._error:
                 if not (case := next(self._cases, None)):
@@ -110,6 +113,8 @@ class _Supply:
                     _ = case.digest
                     made.append(case)
                 self._ready.append((case, runs))
+                if time.monotonic() > due:
+                    break
         except Exception as error:
             self._error = error
         self._runnable += len(made)

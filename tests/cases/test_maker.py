@@ -3,12 +3,14 @@
 import itertools
 import json
 import shutil
+import time
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
+from kernelrig import run
 from kernelrig.cases import maker as maker_module
 from kernelrig.cases.draw import Selection, draw_cases, draw_without_end
 from kernelrig.cases.maker import Maker
@@ -16,6 +18,9 @@ from kernelrig.cases.stored import stored_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.errors import InputError
+from kernelrig.results.record import RunRecord
+from kernelrig.results.recorder import Recorder
+from kernelrig.targets.load import load_target
 from rig import kernelrig, write_yaml
 
 MANY = ("run", "-t", "native", "--op", "FILL", "--cases", 500)
@@ -53,6 +58,18 @@ def test_each_pass_starts_again_though_the_last_was_left(maker):
     theirs = maker.take_over(source)
     passes = [[case.id for case in itertools.islice(s(), 40)] for s in (theirs, theirs, source)]
     assert passes[0] == passes[1] == passes[2] and len(passes[0]) == 40
+
+
+def test_cases_that_are_slow_to_make_do_not_wait_for_a_batch(maker, monkeypatch):
+    monkeypatch.setattr(run, "PROMPT", 0)
+    made = []
+    cases = (made.append(case) or case for case in draw_cases(load_suite("smoke")))
+    target, recorder = load_target("native"), Recorder(RunRecord("run"))
+    run.with_rig(target, recorder, lambda rig: next(run.run_cases(rig, cases, recorder)) and ())
+    assert len(made) == 1 == recorder.tallies["native"].verdicts.total()
+    # Each None is a nap.
+    slow = maker.take_over(partial(map, time.sleep, [0.2, 3600]))
+    assert next(slow()) is None
 
 
 def test_stored_cases_arrive_up_to_a_bad_one_and_then_its_error(maker, tmp_path):

@@ -138,6 +138,11 @@ def draw_without_end(suite: Suite, selection: Selection) -> Iterator[Case]:
         yield from filter(None, turn)
 
 
+def shard_of(source: Callable[[], Iterable[Case]], first: int, stride: int) -> Iterator[Case]:
+    """`first` counts from 1."""
+    return itertools.islice(source(), first - 1, None, stride)
+
+
 def _is_hopeless(suite: Suite, op: Operator, selection: Selection) -> bool:
     """Spares the full patience for an operator that lacks the wanted types or choices."""
     if selection.dtypes and not any(map(Selection(selection.dtypes).takes, _sample(suite, op))):

@@ -1,6 +1,5 @@
 """kernelrig run"""
 
-import itertools
 import math
 import re
 import time
@@ -52,7 +51,7 @@ def command(
     """Run cases on targets and compare every bit."""
     maker = Maker("kernelrig.cases.stored" if vectors else "kernelrig.cases.draw")
     context.call_on_close(maker.close)
-    from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end
+    from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end, shard_of
     from kernelrig.cases.stored import stored_cases
     from kernelrig.ops.registry import shipped_operators
 
@@ -86,6 +85,7 @@ def command(
             check_choice_names(selection.where, [chosen])
         source = partial(draw_without_end if duration else draw_cases, chosen, selection)
         total = None if duration or chosen.pairs else chosen.cases * len(chosen.ops)
+    source = partial(shard_of, source, first, stride)
 
     # A user's operator runs here, where its prints and breakpoints work.
     is_ours = not like and len(chosen.operators) == len(shipped_operators())
@@ -123,9 +123,7 @@ def command(
 
     def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
         deadline = time.monotonic() + (seconds or math.inf)
-        for case, _ in run_cases(
-            rig, itertools.islice(source(), first - 1, None, stride), recorder
-        ):
+        for case, _ in run_cases(rig, source(), recorder):
             advance(case.op)
             if time.monotonic() > deadline:
                 break

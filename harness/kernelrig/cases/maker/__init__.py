@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kernelrig.cases.case import Case
 
 Source = Callable[[], Iterable["Case"]]
+PROMPT = 0.1
+"""Seconds after which a batch of cases goes on as it is. A rare --where gives few in a minute."""
 
 
 class Maker:
@@ -73,11 +75,12 @@ class Maker:
 
 
 def _start(module: str) -> "subprocess.Popen[bytes]":
-    # With the same path it finds the same kernelrig, and in its own session no Ctrl-C.
+    # With the same path it finds the same kernelrig, and in a group of its own no Ctrl-C.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=True,
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

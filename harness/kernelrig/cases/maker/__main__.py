@@ -8,10 +8,11 @@ import pickle
 import queue
 import sys
 import threading
+import time
 from collections.abc import Iterator
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.maker import Source
+from kernelrig.cases.maker import PROMPT, Source
 from kernelrig.cases.maker.messages import encode
 from kernelrig.errors import InputError
 from kernelrig.ops.registry import shipped_operators
@@ -22,13 +23,13 @@ _LARGE_BYTES = 1 << 18
 
 def _messages(source: Source) -> Iterator[list[Case] | Exception | None]:
     batch: list[Case] = []
-    ending = None
+    ending, due = None, time.monotonic() + PROMPT
     try:
         for case in source():
             batch.append(case)
-            if len(batch) == _BATCH:
+            if len(batch) == _BATCH or time.monotonic() > due:
                 yield batch
-                batch = []
+                batch, due = [], time.monotonic() + PROMPT
     except (InputError, OSError) as error:
         ending = error
     yield batch
