@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ from unittest import mock
 import numpy as np
 from timed import ops, start, timed, verdicts
 
+from kernelrig.cases.case import Case
 from kernelrig.cases.draw import Selection, draw_cases
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.suite import choose_ops, load_suite
@@ -51,44 +53,63 @@ def rate(folder: Path) -> None:
         cases = [c for c in draw_cases(suite, Selection(("int8",))) if not rig.why_skipped(c)]
         for case in cases:
             write_case(case, folder / "vectors" / case.id)
-        with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
-            device.expect(cases)
-            assert all(rig.check(case)[0].verdict == "exact" for case in cases)
-        sent = b"".join(call.args[1] for call in write.call_args_list)
-        frames = [b"\0%b\0" % frame for frame in sent.split(b"\0") if frame]
-        assert len(frames) == len(cases)
-
-        def run(*source: object) -> float:
-            taken = timed("run", "-t", "qemu-m4", *source, "--out", folder / "out").seconds
-            assert verdicts(folder / "out")["exact"] == len(cases)
-            return taken
-
-        measures = {
-            "waiting": partial(bare_loop, write.call_args.args[0], frames, 1),
-            "bare": partial(bare_loop, write.call_args.args[0], frames, DEPTH // 2),
-            "drawn": partial(run, *ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES),
-            "stored": partial(run, "--vectors", folder / "vectors"),
+        stream, alone = frames_of(rig, cases, ahead=False)
+        _, ahead = frames_of(rig, cases, ahead=True)
+        loops = {
+            "one frame at a time": partial(waiting_loop, stream, alone),
+            "sending ahead": partial(streaming_loop, stream, ahead),
         }
+        sources = {
+            "drawn": (*ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES),
+            "stored": ("--vectors", folder / "vectors"),
+        }
+        seconds, cpu = defaultdict(list), defaultdict(list)
         # In turns, since the machine's speed drifts.
-        rounds = [{name: take() for name, take in measures.items()} for _ in range(ROUNDS)]
-    seconds = {name: statistics.median(each[name] for each in rounds) for name in measures}
-    for name, label in ("waiting", "one frame at a time"), ("bare", "sending ahead as `run` does"):
-        print(f"a bare loop, {label}: {len(cases)} cases on qemu-m4 in {seconds[name]:.2f} s")
+        for _ in range(ROUNDS):
+            for name, loop in loops.items():
+                begun = time.monotonic()
+                loop()
+                seconds[name].append(time.monotonic() - begun)
+            for name, source in sources.items():
+                done = timed("run", "-t", "qemu-m4", *source, "--out", folder / "out")
+                assert verdicts(folder / "out")["exact"] == len(cases)
+                seconds[name].append(done.seconds)
+                cpu[name].append(done.cpu_seconds)
+    taken = {name: statistics.median(each) for name, each in seconds.items()}
+    for name in loops:
+        print(f"a bare loop, {name}: {len(cases)} cases on qemu-m4 in {taken[name]:.2f} s")
     for name, goal in ("drawn", 50), ("stored", 70):
-        shares = (f"{seconds[loop] / seconds[name]:.0%}" for loop in ("waiting", "bare"))
-        print(f"{name}: {seconds[name]:.2f} s, {' and '.join(shares)} of those (goal {goal}%)")
+        shares = " and ".join(f"{taken[loop] / taken[name]:.0%}" for loop in loops)
+        print(f"{name}: {taken[name]:.2f} s, {shares} of those rates (goal {goal}%)", end="; ")
+        print(f"{statistics.median(cpu[name]):.1f} s of processor time, QEMU's included")
 
 
-def bare_loop(stream: Process, frames: list[bytes], batch: int) -> float:
-    """Each request is answered by STARTED and a result, and each frame has a zero at either end."""
-    writes = [b"".join(frames[at : at + batch]) for at in range(0, len(frames), batch)]
-    ahead = batch if batch > 1 else 0
-    begun, zeros = time.monotonic(), 0
-    for number, data in enumerate(writes, 1):
-        stream.write(data)
-        while zeros < 4 * (len(frames) if number == len(writes) else number * batch - ahead):
+def frames_of(rig: Rig, cases: list[Case], ahead: bool) -> tuple[Process, list[bytes]]:
+    with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
+        rig.device.expect(cases if ahead else ())
+        assert all(rig.check(case)[0].verdict == "exact" for case in cases)
+    sent = b"".join(call.args[1] for call in write.call_args_list)
+    frames = [b"\0%b\0" % frame for frame in sent.split(b"\0") if frame]
+    assert len(frames) == len(cases)
+    return write.call_args.args[0], frames
+
+
+def waiting_loop(stream: Process, frames: list[bytes]) -> None:
+    """A reply has a zero at either end."""
+    for frame in frames:
+        stream.write(frame)
+        zeros = 0
+        while zeros < 2:
             zeros += stream.read(10).count(0)
-    return time.monotonic() - begun
+
+
+def streaming_loop(stream: Process, frames: list[bytes]) -> None:
+    """Each of these frames gets two replies: STARTED and its result."""
+    batch, zeros = DEPTH // 2, 0
+    for sent in range(0, len(frames) + batch, batch):
+        stream.write(b"".join(frames[sent : sent + batch]))
+        while zeros < 4 * min(sent, len(frames)):
+            zeros += stream.read(10).count(0)
 
 
 def two_emulators(folder: Path) -> None:
@@ -135,7 +156,7 @@ def scale(folder: Path) -> None:
     small, large = (timed(*mix, "--cases", n, "--out", folder / "out") for n in (5_000, 50_000))
     own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     assert small.megabytes > own, "a child's peak starts at its parent's, so measure this first"
-    print(f"20,000 cases: {small.seconds:.1f} s, {small.megabytes:.0f} MB")
+    print(f"20,000 cases: {small.seconds:.1f} s, {small.megabytes:.0f} MB in the largest process")
     print(
         f"200,000 cases: {large.seconds / small.seconds:.1f}x the time (goal 11), "
         f"{large.megabytes / small.megabytes:.2f}x the memory (goal 1.2)"

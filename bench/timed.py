@@ -14,6 +14,8 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Timed:
     seconds: float
+    cpu_seconds: float
+    """Of all its processes."""
     megabytes: float
     """The peak resident memory of the largest process."""
 
@@ -31,7 +33,8 @@ def timed(*arguments: object, env: Mapping[str, str] | None = None, expect: int 
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != expect:
         sys.exit(f"kernelrig {' '.join(map(str, arguments))} exited with {process.returncode}")
-    return Timed(time.monotonic() - begun, usage.ru_maxrss / 1024)
+    cpu_seconds = usage.ru_utime + usage.ru_stime
+    return Timed(time.monotonic() - begun, cpu_seconds, usage.ru_maxrss / 1024)
 
 
 def verdicts(out: Path) -> Counter[str]:
