@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -142,8 +143,9 @@ def test_a_hang_on_a_board_that_nothing_can_reset_blames_nobody(cable, plan):
 
 def test_results_that_always_arrive_damaged_are_not_a_hang(cable):
     with attach(cable, timeout=0.1) as device:
-        cable.from_board.filter = lambda data: data.replace(b"\x83", b"\x83\x83")
-        with pytest.raises(RigError, match=r"only damaged frames|never get through|arrive changed"):
+        # Only where it is a frame's kind: a greeting's nonce may have that byte too.
+        cable.from_board.filter = lambda data: re.sub(rb"(?s)(\0.\x83)", b"\\1!", data)
+        with pytest.raises(RigError, match="only damaged frames"):
             device.run(copying())
 
 
