@@ -83,6 +83,14 @@ def test_a_result_that_has_come_is_never_asked_for_again(tmp_path, detour):
     assert [first_value(outcomes[i]) for i in (0, 2, 3)] == [0, 1, 2]
 
 
+def test_a_case_that_is_announced_during_a_large_one_waits_for_its_report(tmp_path):
+    large, small = stunt(300, SEVERAL_FRAMES), stunt(COUNT)
+    with started(tmp_path) as device:
+        outcome = device.run(large, lambda: device.expect([small]))
+        later = device.run(small)
+    assert (outcome.log, later.log, later.retries, first_value(later)) == ("D", "A", 0, 0)
+
+
 def test_nothing_is_believed_of_a_device_after_damage(tmp_path):
     with started(tmp_path) as device:
         before, damaged, after = ahead(device, cases_of(COUNT, OVERRUN, COUNT))
