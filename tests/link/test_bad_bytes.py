@@ -8,6 +8,7 @@ import subprocess
 import time
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -79,6 +80,15 @@ def test_text_with_a_stray_bit_is_kept_and_a_spoilt_frame_is_not():
     )
     assert splitter.log.take() == "a long line\x01with one bad byte\n"
     assert splitter.damaged == 1
+
+
+def test_a_spoilt_frame_that_came_with_a_whole_one_ends_the_wait_for_it():
+    reads = [encode_frame(b"\x90\x07") + encode_frame(b"\x83\x07")[:-3] + b"\0"]
+    stream = SimpleNamespace(read=lambda wait: reads.pop() if reads else time.sleep(wait) or b"")
+    channel, until = Channel(stream), time.monotonic() + 10
+    assert channel.receive(until, hasten=True) == b"\x90\x07"
+    assert channel.receive(until, hasten=True) is None
+    assert time.monotonic() < until
 
 
 def test_endless_text_takes_bounded_memory_and_hides_no_frame():
