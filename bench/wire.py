@@ -8,6 +8,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from timed import timed, verdicts
+
 from cable import Cable, board_image
 from wired import attach, passes, raw_bytes, runnable
 
@@ -15,6 +17,15 @@ BAUD = 115200
 LATENCY = 0.002
 """In each direction."""
 GOAL = 1.15
+
+
+def smoke() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with Cable(board_image(), folder, BAUD, LATENCY) as cable:
+            (folder / "board.yaml").write_text(f"port: {cable.port}\n")
+            done = timed("run", "-t", folder / "board.yaml", "--out", folder / "out")
+        print(f"smoke: {done.seconds:.0f} s (goal 60); {dict(verdicts(folder / 'out'))}")
 
 
 def main() -> int:
@@ -41,6 +52,7 @@ def main() -> int:
     print(f"those bytes and round trips take {counted:.2f} s: {counted / limit:.3f} times")
     print(f"the run, drawing and judging included, took {taken:.2f} s: {taken / limit:.3f} times")
     print(f"goal: {GOAL} times or less")
+    smoke()
     return int(bool(wrong) or counted / limit > GOAL)
 
 
