@@ -42,15 +42,18 @@ typedef struct {
 } kr_kernel;
 
 // `KR_KERNEL(CONV_2D) = {...};` defines the kernel of a TFLite operator, and KR_CUSTOM_KERNEL
-// that of a custom one. The build finds these lines and registers them.
+// that of a custom one. The build finds their symbols in the compiled code and registers them, so
+// no other name may begin with `kr_kernel_` or `kr_custom_kernel_`.
 #ifdef KR_STOCK
 #define KR_KERNEL(op) const kr_kernel kr_stock_##op
+#define KR_CUSTOM_KERNEL(op) const kr_kernel kr_stock_##op
 #elif defined(__cplusplus)
 #define KR_KERNEL(op) extern "C" const kr_kernel kr_kernel_##op
+#define KR_CUSTOM_KERNEL(op) extern "C" const kr_kernel kr_custom_kernel_##op
 #else
 #define KR_KERNEL(op) const kr_kernel kr_kernel_##op
+#define KR_CUSTOM_KERNEL(op) const kr_kernel kr_custom_kernel_##op
 #endif
-#define KR_CUSTOM_KERNEL(op) KR_KERNEL(op)
 
 // Refuses the model, with the condition in the log, unless it holds.
 #define KR_ENSURE(condition)                     \

@@ -35,7 +35,7 @@ def test_truncated_and_corrupted_models(tmp_path):
     suite = replace(suite, ops=choose_ops(_OPS, suite.operators, True), cases=6)
     for case in draw_cases(suite):
         (tmp_path / f"{case.id}.tflite").write_bytes(case.model)
-    sources = builtin_parts(Recipe(board="host", cpu="host")).sources
+    sources = builtin_parts(Recipe(board="host", cpu="host")).sources({})
     output = compile_and_run(
         tmp_path, "damaged_models.c", sources, sorted(tmp_path.glob("*.tflite"))
     )

@@ -29,6 +29,71 @@ def test_a_change_to_a_header_alone_is_built(tmp_path, out):
         assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == status
 
 
+def fill_from_start(folder, header, **keys):
+    """A target whose FILL is right only while the macro START is 0."""
+    edits = {"static bool eval": f"{header}\nstatic bool eval", "at = 0;": "at = START;"}
+    return planted(folder, "fill.c", edits, operators="FILL", **keys)
+
+
+def status_of(target):
+    out = target.parent / "out"
+    return kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=out).status
+
+
+@pytest.mark.parametrize("compiler", ["zig", _GCC])
+@pytest.mark.parametrize("place", [".", "first"])
+def test_a_new_header_that_hides_an_old_one_is_built(tmp_path, compiler, place):
+    for folder in ("sub", "first/sub", "second/sub"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "second/sub/start.h").write_text("#define START 0")
+    keys = {"include": ["first", "second"], "compiler": compiler}
+    target = fill_from_start(tmp_path, '#include "sub/start.h"', **keys)
+    assert status_of(target) == 0
+    (tmp_path / place / "sub/start.h").write_text("#define START 4")
+    assert status_of(target) == 1
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flag", "line"),
+    [
+        ("zig", "@outer", "-DSTART={}"),
+        (_GCC, "@inner", "'-DSTART={}'\r\n"),
+        (_GCC, "--specs=./inner", "*cpp:\n+ -DSTART={}\n"),
+        ("zig", "-include inner", "#define START {}"),
+    ],
+)
+def test_a_change_to_a_file_that_a_flag_names_is_built(tmp_path, monkeypatch, compiler, flag, line):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "outer").write_text("@inner")
+    target = fill_from_start(tmp_path, "", flags=flag, compiler=compiler)
+    for start, status in ((0, 0), (4, 1)):
+        (tmp_path / "inner").write_text(line.format(start))
+        assert status_of(target) == status
+
+
+def test_a_response_file_that_changes_no_text_still_changes_the_code(tmp_path):
+    target = planted(tmp_path, "fill.c", {}, flags=f"@{tmp_path / 'flags'}", operators="FILL")
+    images = set()
+    for flags in ("-O2", "-O2 -fno-inline-functions -fno-unroll-loops", "-O3"):
+        (tmp_path / "flags").write_text(flags)
+        images.add(kernelrig("build", "-t", target).output)
+    assert len(images) == 3
+    (tmp_path / "flags").write_text(f"@{tmp_path / 'flags'}")
+    assert "names itself" in kernelrig("build", "-t", target).output
+
+
+@pytest.mark.parametrize("compiler", ["zig", _GCC])
+@pytest.mark.parametrize("name", ["start.s", "start.S"])
+def test_a_change_to_a_file_that_the_assembler_includes_is_built(tmp_path, compiler, name):
+    table = tmp_path / "start.bin"
+    (tmp_path / name).write_text(f'.global START\n.section .rodata\nSTART: .incbin "{table}"\n')
+    keys = {"sources": ["fill.c", name], "compiler": compiler}
+    target = fill_from_start(tmp_path, "extern const char START;", **keys)
+    for start, status in ((0, 0), (4, 1)):
+        table.write_bytes(bytes([start]))
+        assert status_of(target) == status
+
+
 def test_a_change_to_a_library_alone_is_linked_and_changes_the_build_id(tmp_path, out):
     target = planted(tmp_path, "fill.c", _CALL, extends="qemu-m4", compiler=_GCC, libraries="lib.a")
     ids = set()

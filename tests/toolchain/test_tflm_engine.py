@@ -8,7 +8,7 @@ from kernelrig.judge.skip import why_skipped
 from kernelrig.link.outcome import Engine
 from kernelrig.targets.load import load_target
 from kernelrig.toolchain.tflm_engine import adapter_headers
-from rig import kernelrig, write_yaml
+from rig import kernelrig, planted, write_yaml
 
 _RESOLVER = """
 #ifndef GUARD
@@ -97,3 +97,10 @@ def test_a_specialised_registration_meets_only_its_own_type(tmp_path, suffix, dt
     cases = suite_cases(write_yaml(tmp_path / "s.yaml", ops="CONV_2D", cases=40))
     sent = [case for case in cases if not why_skipped(case, Engine("tflm", None), lacks)]
     assert {(case.dtype, case.graph.nodes[0].input(1).type) for case in sent} == {(dtype, "int8")}
+
+
+def test_a_kernel_for_builtin_is_refused_since_tflm_would_never_run_it(tmp_path):
+    headers(tmp_path)
+    target = planted(tmp_path, "fill.c", {}, engine="tflm", include=".")
+    done = kernelrig("build", "-t", target)
+    assert done.status == 2 and "yours for FILL would not be tested" in done.output

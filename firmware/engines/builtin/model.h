@@ -14,7 +14,7 @@ typedef struct {
   bool stock;
 } kr_registration;
 
-// Written by the build from the KR_KERNEL lines that it finds. A NULL name ends it.
+// Written by the build from the kernels that it finds. A NULL name ends it.
 extern const kr_registration kr_registrations[];
 
 // A kernel's `kr_node *` points to one of these.

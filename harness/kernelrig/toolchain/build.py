@@ -1,6 +1,7 @@
 """From a recipe to a firmware image."""
 
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,10 +11,12 @@ from kernelrig.errors import InputError, spelling
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.abi import check_libraries
 from kernelrig.toolchain.builtin_engine import builtin_parts
-from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, find_compiler
+from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, digest, find_compiler
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.diagnosis import explain_failure
+from kernelrig.toolchain.own_kernels import own_kernels
 from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.response_files import spelt_out
 from kernelrig.toolchain.tflm_engine import tflm_parts
 
 _ENGINES = {"builtin": builtin_parts, "tflm": tflm_parts}
@@ -21,6 +24,8 @@ _STRICT = ("-Wall", "-Wextra", "-Werror")
 # Fusing a multiply with an add changes float results, so it is for the user's flags to ask for.
 _BASE = ("-O2", "-g", "-ffp-contract=off", "-ffunction-sections", "-fdata-sections")
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".s")
+# Where a compiler looks for headers besides its flags.
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Image:
     path: Path
     compiler: str
     flags: tuple[str, ...]
+    kernels: tuple[str, ...] = ()
+    """The operators for which the user's code has a `KR_KERNEL`, linked or not."""
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -35,23 +42,30 @@ class Image:
             "firmware": self.path.parent.name,
             "compiler": self.compiler,
             "flags": [*self.flags],
+            **({"kernels": [*self.kernels]} if self.kernels else {}),
         }
 
 
 def build(recipe: Recipe, semihosting: bool = False) -> Image:
     _check_paths(recipe)
+    try:
+        return _build(recipe.model_copy(update={"flags": spelt_out(recipe.flags)}), semihosting)
+    except ToolError as error:
+        raise explain_failure(str(error), recipe) from None
+
+
+def _build(recipe: Recipe, semihosting: bool) -> Image:
     engine = _ENGINES[recipe.engine](recipe)
     compiler = find_compiler(recipe.compiler)
     cpu, board = CPUS[recipe.cpu], board_folder(recipe.board)
-    # Given two of -mfloat-abi or -mcpu, GCC would link the C library of another processor.
-    overridden = {flag.partition("=")[0] for flag in recipe.flags if "=" in flag}
-    machine = (cpu.zig if compiler.is_zig else cpu.gcc).split()
-    machine = [flag for flag in machine if flag.partition("=")[0] not in overridden]
-    if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in recipe.flags):
-        machine += ["-ffreestanding", "-nolibc"]
+    machine = _machine_flags(recipe, compiler)
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
     user = [*(f"-D{name.removeprefix('-D')}" for name in recipe.defines), *recipe.flags]
-    includes = [f"-I{folder}" for folder in recipe.include]
+    shipped = _shipped_digest(recipe, compiler)
+
+    def compiled(source: Path, flags: list[str], last: tuple[str, ...] = ()) -> Path:
+        every = _for_language(source, [*common, *flags, *user, *last])
+        return compiler.compile(source, every, None if source in recipe.sources else shipped)
 
     port_sources = sorted(board.glob("*.c"))
     port_flags = ["-DKR_SEMIHOSTING"] if semihosting else []
@@ -60,33 +74,65 @@ def build(recipe: Recipe, semihosting: bool = False) -> Image:
         port_sources += [*sorted(arch.glob("*.c")), *sorted((arch / cpu.arch).glob("*.c"))]
         port_flags += [f"-I{folder}" for folder in (arch, arch / cpu.arch, FIRMWARE / "drivers")]
         common += ["-ffreestanding"] if compiler.is_zig else []
-    units = [
-        *((path, [*_STRICT, "-Os"]) for path in sorted(FIRMWARE.glob("runner/*.c"))),
-        *((path, [*_STRICT, *port_flags]) for path in port_sources),
-        *((path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources),
-        *((path, [*includes, *engine.flags]) for path in recipe.sources),
-    ]
+    units = [(path, [*_STRICT, "-Os"]) for path in sorted(FIRMWARE.glob("runner/*.c"))]
+    units += [(path, [*_STRICT, *port_flags]) for path in port_sources]
+    if recipe.libraries:
+        check_libraries(recipe, compiled(*units[0]))
 
-    def compile_unit(unit: tuple[Path, list[str]]) -> str:
-        source, flags = unit
-        return str(compiler.compile(source, _for_language(source, [*common, *flags, *user])))
+    flags = [*(f"-I{folder}" for folder in recipe.include), *engine.flags]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        theirs = list(pool.map(lambda path: compiled(path, flags), recipe.sources))
+        # Under link-time optimisation clang writes bitcode, in which names run into each other.
+        code = {
+            path: compiled(path, flags, ("-fno-lto",)) if _is_bitcode(result) else result
+            for path, result in zip(recipe.sources, theirs, strict=True)
+        }
+        own = own_kernels(code | {path: path for path in recipe.libraries})
+        units += [(path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources(own)]
+        objects = [*pool.map(lambda unit: compiled(*unit), units), *theirs]
 
-    try:
-        if recipe.libraries:
-            check_libraries(recipe, Path(compile_unit(units[0])))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = list(pool.map(compile_unit, units))
-        layout = _layout(recipe, board, compiler) if cpu.arch else []
-        # Twice, so that their order does not matter.
-        libraries = [*map(str, recipe.libraries), *_archives(recipe), *engine.link_flags]
-        name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
-        arguments = [*machine, "-O2", "-g", *layout, *objects, *libraries, *recipe.flags]
-        path = compiler.link(name, arguments)
-    except ToolError as error:
-        raise explain_failure(str(error), recipe) from None
+    layout = _layout(recipe, board, compiler) if cpu.arch else []
+    # Twice, so that their order does not matter.
+    libraries = [*map(str, recipe.libraries), *_archives(recipe), *engine.link_flags]
+    name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
+    arguments = [*machine, "-O2", "-g", *layout, *map(str, objects), *libraries, *recipe.flags]
+    path = compiler.link(name, arguments)
     if engine.check:
         engine.check(path)
-    return Image(path, compiler.version, (*machine, *_BASE, *user))
+    return Image(path, compiler.version, (*machine, *_BASE, *user), tuple(sorted(own)))
+
+
+def _machine_flags(recipe: Recipe, compiler: Compiler) -> list[str]:
+    cpu = CPUS[recipe.cpu]
+    # Given two of -mfloat-abi or -mcpu, GCC would link the C library of another processor.
+    overridden = {flag.partition("=")[0] for flag in recipe.flags if "=" in flag}
+    flags = (cpu.zig if compiler.is_zig else cpu.gcc).split()
+    flags = [flag for flag in flags if flag.partition("=")[0] not in overridden]
+    if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in recipe.flags):
+        flags += ["-ffreestanding", "-nolibc"]
+    return flags
+
+
+def _shipped_digest(recipe: Recipe, compiler: Compiler) -> str | None:
+    """A digest of all the shipped firmware, if our own sources can read nothing but that.
+
+    This spares the usual build from preprocessing some thirty files in every run.
+    """
+    leads_elsewhere = (
+        not compiler.is_zig
+        or recipe.engine != "builtin"
+        or Path(recipe.board).is_absolute()
+        or not all(re.fullmatch(r"-([ODU]|W[^,]*$|m|std=)\S*", flag) for flag in recipe.flags)
+        or any(name in os.environ for name in _SEARCH_PATHS)
+    )
+    if leads_elsewhere:
+        return None
+    files = sorted(FIRMWARE.rglob("*.[ch]"))
+    return digest(*map(str, files), *(path.read_bytes() for path in files))
+
+
+def _is_bitcode(path: Path) -> bool:
+    return path.read_bytes().startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
 
 
 def _archives(recipe: Recipe) -> list[str]:

@@ -2,15 +2,13 @@
 
 import hashlib
 import importlib.metadata
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +17,6 @@ import platformdirs
 from kernelrig.errors import RigError
 
 _TIMEOUT = 900
-_HEADERS = (".h", ".hpp", ".inc")
 # zig turns these into -O0, -O2 or -Os without a word, and code that was never built would pass.
 _LEVELS_FOR_ZIG = {
     "-O1": "-O",
@@ -71,45 +68,67 @@ class Compiler:
 
     @property
     def has_libc(self) -> bool:
-        return self.is_zig or Path(self.run(["-print-file-name=libc.a"]).strip()).is_absolute()
+        return (
+            self.is_zig
+            or Path(os.fsdecode(self.run(["-print-file-name=libc.a"])).strip()).is_absolute()
+        )
 
-    def run(self, arguments: Sequence[str], folder: Path | None = None) -> str:
-        zig_cache = str(cache_folder() / "zig")
-        env = {"ZIG_GLOBAL_CACHE_DIR": zig_cache, "ZIG_LOCAL_CACHE_DIR": zig_cache} | {**os.environ}
+    def run(self, arguments: Sequence[str], zig_cache: Path | None = None) -> bytes:
+        """Returns its standard output."""
+        caches = ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR")
+        env = dict.fromkeys(caches, str(cache_folder() / "zig")) | {**os.environ, "LC_ALL": "C"}
         try:
             done = subprocess.run(
                 [*self.command, *arguments],
-                cwd=folder,
-                env=env | {"LC_ALL": "C"},
+                env=env | dict.fromkeys(caches if zig_cache else (), str(zig_cache)),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                errors="replace",
                 timeout=_TIMEOUT,
             )
         except (subprocess.TimeoutExpired, OSError) as error:
             raise RigError(f"cannot run {self.command[0]}: {error}") from None
         if done.returncode:
-            raise ToolError((done.stderr or done.stdout).strip())
+            raise ToolError((done.stderr or done.stdout).decode(errors="replace").strip())
         return done.stdout
 
-    def compile(self, source: Path, flags: Sequence[str]) -> Path:
-        """The object file, reused only while the source and all that it included are the same."""
+    def compile(self, source: Path, flags: Sequence[str], reads: str | None = None) -> Path:
+        """The object file, which is reused only while the compiler would read the same text.
+
+        The preprocessor is asked what that is, unless the caller gives its digest as `reads`.
+        """
         flags = _for_zig(flags) if self.is_zig else flags
-        key = digest(self.version, *self.command, str(source), *flags, *_headers_in_reach(flags))
-        manifest = cache_folder() / "manifests" / f"{key}.json"
-        if known := _reusable(manifest):
+
+        def entry() -> Path | None:
+            text = reads or self._text_read(source, flags)
+            key = text and digest(self.version, *self.command, str(source), *flags, text)
+            return cache_folder() / "objects" / key if key else None
+
+        before = entry()
+        if before and (known := _reusable(before)):
             return known
-        begun = time.time()
         with tempfile.TemporaryDirectory() as scratch:
-            output, rule = Path(scratch, "unit.o"), Path(scratch, "unit.d")
-            self.run([*flags, "-MD", "-MF", str(rule), "-c", str(source), "-o", str(output)])
-            inputs = [source, *_prerequisites(os.fsdecode(rule.read_bytes()))]
+            output = Path(scratch, "unit.o")
+            # zig has a cache of its own, which misses a header that hides another.
+            self.run([*flags, "-c", str(source), "-o", str(output)], Path(scratch))
             result = cached_file(f"{source.stem}.o", output.read_bytes())
         # A file that was saved meanwhile may not be the one that the compiler read.
-        if all(path.stat().st_mtime < begun for path in inputs):
-            record = {"object": str(result), "inputs": _digests(inputs)}
-            _write_whole(manifest, json.dumps(record).encode())
+        if before and before == entry():
+            _write_whole(before, os.fsencode(result))
         return result
+
+    def _text_read(self, source: Path, flags: Sequence[str]) -> str | None:
+        """A digest. None if the assembler may read files that the preprocessor does not."""
+        if source.suffix == ".s":
+            return None
+        text = self.run([*flags, "-E", str(source)])
+        if b".incbin" in text or b".include" in text:
+            return None
+        # A flag such as --specs=FILE or -Wa,@FILE names a file that is no part of the text.
+        names = {word for flag in flags for word in re.split("[=,@]", flag)}
+        files = map(Path, sorted(filter(os.path.isfile, names)))
+        # The compiler may be a wrapper script, or be upgraded under the same version.
+        changed = str(Path(self.command[0]).stat().st_mtime_ns)
+        return digest(text, changed, *(file.read_bytes() for file in files))
 
     def link(self, name: str, arguments: Sequence[str]) -> Path:
         """Always links, so that no change to a library can go unseen."""
@@ -128,32 +147,13 @@ def _for_zig(flags: Sequence[str]) -> list[str]:
     return words
 
 
-def _digests(paths: Iterable[Path]) -> dict[str, str]:
-    return {str(path): digest(path.read_bytes()) for path in paths}
-
-
-def _reusable(manifest: Path) -> Path | None:
+def _reusable(entry: Path) -> Path | None:
+    """The object file that an entry of the cache names, if both are there and whole."""
     try:
-        record = json.loads(manifest.read_bytes())
-        result = Path(record["object"])
-        whole = digest(result.read_bytes()) == result.parent.name
-        return (
-            result if whole and _digests(map(Path, record["inputs"])) == record["inputs"] else None
-        )
+        result = Path(os.fsdecode(entry.read_bytes()))
+        return result if digest(result.read_bytes()) == result.parent.name else None
     except (OSError, ValueError):
         return None
-
-
-def _headers_in_reach(flags: Sequence[str]) -> list[str]:
-    """A new header in an include folder may hide one that was found further along the path."""
-    folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
-    return sorted(str(path) for f in folders for path in f.glob("*") if path.suffix in _HEADERS)
-
-
-def _prerequisites(rule: str) -> list[Path]:
-    """The files that a make rule from -MD names after its colon."""
-    words = re.findall(r"(?:\\[ #]|\S)+", re.sub(r"\\\r?\n", " ", rule).partition(": ")[2])
-    return [Path(re.sub(r"\\([ #])", r"\1", w).replace("$$", "$")).absolute() for w in words]
 
 
 def find_compiler(name: str) -> Compiler:
@@ -167,4 +167,5 @@ def find_compiler(name: str) -> Compiler:
             f"the compiler {name} was not found: install it (Debian: sudo apt-get install "
             f"{package}), or change the target's `compiler`"
         )
-    return Compiler((path,), Compiler((path,), "").run(["--version"]).partition("\n")[0])
+    banner = Compiler((path,), "").run(["--version"]).decode(errors="replace")
+    return Compiler((path,), banner.partition("\n")[0].strip())

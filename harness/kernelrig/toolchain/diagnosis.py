@@ -33,6 +33,10 @@ def _cause(output: str, recipe: Recipe) -> str:
             f"the library has no {', '.join(missing)}: check `registrations`, and list operators "
             "that it was built without under `lacks`, or those that it has under `operators`"
         )
+    if found := re.search(
+        r"(?:multiple definition of|duplicate symbol).{,4}kr_\w*?kernel_(\w+)", output
+    ):
+        return f"two files define the kernel {found[1]}: keep one of them"
     if found := re.search(r"undefined (?:reference to [`']|symbol: )([^'\n]+)", output):
         return f"nothing defines {found[1]}: add its file to `sources` or `libraries`"
     return "the compiler says"

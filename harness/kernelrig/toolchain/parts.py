@@ -1,13 +1,14 @@
 """What an engine adds to a firmware."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class EngineParts:
-    sources: tuple[Path, ...]
+    sources: Callable[[Mapping[str, str]], list[Path]]
+    """Gives its files, from the symbols of the kernels that the user's code defines."""
     flags: tuple[str, ...] = ()
     """For these sources and the user's."""
     link_flags: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ def project_files(engine: str, operators: Iterable[str], tflm: Path | None) -> d
     if engine == "builtin":
         recipe = Recipe(board="host", cpu="host", operators=tuple(operators))
         headers = (FIRMWARE / "engines" / engine).rglob("*.h")
-        sources |= _listed(engine, (*builtin_parts(recipe).sources, *headers))
+        sources |= _listed(engine, (*builtin_parts(recipe).sources({}), *headers))
         sources["host.c"] = FIRMWARE / "boards" / "host" / "main.c"
         sources["host.yaml"] = _TEMPLATES / "host.yaml"
     else:

@@ -54,8 +54,17 @@ def tflm_parts(recipe: Recipe) -> EngineParts:
         sources += sorted(FOLDER.glob("bare/*.c"))
         if not any("specs" in flag for flag in recipe.flags):
             link_flags += ["--specs=nano.specs", "--specs=nosys.specs"]
+
+    def adapter(own: Mapping[str, str]) -> list[Path]:
+        if own:
+            raise InputError(
+                f"TFLM never runs a KR_KERNEL, so yours for {min(own)} would not be tested: leave "
+                "`engine: tflm` out, or name a TFLM kernel under `registrations`"
+            )
+        return sources
+
     check = partial(_check_registrations, recipe)
-    return EngineParts(tuple(sources), tuple(flags), tuple(link_flags), check)
+    return EngineParts(adapter, tuple(flags), tuple(link_flags), check)
 
 
 def adapter_headers(
