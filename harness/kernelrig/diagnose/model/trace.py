@@ -14,6 +14,7 @@ from kernelrig.diagnose.model.load import (
     MAX_WORKING_BYTES,
     Model,
     dynamic_shape,
+    label,
     takes_run_time_sizes,
 )
 from kernelrig.errors import InputError
@@ -23,6 +24,7 @@ from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Inputs, State
 from kernelrig.ops.evaluate import AbortError, Interpreter, Values
+from kernelrig.ops.limits import OversizeError
 from kernelrig.ops.registry import Operators
 
 STATEFUL_STEPS = 8
@@ -113,6 +115,8 @@ class _Tracer:
         except AbortError:
             self._keeps_state = True
             raise
+        except OversizeError as error:
+            raise InputError(f"{self._model.path}, {label(index, node)}: {error}") from None
         except Exception as error:
             if isinstance(error, _OtherShapeError) and takes_run_time_sizes(node):
                 raise InputError(f"{self._model.path} {dynamic_shape(index, node)}") from None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelrig.model import Array
+from kernelrig.ops.limits import MAX_WINDOW_ELEMENTS, OversizeError, check_size
 
 PADDINGS = ("same", "valid")
 """A name's position is its Padding code."""
@@ -65,6 +66,13 @@ class Window:
             Axis(size, k, options[f"stride_{d}"], options.get(f"dilation_{d}_factor", 1), same)
             for d, size, k in zip("hw", image[1:3], kernel, strict=True)
         )
+        for axis in rows, columns:
+            if min(axis.kernel, axis.stride, axis.dilation) < 1:
+                raise OversizeError("a window's size, stride and dilation must each be at least 1")
+        pixels = image[0], image[3]
+        check_size("the padded image", (rows.padded, columns.padded, *pixels))
+        windows = rows.positions, columns.positions, *kernel, *pixels
+        check_size("the windows", windows, MAX_WINDOW_ELEMENTS)
         return Window(rows, columns)
 
     @property

@@ -16,6 +16,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.movement.dims import RANKS_TO_5, RANKS_TO_6, draw_shape, with_dims
 from kernelrig.ops.sketch import constant, like
 
@@ -26,6 +27,7 @@ _MAX_RANK = 5
 
 def broadcast_to(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     x, shape = inputs
+    check_size("the output", shape)
     return [np.broadcast_to(x, shape.tolist()).copy()]
 
 

@@ -14,6 +14,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.sketch import constant, like
 
 _DTYPES = ("int8", "int32", "float32")
@@ -22,6 +23,7 @@ _INDEX_TYPES = ("int32", "int64", "int16", "int8")
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     dims, value = inputs
+    check_size("the output", dims)
     return [np.broadcast_to(value, dims.tolist()).copy()]
 
 

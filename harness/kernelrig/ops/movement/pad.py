@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, Sketch, State
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.movement.dims import RANKS_TO_5, draw_shape
 from kernelrig.ops.sketch import constant, like
 
@@ -18,7 +19,9 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     """With no value given it pads with the output's zero point, which is the real number 0."""
     x, paddings = inputs[:2]
     value = inputs[2] if len(inputs) > 2 else None
-    padded = np.empty(np.add(x.shape, paddings.sum(axis=1)), x.dtype)
+    shape = np.add(x.shape, paddings.sum(axis=1))
+    check_size("the output", shape)
+    padded = np.empty(shape, x.dtype)
     padded[...] = node.output.zero_point if value is None else value.reshape(())
     starts = paddings[:, 0].tolist()
     padded[tuple(slice(at, at + dim) for at, dim in zip(starts, x.shape, strict=True))] = x

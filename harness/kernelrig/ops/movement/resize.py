@@ -26,6 +26,7 @@ from kernelrig.ops import (
     Sketch,
     State,
 )
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.movement.dims import VECTOR_EDGES
 from kernelrig.ops.sketch import constant, like
 
@@ -58,9 +59,16 @@ def _fixed_positions(options: Mapping[str, Any], size: int, new_size: int) -> Ar
     return start + ratio * np.arange(new_size, dtype=np.int64)
 
 
+def _check_sizes(x: Array, new_sizes: Array) -> None:
+    """Rows are resized first, while the columns are still the input's."""
+    rows, columns = new_sizes.tolist()
+    check_size("the output", (len(x), rows, max(columns, x.shape[2]), x.shape[3]))
+
+
 def nearest(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """A float32 position is rounded down or, with `align_corners`, to nearest with ties up."""
     x, new_sizes = inputs
+    _check_sizes(x, new_sizes)
     rounding = round_half_away if node.options.get("align_corners") else np.floor
     for axis, new_size in enumerate(new_sizes.tolist(), 1):
         positions = np.multiply(*_float_steps(node, x.shape[axis], new_size))
@@ -70,6 +78,7 @@ def nearest(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
 
 def bilinear(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     x, new_sizes = inputs
+    _check_sizes(x, new_sizes)
     blend = _blend_floats if x.dtype == np.float32 else _blend_integers
     return [blend(node, x, new_sizes.tolist(), arithmetic)]
 

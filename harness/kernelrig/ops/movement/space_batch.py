@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, Sketch, State
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.sketch import like
 
 _TO_BATCH, _TO_SPACE = "SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"
@@ -29,6 +30,8 @@ def space_to_batch(node: Node, inputs: Inputs, state: State, arithmetic: Arithme
     """Pads with the output's zero point, which is the real number 0."""
     x, block, paddings = inputs
     widths = [(0, 0), *paddings.tolist()] + [(0, 0)] * (x.ndim - 1 - len(block))
+    check_size("the padded input", np.add(x.shape, np.sum(widths, axis=1)))
+    check_size("the block", block, max(node.output.size, 1))
     padded = np.pad(x, widths, constant_values=node.output.zero_point)
     return [np.concatenate([padded[grid] for grid in _grids(block.tolist())])]
 

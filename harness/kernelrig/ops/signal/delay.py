@@ -3,6 +3,7 @@
 import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length, outer_shape
 
@@ -12,7 +13,9 @@ _NAME = "SignalDelay"
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """Zeros come out first."""
     (x,) = inputs
-    silence = np.zeros((*x.shape[:-1], node.options["delay_length"]), x.dtype)
+    shape = *x.shape[:-1], node.options["delay_length"]
+    check_size("the delay", shape)
+    silence = np.zeros(shape, x.dtype)
     queue = np.concatenate([state.get("queue", silence), x], axis=-1)
     output, state["queue"] = np.split(queue, [x.shape[-1]], axis=-1)
     return [output]

@@ -15,6 +15,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.signal.sizes import length
 
 _NAME = "SignalEnergy"
@@ -22,7 +23,9 @@ _NAME = "SignalEnergy"
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """Exact from `start_index` to before `end_index`. TFLM never writes the other bins."""
-    bins = np.arange(node.options["start_index"], node.options["end_index"])
+    start, end = node.options["start_index"], node.options["end_index"]
+    check_size("the bins", [end - start])
+    bins = np.arange(start, end)
     x = wide(inputs[0])
     energy = np.zeros(node.output.shape, np.uint32)
     energy[bins] = x[2 * bins] ** 2 + x[2 * bins + 1] ** 2

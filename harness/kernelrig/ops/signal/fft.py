@@ -20,6 +20,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.operator import Reference
 from kernelrig.ops.signal.sizes import outer_shape
 
@@ -36,7 +37,9 @@ _GENERIC = (2, 14, 22, 28, 42)
 def forward(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
     """Pads with zeros. Integers are divided by `fft_length`, rounded as numerics.fft says."""
     (x,) = inputs
-    padded = np.zeros((*x.shape[:-1], node.options["fft_length"]), x.dtype)
+    shape = *x.shape[:-1], node.options["fft_length"]
+    check_size("the transform", shape, 2 * node.output.size)
+    padded = np.zeros(shape, x.dtype)
     padded[..., : x.shape[-1]] = x
     return [fft.real_forward(padded, arithmetic)]
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length, outer_shape
 
@@ -16,6 +17,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     """
     (x,) = inputs
     size, step = node.options["frame_size"], node.options["frame_step"]
+    check_size("a frame", (*x.shape[:-1], max(size, abs(step))))
     prefill = np.zeros((*x.shape[:-1], size - step if node.options["prefill"] else 0), x.dtype)
     queue = state.get("queue", prefill)
     frames = state.get("frames", np.zeros(node.output.shape, x.dtype)).copy()

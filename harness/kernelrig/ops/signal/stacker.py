@@ -3,6 +3,7 @@
 import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
+from kernelrig.ops.limits import check_size
 from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length
 
@@ -16,6 +17,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     """
     (x,) = inputs
     left, right = (node.options[f"stacker_{side}_context"] for side in ("left", "right"))
+    check_size("the left context", (left, x.size))
     queue = np.concatenate([state.get("queue", np.tile(x, left)), x])
     valid = queue.size == (left + 1 + right) * x.size
     if valid:
