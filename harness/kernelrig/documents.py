@@ -1,5 +1,6 @@
 """Reading the YAML files that users write, with errors that name the file and the key."""
 
+import contextlib
 import reprlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -18,6 +19,33 @@ T = TypeVar("T")
 M = TypeVar("M", bound=pydantic.BaseModel)
 
 
+class Unquoted(str):
+    """Text that YAML would have read as a number, a truth value or a date.
+
+    It stays as it was typed, since `1.10`, `0x10` and `OFF` mean something else once converted.
+    A key that takes a number or a truth value converts it.
+    """
+
+
+class _Loader(yaml.SafeLoader):
+    def unquoted(self, node: Any) -> Unquoted:
+        return Unquoted(self.construct_scalar(node))
+
+    def nothing(self, node: Any) -> str | None:
+        """In capitals it is C's macro."""
+        return "NULL" if node.value == "NULL" else None
+
+
+for _tag in ("bool", "int", "float", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.unquoted)
+_Loader.add_constructor("tag:yaml.org,2002:null", _Loader.nothing)
+
+
+def _takes_a_number(annotation: object) -> bool:
+    plain = annotation in (bool, int, float) or isinstance(annotation, int)
+    return plain or any(map(_takes_a_number, get_args(annotation)))
+
+
 def _as_list(value: object) -> object:
     if value is None:
         return []
@@ -26,6 +54,12 @@ def _as_list(value: object) -> object:
 
 Several = Annotated[tuple[T, ...], pydantic.BeforeValidator(_as_list)]
 """A list that may also be written as its only item, or left empty."""
+
+
+Names = dict[
+    str, Annotated[str, pydantic.BeforeValidator(lambda v: "null" if v is None else str(v))]
+]
+"""The user's own names with their values, both as they were typed."""
 
 
 def one_of(valid: Iterable[str], what: str) -> pydantic.BeforeValidator:
@@ -45,10 +79,13 @@ class Section(pydantic.BaseModel):
         if not isinstance(value, Mapping):
             return value
         keys = lower_keys(value)
-        valid = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in keys:
-            if key not in valid:
-                raise ValueError(f"unknown key {key!r}: {suggestion(key, valid)}")
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        for key, item in keys.items():
+            if key not in fields:
+                raise ValueError(f"unknown key {key!r}: {suggestion(key, fields)}")
+            if isinstance(item, Unquoted) and _takes_a_number(fields[key].annotation):
+                with contextlib.suppress(yaml.YAMLError):
+                    keys[key] = yaml.safe_load(str(item))
         return keys
 
 
@@ -68,7 +105,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     text = path.read_bytes()
     try:
         _check_tree(yaml.compose(text, yaml.SafeLoader))
-        content = yaml.safe_load(text)
+        content = yaml.load(text, _Loader)
     except RecursionError:
         raise InputError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels") from None
     except yaml.MarkedYAMLError as error:
@@ -86,14 +123,19 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def _check_tree(root: yaml.Node | None) -> None:
     """Applies the limits with aliases expanded, and refuses a key that would hide another."""
-    pending = [(root, 1)]
+    pending, characters = [(root, 1)], 0
     for _ in range(MAX_VALUES):
+        if len(pending) > MAX_VALUES:
+            break
         if not pending:
             return
         node, depth = pending.pop()
         if depth > MAX_DEPTH:
             raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode):
+            if (characters := characters + len(node.value)) > MAX_BYTES:
+                raise ValueError(f"its aliases make it longer than the limit of {MAX_BYTES} bytes")
+        elif isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
             seen = set()
@@ -104,6 +146,7 @@ def _check_tree(root: yaml.Node | None) -> None:
                 if key.value.casefold() in seen:
                     raise ValueError(f"line {line}: the key {key.value!r} is given twice")
                 seen.add(key.value.casefold())
+                characters += len(key.value)
                 pending.append((value, depth + 1))
     raise ValueError(f"more than the limit of {MAX_VALUES} values")
 

@@ -23,9 +23,8 @@ def _arguments(value: object) -> object:
     if not isinstance(value, list) or not value:
         raise ValueError("give a list of arguments, such as [west, flash]: no shell splits it")
     for number, argument in enumerate(value, 1):
-        # YAML has already turned 0x8000 into 32768, which a flasher may take for another address.
         if not isinstance(argument, str):
-            raise ValueError(f"put argument {number} in quotes, so that YAML leaves it as written")
+            raise ValueError(f"put argument {number} in quotes, so that YAML reads it as text")
         # An encoding error is a ValueError too, and names the character.
         if b"\0" in os.fsencode(argument):
             raise ValueError(f"argument {number} has a zero byte in it")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelrig import shipped
-from kernelrig.documents import Document, read_yaml, validate
+from kernelrig.documents import MAX_BYTES, Document, read_yaml, validate
 from kernelrig.errors import InputError, spelling, suggestion
 from kernelrig.targets import kinds
 from kernelrig.targets.target import BaseTarget
@@ -51,7 +51,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{path} extends itself")
     if len(extended_by) > MAX_EXTENDS:
         raise InputError(f"{path}: `extends` goes deeper than the limit of {MAX_EXTENDS} files")
-    keys = {key: _expanded(value, path) for key, value in read_yaml(path).items()}
+    keys = _expanded(read_yaml(path), path)
     validate(Document, {"format": keys.get("format", 1)}, path)
     if not keys.keys().isdisjoint(_COMMAND_KEYS):
         # Commands run in the folder of the file that names them.
@@ -69,17 +69,27 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     return {key: v for key, v in inherited.items() if key not in ("name", "description")} | keys
 
 
-def _expanded(value: Any, source: Path) -> Any:
-    def variable(match: re.Match[str]) -> str:
-        if not os.environ.get(match[1]):
-            raise InputError(f"{source} uses {match[0]}: set that environment variable")
-        return os.environ[match[1]]
+def _expanded(keys: dict[str, Any], source: Path) -> dict[str, Any]:
+    """With each `${VAR}` replaced from the environment."""
+    added = 0
 
-    if isinstance(value, list):
-        return [_expanded(item, source) for item in value]
-    if isinstance(value, dict):
-        return {key: _expanded(item, source) for key, item in value.items()}
-    return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+    def variable(match: re.Match[str]) -> str:
+        nonlocal added
+        if not (text := os.environ.get(match[1])):
+            raise InputError(f"{source} uses {match[0]}: set that environment variable")
+        if (added := added + len(text)) > MAX_BYTES:
+            raise InputError(f"{source}: its variables add over the limit of {MAX_BYTES} bytes")
+        return text
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(expand, value))
+        if isinstance(value, dict):
+            return {key: expand(item) for key, item in value.items()}
+        has_variable = isinstance(value, str) and "${" in value
+        return re.sub(r"\$\{(\w+)\}", variable, value) if has_variable else value
+
+    return {key: expand(value) for key, value in keys.items()}
 
 
 def _anchored(value: Any, folder: Path) -> Any:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Protocol, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
 from kernelrig.cases.case import Case
-from kernelrig.documents import Document, Several
+from kernelrig.documents import Document, Names, Several
 from kernelrig.errors import InputError, spelling
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.model.graph import TYPES
@@ -94,7 +94,7 @@ class BaseTarget(Document):
     lacks: Annotated[tuple[Lack, ...], PlainValidator(_lacks)] = ()
     require: Several[str] = ()
     arithmetic: Annotated[Arithmetic, PlainValidator(_arithmetic)] = Arithmetic()
-    labels: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
+    labels: Names = Field(default_factory=dict)
 
     @property
     def all_lacks(self) -> tuple[Lack, ...]:

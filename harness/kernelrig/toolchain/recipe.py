@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from kernelrig.documents import Section, Several, one_of
+from kernelrig.documents import Section, Several, Unquoted, one_of
 from kernelrig.toolchain.cpus import CPUS
 
 
@@ -15,12 +15,15 @@ def _words(value: object) -> object:
 
 
 def _defines(value: object) -> object:
-    if isinstance(value, dict):
-        return [
-            name if v is None else f"{name}={int(v) if v in (True, False) else v}"
-            for name, v in value.items()
-        ]
-    return _words(value)
+    if not isinstance(value, dict):
+        return _words(value)
+    return [name if text is None else f"{name}={_for_c(text)}" for name, text in value.items()]
+
+
+def _for_c(text: object) -> object:
+    """As it was typed, except that `true` and `false` without quotes are 1 and 0."""
+    numbers = {"true": 1, "false": 0} if isinstance(text, Unquoted) else {}
+    return numbers.get(str(text).casefold(), text)
 
 
 _Name = Annotated[str, Field(pattern=r"^\w+$")]

@@ -120,7 +120,7 @@ def test_no_shell_sees_an_argument(cable, tmp_path):
     ("keys", "status", "message"),
     [
         ({"build": "make all"}, 2, "give a list of arguments"),
-        ({"flash": ["tool", 0x8000]}, 2, "put argument 2 in quotes"),
+        ({"flash": ["tool", {"elf": None}]}, 2, "put argument 2 in quotes"),
         ({"flash": ["tool", "a\0b"]}, 2, "argument 2 has a zero byte"),
         ({"elf": None}, 2, "uses {elf}, but there is no `elf`"),
         ({"port": None}, 2, "give `port` for a board, or `start`"),

@@ -7,10 +7,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from kernelrig.documents import Names
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import PORT_WAIT
 from kernelrig.link.stream import LinkLostError
@@ -32,7 +33,7 @@ _BOOT = 10.0
 class Target(FirmwareTarget, Exclusive):
     environment: Path
     role: str = "main"
-    tags: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
+    tags: Names = Field(default_factory=dict)
 
     def start(self) -> Device:
         if not self.environment.is_file():

@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from kernelrig.errors import RigError
 from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
@@ -22,7 +21,7 @@ from kernelrig.toolchain.recipe import Recipe
 
 class Target(FirmwareTarget, Exclusive):
     chip: str
-    probe: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    probe: str | None = None
     port: str | None = None
     baud: Baud = 115200
     allow_mass_erase: bool = False
