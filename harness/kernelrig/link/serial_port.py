@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Annotated
@@ -12,6 +13,12 @@ from serial.tools import list_ports
 
 from kernelrig.errors import InputError
 from kernelrig.link.stream import LinkLostError
+
+if sys.platform == "win32":
+    _TermiosError = OSError
+else:
+    # pyserial lets this one through when a port vanishes, and it is no OSError.
+    from termios import error as _TermiosError
 
 Baud = Annotated[int, Field(ge=300, le=100_000_000)]
 
@@ -24,7 +31,8 @@ PERMISSION_REMEDY = (
 )
 
 
-def _why_not(error: OSError) -> str:
+def _why_not(cause: Exception) -> str:
+    error = cause if isinstance(cause, OSError) else OSError(*cause.args)
     if error.errno == errno.EACCES:
         return f"permission denied: {PERMISSION_REMEDY}"
     if error.errno in (errno.EBUSY, errno.EAGAIN):
@@ -45,7 +53,7 @@ class SerialPort:
             )
         except ValueError as error:
             raise InputError(f"`port` {url!r} at {baud} baud: {error}") from None
-        except OSError as error:
+        except (OSError, _TermiosError) as error:
             raise LinkLostError(f"cannot open {url}: {_why_not(error)}") from None
 
     def other_bauds(self) -> Iterator[int]:
@@ -54,14 +62,14 @@ class SerialPort:
             if baud != self.baud:
                 try:
                     self._port.baudrate = baud
-                except (ValueError, OSError):
+                except (OSError, _TermiosError, ValueError):
                     continue
                 yield baud
 
     def write(self, data: bytes) -> None:
         try:
             self._port.write(data)
-        except OSError as error:
+        except (OSError, _TermiosError) as error:
             raise LinkLostError(f"lost {self.name}: {error}") from None
 
     def read(self, timeout: float) -> bytes:
@@ -70,13 +78,13 @@ class SerialPort:
             # A socket's in_waiting is only ever 0 or 1.
             while data and len(data) < 4096 and (waiting := self._port.in_waiting):
                 data += self._port.read(waiting)
-        except OSError as error:
+        except (OSError, _TermiosError) as error:
             raise LinkLostError(f"lost {self.name}: {error}") from None
         return bytes(data)
 
     def close(self) -> None:
         # A port that has gone may fail to close, and is closed enough.
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, _TermiosError):
             self._port.close()
 
 
