@@ -78,8 +78,8 @@ jobs:
     needs: run
     if: ${{ !cancelled() && github.event_name == 'push' }}
     runs-on: ubuntu-latest
-    # Each job must begin from the history that the one before it saved.
-    concurrency: kernelrig-history
+    permissions:
+      actions: read
     steps:
       - uses: actions/setup-python@v5
         with:
@@ -95,6 +95,19 @@ jobs:
           path: history.db
           key: kernelrig-history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: kernelrig-history-
+      # Two pushes may start from the same history, and each save one that lacks the other. A
+      # concurrency group is no cure, since GitHub cancels all but the last job that waits in one.
+      # So every job also merges the recent runs, which changes nothing for those already there.
+      - name: Fetch recent runs
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          gh run list --workflow kernelrig --branch main --event push --limit 10 \
+            --json databaseId --jq '.[].databaseId' | while read -r id; do
+            gh run download "$id" --pattern 'run-*' --dir "new/recent/$id" ||
+              echo "run $id has no results to merge"
+          done
       - name: Build the dashboard
         run: kernelrig report new --history history.db --out site
       - uses: actions/upload-artifact@v4
