@@ -72,6 +72,33 @@ def test_a_dead_board_or_nothing_in_common_is_no_pass(tmp_path):
     assert kernelrig("compare", tmp_path / "base", apart, "--allow-missing").status == 3
 
 
+@pytest.mark.parametrize(
+    ("shards", "section"),
+    [
+        ([[case(1)], [case(2, "crash")]], "Newly failing (1)"),
+        ([[case(1)], [case(2, "skipped")]], "No longer run (1)"),
+        ([[case(1)], [case(2, count=200)]], "Cost grown (1)"),
+    ],
+)
+def test_an_old_run_hides_nothing_of_the_shards_below_it(tmp_path, shards, section):
+    for side in ("base", "new"):
+        write_run(tmp_path / side, [case(1), case(2, count=100)])
+    write_run(tmp_path / "new" / "1", shards[0], shard="1/2")
+    (tmp_path / "new" / "2").symlink_to(write_run(tmp_path / "elsewhere", shards[1], shard="2/2"))
+    (tmp_path / "new" / "loop").symlink_to(tmp_path / "new")
+    done = kernelrig("compare", tmp_path / "base", tmp_path / "new")
+    assert done.status == 1 and section in done.output
+
+
+def test_a_failure_counts_against_a_retry_but_does_not_excuse_one(tmp_path):
+    write_run(tmp_path / "retried", [case(1, "crash")])
+    write_run(tmp_path / "retried" / "again", [case(1)])
+    passing = write_run(tmp_path / "passing", [case(1)])
+    failing = write_run(tmp_path / "failing", [case(1, "crash")])
+    assert kernelrig("compare", passing, tmp_path / "retried").status == 1
+    assert kernelrig("compare", tmp_path / "retried", failing).status == 1
+
+
 def test_markdown_and_the_terminal_keep_hostile_text_as_text(tmp_path):
     text = "`` <img src=x> [a](b) @all | **\n\n# title\r::error::\x1b[2J\u202e`"
     path = tmp_path / "summary.md"

@@ -11,6 +11,7 @@ from kernelrig.results.history import History, Part
 from kernelrig.results.merge import merge
 from kernelrig.results.stored import find_runs, read_run
 from kernelrig.results.text import one_line, plural
+from kernelrig.results.timeline import latest
 
 MAX_LINES = 25
 """In a section. With the limit on a line, the whole fits a comment on a pull request."""
@@ -106,7 +107,7 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
             for folder in find_runs(root):
                 merge(database, read_run(folder))
         earlier, later = History(first), History(second)
-        before, after = earlier.parts(), later.parts()
+        before, after = latest(earlier.parts()), later.parts()
         comparison = Comparison((_name(before, base), _name(after, new)), allow_missing)
         for part in after:
             words = "did not finish:" if part.target.engine else "did not run:"
@@ -114,10 +115,15 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
             comparison.sections["problems"] += lines
         for name in dict.fromkeys(part.target.name for part in after + before):
             was = earlier.cells(part for part in before if part.target.name == name)
-            now = later.cells(part for part in after if part.target.name == name)
-            for op in sorted({*was, *now}):
-                marks = earlier.marks(was.get(op, ())), later.marks(now.get(op, ()))
-                comparison.add(f"{op} on {name}", changes(*marks, threshold))
+            parts = [part for part in after if part.target.name == name]
+            now, ever = later.cells(latest(parts)), later.cells(parts)
+            for op in sorted({*was, *ever}):
+                marks = later.marks(now.get(op, ()))
+                if ever.get(op) != now.get(op):
+                    # A run that was repeated keeps its failures, but its passes no longer count.
+                    marks |= {d: m for d, m in later.marks(ever[op]).items() if m.state == "failed"}
+                found = changes(earlier.marks(was.get(op, ())), marks, threshold)
+                comparison.add(f"{op} on {name}", found)
     return comparison
 
 

@@ -1,8 +1,6 @@
 """Reading the folder of a run, finished or not."""
 
 import json
-import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from kernelrig.documents import validate
 from kernelrig.errors import InputError
+from kernelrig.folders import walk
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
 
 FORMAT = 1
@@ -39,16 +38,14 @@ def is_run(folder: Path) -> bool:
 
 
 def find_runs(root: Path) -> list[Path]:
-    """The folder itself, or else the run folders below it, such as those of several shards."""
-
-    def walk() -> Iterator[Path]:
-        for name, folders, _ in os.walk(root):
-            if is_run(Path(name)):
-                folders.clear()
-                yield Path(name)
-
-    if found := sorted(walk()):
-        return found
+    """Every run folder from `root` down, such as those of several shards."""
+    found = []
+    for name, below, _ in walk(root) if root.is_dir() else ():
+        if is_run(folder := Path(name)):
+            found.append(folder)
+            below[:] = [each for each in below if each != FAILURES or is_run(folder / each)]
+    if found:
+        return sorted(found)
     raise InputError(f"{root} is not a folder with a {RESULTS}: give one that a run's --out named")
 
 

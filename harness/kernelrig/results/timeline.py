@@ -50,11 +50,29 @@ def _shard(part: Part) -> tuple[str, str]:
     return index, among
 
 
+def _has_same_cases(a: Part, b: Part) -> bool:
+    overlap = _shard(a) == _shard(b) or _shard(a)[1] != _shard(b)[1]
+    return a.target.name == b.target.name and _work(a) == _work(b) and overlap
+
+
+def latest(parts: list[Part]) -> list[Part]:
+    """Of parts that come oldest first, those whose work no later one has done again.
+
+    A program that uses the API records no selection, so two of its runs may hold any cases.
+    """
+    return [
+        part
+        for index, part in enumerate(parts)
+        if part.run.command == "api"
+        or not any(_has_same_cases(part, later) for later in parts[index + 1 :])
+    ]
+
+
 def _repeats(a: Part, b: Part) -> bool:
     if a.target.name != b.target.name:
         return False
     if _work(a) == _work(b):
-        return _shard(a) == _shard(b) or _shard(a)[1] != _shard(b)[1]
+        return _has_same_cases(a, b)
     # With no commit to say otherwise, the code may have changed between any two runs.
     return not a.run.commit and _work(a).get("model") == _work(b).get("model")
 
