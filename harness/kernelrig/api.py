@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -81,6 +82,8 @@ class Rig:
         self.name = self._target.name
         record = RunRecord("api", {"shard": "/".join(map(str, shard)), "strict": strict}, commit)
         self._recorder = Recorder(record, Path(out) if out else None, self._known, strict)
+        for text in self._recorder.run.warnings:
+            warnings.warn(text, stacklevel=2)
         self._recorder.describe(target_record(self._target))
         self._running: Started | None = None
         self._broken: RigError | None = None

@@ -16,7 +16,8 @@ from kernelrig.ops.registry import Operators, located
 
 PATIENCE = 20_000
 """Draws in a row that may miss a selection before an operator is taken to have no more."""
-_SAMPLE = 300
+SAMPLE = 300
+"""Draws that are enough to show which choices and types an operator has."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Suite:
     """Every operator there is, selected or not."""
     pairs: bool = False
     """Whether cases follow that hold every pair of an operator's choices."""
+
+    @property
+    def kinds(self) -> list[tuple[str, bool]]:
+        """Each selected operator's name, and whether its cases are the valid ones."""
+        return [(op.name, self.valid) for op in self.ops]
 
 
 @dataclass(frozen=True)
@@ -158,16 +164,4 @@ def _is_hopeless(suite: Suite, op: Operator, selection: Selection) -> bool:
 
 
 def _sample(suite: Suite, op: Operator) -> Iterator[Case]:
-    """Enough draws to show which choices and types an operator has."""
-    return draw_cases(replace(suite, ops=(op,), cases=_SAMPLE, seed=0, pairs=False))
-
-
-def check_choice_names(condition: Condition, suites: Iterable[Suite]) -> None:
-    """Refuses a name that none of the suites' operators has."""
-    seen: set[str] = set()
-    samples = [_sample(suite, op) for suite in suites for op in suite.ops]
-    for case in itertools.chain.from_iterable(zip(*samples, strict=True)):
-        seen |= case.params.keys()
-        if condition.names <= seen:
-            return
-    condition.check_names(seen)
+    return draw_cases(replace(suite, ops=(op,), cases=SAMPLE, seed=0, pairs=False))

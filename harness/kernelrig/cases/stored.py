@@ -1,6 +1,5 @@
 """The cases under a folder."""
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,9 @@ from pathlib import Path
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import Selection
 from kernelrig.cases.folder import FILES, read_case, read_description
+from kernelrig.cases.typos import check_condition
 from kernelrig.errors import InputError
+from kernelrig.folders import walk
 from kernelrig.ops.registry import Operators
 
 
@@ -19,16 +20,17 @@ def stored_cases(
     if not root.is_dir():
         raise InputError(f"{root} is not a folder: write cases there with `kernelrig vectors`")
     # A folder with a file missing counts, so that it is refused and not passed over.
-    walk = os.walk(root, onerror=_unreadable)
-    folders = sorted(at for at, _, names in walk if not set(FILES).isdisjoint(names))
+    folders = sorted(at for at, _, names in walk(root) if not set(FILES).isdisjoint(names))
     if not folders:
         raise InputError(f"{root} holds no case: a case is a folder with {', '.join(FILES)}")
     if ops:
         wanted = {op.casefold() for op in ops}
         folders = [at for at in folders if read_description(Path(at)).op.casefold() in wanted]
     if selection.where:
-        files = map(read_description, map(Path, folders))
-        selection.where.check_names({name for file in files for name in file.params})
+        files = [read_description(Path(at)) for at in folders]
+        kinds = {(file.op, file.valid) for file in files if file.op in operators}
+        params = ({name.casefold(): v for name, v in file.params.items()} for file in files)
+        check_condition(selection.where, operators, sorted(kinds), params)
     return partial(_read, folders, operators, selection), len(folders)
 
 
@@ -40,8 +42,3 @@ def _read(folders: list[str], operators: Operators, selection: Selection) -> Ite
             raise InputError(f"{other} and {folder} both have the id {case.id}: change one")
         if selection.takes(case):
             yield case
-
-
-def _unreadable(error: OSError) -> None:
-    """The cases in a folder that cannot be listed must not be passed over."""
-    raise error

@@ -6,11 +6,11 @@ The text is parsed with Python's grammar and walked here; nothing in it is ever 
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kernelrig.choices.record import Params
+from kernelrig.choices.record import Params, Value
 from kernelrig.errors import InputError, suggestion
 
 MAX_CHARACTERS = 1000
@@ -50,14 +50,40 @@ class Condition:
 
     def decide(self, params: Params) -> bool | None:
         """None if the answer needs a name that `params` lacks."""
+        result = self._evaluated(self._tree, params)
+        return None if result is None else bool(result)
+
+    def _evaluated(self, node: ast.expr, params: Params) -> Any:
         try:
-            result = _value(self._tree, params)
+            return _value(node, params)
         except TypeError:
             raise InputError(f"the condition {self.text!r} mixes text and numbers") from None
-        return None if result is None else bool(result)
 
     def holds(self, params: Params) -> bool:
         return self.decide(params) is True
+
+    def named_values(self) -> Iterator[tuple[str, Value]]:
+        """Each name with a value that it is said to equal, or not to, as in `padding != 'same'`."""
+        for node in ast.walk(self._tree):
+            if not isinstance(node, ast.Compare):
+                continue
+            sides = [node.left, *node.comparators]
+            for op, left, right in zip(node.ops, sides, sides[1:], strict=False):
+                if isinstance(op, ast.Eq | ast.NotEq):
+                    pairs = [(left, right), (right, left)]
+                elif isinstance(op, ast.In | ast.NotIn):
+                    pairs = [(left, item) for item in getattr(right, "elts", [right])]
+                else:
+                    continue
+                for name, other in pairs:
+                    is_choice = isinstance(name, ast.Name) and name.id in self.names
+                    if is_choice and (value := self._constant(other)) is not None:
+                        yield ast.unparse(name), value
+
+    def _constant(self, node: ast.expr) -> Any:
+        """None if it depends on a choice."""
+        value = self._evaluated(node, {})
+        return None if isinstance(value, list) else value
 
     def check_names(self, valid: Iterable[str]) -> None:
         """Refuses a name that no case has, since the condition would quietly never hold."""

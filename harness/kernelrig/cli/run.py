@@ -51,8 +51,9 @@ def command(
     """Run cases on targets and compare every bit."""
     maker = Maker("kernelrig.cases.stored" if vectors else "kernelrig.cases.draw")
     context.call_on_close(maker.close)
-    from kernelrig.cases.draw import check_choice_names, draw_cases, draw_without_end, shard_of
+    from kernelrig.cases.draw import draw_cases, draw_without_end, shard_of
     from kernelrig.cases.stored import stored_cases
+    from kernelrig.cases.typos import check_condition
     from kernelrig.ops.registry import shipped_operators
 
     chosen = options.chosen_suite(suite, op, cases, seed)
@@ -81,8 +82,7 @@ def command(
         source = partial(cases_like, layers, chosen.seed, None if duration else chosen.cases)
         total = None if duration else chosen.cases * len(layers)
     else:
-        if selection.where:
-            check_choice_names(selection.where, [chosen])
+        check_condition(selection.where, chosen.operators, chosen.kinds)
         source = partial(draw_without_end if duration else draw_cases, chosen, selection)
         total = None if duration or chosen.pairs else chosen.cases * len(chosen.ops)
     source = partial(shard_of, source, first, stride)

@@ -84,6 +84,8 @@ def summarise(
             say(f"\n{note}", "yellow")
         for problem in target.problems:
             say(f"error: {target.name}: {problem}", "red")
+    for warning in recorder.run.warnings:
+        say(f"warning: {warning}", "yellow")
     for entry in recorder.run.stale:
         say(f"stale known failure: all cases of {entry} passed", "yellow")
     word, colour = {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(

@@ -20,14 +20,14 @@ def command(
     where: options.Where = None,
 ) -> None:
     """Write cases with their goldens as folders."""
-    from kernelrig.cases.draw import check_choice_names, draw_cases
+    from kernelrig.cases.draw import draw_cases
     from kernelrig.cases.folder import write_case
+    from kernelrig.cases.typos import check_condition
     from kernelrig.results.text import plural
 
     chosen = options.chosen_suite(suite, op, cases, seed)
     selection = options.chosen_selection(dtype, where)
-    if selection.where:
-        check_choice_names(selection.where, [chosen])
+    check_condition(selection.where, chosen.operators, chosen.kinds)
     count = 0
     for case in draw_cases(chosen, selection):
         write_case(case, folder / case.id)

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from kernelrig.cases.draw import Suite, check_choice_names
+from kernelrig.cases.typos import check_condition
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.groups import Group
 from kernelrig.errors import InputError
@@ -28,9 +28,8 @@ def known_entry(
         parts.append("flaw != ''")
     stated = (" ".join(part.split()) for part in parts if part and part != "true")
     where = " and ".join(dict.fromkeys(clause for part in stated for clause in _clauses(part)))
-    suite = Suite(first.op, (operators[first.op],), 1, 0, is_valid, operators)
     try:
-        check_choice_names(parse_condition(where), [suite])
+        check_condition(parse_condition(where), operators, [(first.op, is_valid)])
     except InputError:
         return None
     entry = {

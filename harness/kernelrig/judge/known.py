@@ -1,14 +1,15 @@
 """Known failures: reasoned excuses, which apply only when a run asks for them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from kernelrig import shipped
-from kernelrig.cases.draw import Suite, check_choice_names
+from kernelrig.cases.draw import Suite
+from kernelrig.cases.typos import impossible_values
 from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Section, Several, one_of, read_yaml, validate
@@ -40,6 +41,8 @@ class KnownFailure:
     where: Condition
     verdicts: tuple[str, ...]
     reason: str
+    warnings: tuple[str, ...] = ()
+    """About values in `where` that their choices never take."""
 
     def covers(self, engine: str, op: str, params: Params) -> bool:
         return op == self.op and engine.casefold() in self.engines and self.where.holds(params)
@@ -49,7 +52,7 @@ class KnownFailure:
 
 
 def load_known(names: Iterable[str], suite: Suite) -> list[KnownFailure]:
-    """A name is a file, or `shipped`."""
+    """A name is a file, or `shipped`. Only the entries about the suite's operators are checked."""
     known = []
     for name in names:
         path = shipped.KNOWN_FAILURES if name.casefold() == "shipped" else Path(name)
@@ -64,13 +67,16 @@ def load_known(names: Iterable[str], suite: Suite) -> list[KnownFailure]:
 
 
 def _parsed(entry: _Entry, place: str, suite: Suite) -> list[KnownFailure]:
-    where = parse_condition(entry.where)
-    names = [spelling(op, {*suite.operators, *BUILTIN_CODES}, "operator") for op in entry.op]
-    if ops := tuple(op for op in suite.ops if op.name in names):
+    where, operators = parse_condition(entry.where), suite.operators
+    names = [spelling(op, {*operators, *BUILTIN_CODES}, "operator") for op in entry.op]
+    warnings: tuple[str, ...] = ()
+    if any(op.name in names for op in suite.ops):
         # An entry may be about valid cases or invalid ones, whichever this run has.
-        with_invalid = tuple(op for op in ops if op.draw_invalid)
-        kinds = replace(suite, ops=ops, valid=True), replace(suite, ops=with_invalid, valid=False)
-        check_choice_names(where, kinds)
+        kinds = [(op, True) for op in names if op in operators]
+        kinds += [(op, False) for op, _ in kinds if operators[op].draw_invalid]
+        warnings = tuple(f"{place}: {each}" for each in impossible_values(where, operators, kinds))
     engines = tuple(name.casefold() for name in entry.engine)
     reason = " ".join(entry.reason.split())
-    return [KnownFailure(place, engines, op, where, entry.verdicts, reason) for op in names]
+    return [
+        KnownFailure(place, engines, op, where, entry.verdicts, reason, warnings) for op in names
+    ]

@@ -128,6 +128,8 @@ class RunRecord:
     """How many times."""
     stale: tuple[str, ...] = ()
     """Known failures whose cases all passed."""
+    warnings: tuple[str, ...] = ()
+    """About the files that the run read."""
 
 
 @dataclass(frozen=True)

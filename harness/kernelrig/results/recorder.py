@@ -35,7 +35,8 @@ class Recorder:
                 pass
         self._history = history
         resumed = _resumable(out, run) if out and resume else None
-        self.run = resumed.run if resumed else run
+        warnings = tuple(dict.fromkeys(text for entry in known for text in entry.warnings))
+        self.run = replace(resumed.run if resumed else run, warnings=warnings)
         self.folder = RunFolder(out, self.run, resumed) if out else None
         self.targets = {each.name: each for each in resumed.targets} if resumed else {}
         self.tallies: dict[str, Tally] = defaultdict(Tally)

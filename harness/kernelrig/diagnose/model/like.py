@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import Selection
+from kernelrig.cases.typos import check_condition
 from kernelrig.choices.stream import Stream
 from kernelrig.diagnose.model.load import load_model
 from kernelrig.diagnose.model.parts import layer_case, separable
@@ -23,8 +24,7 @@ def templates(
     """The layers that are selected, of those that can be checked alone."""
     trace = trace_model(load_model(path), operators, (), 0, None)
     layers = [layer_case(trace, index) for index in separable(trace)]
-    if selection.where:
-        selection.where.check_names(name for layer in layers for name in layer.params)
+    check_condition(selection.where, operators, (), (layer.params for layer in layers))
     return [each for each in layers if (not ops or each.op in ops) and selection.takes(each)]
 
 
