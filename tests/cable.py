@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Self
 
 from kernelrig.toolchain.build import build
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 Filter = Callable[[bytes], bytes]
 
@@ -28,7 +28,7 @@ def board_image(operators: Sequence[str] = (), flags: Sequence[str] = ()) -> Pat
     """tests/link/board/main.c, with the builtin engine."""
     link = ["-no-pie", "-Wl,--wrap=kr_engine_invoke", f"-Wl,{_BOARD / 'build_id.ld'}"]
     keys = {"board": str(_BOARD), "cpu": "host", "compiler": "gcc", "operators": operators}
-    return build(Recipe.model_validate(keys | {"flags": [*link, *flags]})).path
+    return build(BuildSettings.model_validate(keys | {"flags": [*link, *flags]})).path
 
 
 class Noise:

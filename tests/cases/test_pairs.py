@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.coverage import pair_coverage
 from kernelrig.cases.draw import Selection, draw_case, draw_cases
+from kernelrig.cases.pair_coverage import pair_coverage
 from kernelrig.cases.suite import load_suite
 from kernelrig.ops import Operator, Sketch
 from kernelrig.ops.sketch import like

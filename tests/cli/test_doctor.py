@@ -4,15 +4,15 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 from cable import Cable, Noise
-from kernelrig.targets import checkup
+from kernelrig.targets import health
 from rig import kernelrig, write_yaml
 from wired import small_board
 
 
 @pytest.fixture(autouse=True)
 def no_real_hardware(monkeypatch):
-    monkeypatch.setattr(checkup, "list_probes", dict)
-    monkeypatch.setattr(checkup.list_ports, "comports", list)
+    monkeypatch.setattr(health, "list_probes", dict)
+    monkeypatch.setattr(health.list_ports, "comports", list)
 
 
 def examine(cable, folder):
@@ -30,8 +30,8 @@ def test_a_missing_optional_tool_is_a_note_with_its_remedy(monkeypatch, tmp_path
 def test_probes_and_ports_are_listed_with_what_bars_them(monkeypatch, tmp_path):
     (tmp_path / "open").touch()
     ports = [ListPortInfo(str(tmp_path / name)) for name in ("open", "barred")]
-    monkeypatch.setattr(checkup.list_ports, "comports", lambda: ports)
-    monkeypatch.setattr(checkup, "list_probes", lambda: {"0670FF": "ST-Link"})
+    monkeypatch.setattr(health.list_ports, "comports", lambda: ports)
+    monkeypatch.setattr(health, "list_probes", lambda: {"0670FF": "ST-Link"})
     output = kernelrig("doctor").output
     assert re.search(r"ok +probe 0670FF +ST-Link", output)
     assert re.search(r"ok +\S+open +a serial port", output)

@@ -183,8 +183,8 @@ def test_since_names_the_commit_and_passes_over_one_that_left_the_case_out(tmp_p
     verdicts = {"a": "mismatch", "b": "exact", "c": "skipped", "d": "crash", "e": "mismatch"}
     for commit, verdict in verdicts.items():
         write_run(tmp_path / "runs" / commit, [case(0), case(1, verdict)], commit)
-    (exhibit,) = shown(out, tmp_path / "runs")["targets"][0]["cells"][0]["exhibits"]
-    assert exhibit["since"] == [3, 1]
+    (featured,) = shown(out, tmp_path / "runs")["targets"][0]["cells"][0]["featured"]
+    assert featured["since"] == [3, 1]
 
 
 def test_a_slowdown_keeps_its_commit_and_other_cases_are_no_slowdown(tmp_path, out):

@@ -18,14 +18,14 @@ def command(
     ] = None,
 ) -> None:
     """Check this machine's tools, probes and ports, and a target's link."""
-    from kernelrig.targets.checkup import check_machine, check_target
+    from kernelrig.targets.health import check_machine, check_target
     from kernelrig.targets.load import load_target
 
     of_target = check_target(load_target(target)) if target else ()
     failed = []
-    for finding in itertools.chain(check_machine(), of_target):
-        say(f"{finding.state:4}  {finding.subject:20}  {finding.text}", _COLOURS[finding.state])
-        if finding.state == "FAIL":
-            failed.append(finding.subject)
+    for check in itertools.chain(check_machine(), of_target):
+        say(f"{check.state:4}  {check.subject:20}  {check.text}", _COLOURS[check.state])
+        if check.state == "FAIL":
+            failed.append(check.subject)
     if failed:
         raise RigError(f"these checks failed: {', '.join(failed)}")

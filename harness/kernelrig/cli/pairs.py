@@ -18,7 +18,7 @@ def command(
     probe: Annotated[int, Option(metavar="N", min=0, max=10**6, help=_PROBE_HELP)] = 200,
 ) -> None:
     """Count the pairs of choices that a suite reaches. With --op, list those that it misses."""
-    from kernelrig.cases.coverage import pair_coverage
+    from kernelrig.cases.pair_coverage import pair_coverage
 
     chosen = options.chosen_suite(suite, op, cases, seed)
     found = {each.name: pair_coverage(chosen, each, probe) for each in chosen.ops}

@@ -12,10 +12,10 @@ from kernelrig.cases.folder import read_case
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.entry import known_entry
+from kernelrig.diagnose.further_cases import further_cases, survey
 from kernelrig.diagnose.groups import Group, count, group, pool
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.shrink_values import shrink_values
-from kernelrig.diagnose.survey import further_cases, survey
 from kernelrig.diagnose.trials import Failure, SpentError, Trials, input_elements
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge import variants

@@ -5,7 +5,7 @@ import numpy as np
 from kernelrig.cases.case import Case, Steps
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
 from kernelrig.judge.fills import explain_fills
-from kernelrig.judge.shape import shape_of
+from kernelrig.judge.pattern import shape_of
 from kernelrig.judge.variants import matching_variants
 from kernelrig.judge.verdict import Judgement
 from kernelrig.link.outcome import Outcome

@@ -4,7 +4,7 @@ import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, element_bytes
-from kernelrig.judge.shape import where
+from kernelrig.judge.pattern import where
 from kernelrig.link.outcome import FILLS, OUTPUT_FILLS, Outcome
 from kernelrig.model import Array
 

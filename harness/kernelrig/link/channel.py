@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 
 from kernelrig.link.frames import Splitter, encode_frame
-from kernelrig.link.stream import Stream
+from kernelrig.link.stream import ByteStream
 
 _QUIET = 0.03
 
@@ -31,7 +31,7 @@ class Rejection(IntEnum):
 
 
 class Channel:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ByteStream) -> None:
         self.stream = stream
         self.splitter = Splitter()
 

@@ -17,7 +17,7 @@ class DeviceEndedError(RigError):
     """The process that is the device ended by itself. During a case, that is a crash."""
 
 
-class Stream(Protocol):
+class ByteStream(Protocol):
     name: str
     baud: int | None
     """None for a stream that cannot lose or damage bytes."""

@@ -14,10 +14,17 @@ from kernelrig.ops.operator import Draft
 
 
 class Sketch:
-    """Collects a graph's inputs, with their values for each invoke, while a case is drawn."""
+    """Collects a graph's inputs, with their values for each invoke, while a case is drawn.
+
+    Every method is public, and is listed in docs/kernels.md. A `name` argument names the choices
+    that the method makes, and picks the random numbers, so each tensor needs a name of its own.
+    """
 
     def __init__(self, choices: Choices, invokes: int | None = None) -> None:
-        """Even a stateless kernel is sometimes invoked twice, in case it spoils its own data."""
+        """Without `invokes`, it makes the choice `invokes`, which is 2 for one case in eight.
+
+        Even a stateless kernel is sometimes invoked twice, in case it spoils its own data.
+        """
         self._choices = choices
         self._invokes = invokes or choices.pick("invokes", (1, 1, 1, 1, 1, 1, 1, 2))
         self._fed: dict[Tensor, list[Array]] = {}
@@ -25,7 +32,10 @@ class Sketch:
     def values(
         self, name: str, element_type: str, shape: Shape, patterns: Sequence[str] = ()
     ) -> list[Array]:
-        """One array for each invoke, of a pattern that is recorded as `<name>_values`."""
+        """Draws one array for each invoke, and adds nothing to the graph.
+
+        The choice `<name>_values` picks one of `patterns`, or of those that suit the type.
+        """
         usual = FLOAT_PATTERNS if element_type == "float32" else INTEGER_PATTERNS
         pattern = self._choices.pick(f"{name}_values", patterns or usual)
         stream = self._choices.stream / name
@@ -34,7 +44,7 @@ class Sketch:
     def feed(
         self, element_type: str, steps: Sequence[Array], quantisation: Quantisation | None = None
     ) -> Tensor:
-        """A graph input with the given value for each invoke."""
+        """Adds a graph input whose values the caller gives: one array for each invoke."""
         tensor = Tensor(element_type, steps[0].shape, quantisation)
         self._fed[tensor] = list(steps)
         return tensor
@@ -47,34 +57,49 @@ class Sketch:
         quantisation: Quantisation | None = None,
         patterns: Sequence[str] = (),
     ) -> Tensor:
-        """A graph input with drawn values."""
+        """Adds a graph input whose values are drawn as `values` draws them."""
         steps = self.values(name, element_type, shape, patterns)
         return self.feed(element_type, steps, quantisation)
 
-    def cargo(self, name: str, element_type: str, shape: Shape) -> Tensor:
-        """An input that is only moved: any bits will do, and few of them should repeat."""
+    def moved_input(self, name: str, element_type: str, shape: Shape) -> Tensor:
+        """Adds a graph input for an operator that only copies it.
+
+        It holds arbitrary bits, so that an element in the wrong place is unlikely to look right.
+        An int8 or int16 one is quantised, with a zero point drawn by `zero_point`.
+        """
         patterns = BIT_PATTERNS if element_type == "float32" else ("bits",)
         quantisation = None
         if element_type in ("int8", "int16"):
             quantisation = Quantisation((0.0625,), (self.zero_point(name, element_type),))
         return self.input(name, element_type, shape, quantisation, patterns)
 
-    def more_cargo(self, name: str, first: Tensor, shape: Shape, fixed: bool = False) -> Tensor:
-        """Any bits, with the type and quantisation of `first`; in the model if `fixed`."""
+    def another_moved_input(
+        self, name: str, first: Tensor, shape: Shape, fixed: bool = False
+    ) -> Tensor:
+        """Adds a further tensor of arbitrary bits, with the type and quantisation of `first`.
+
+        If `fixed`, it is a constant in the model and not an input of the graph.
+        """
         stream = self._choices.stream / name
         steps = [values(stream / i, "bits", first.type, shape) for i in range(self._invokes)]
         if fixed:
             return constant(steps[0], first.quantisation)
         return self.feed(first.type, steps, first.quantisation)
 
+    # Plugins written against 0.1.0 call those two by these names.
+    cargo, more_cargo = moved_input, another_moved_input
+
     def table(self, name: str, element_type: str, shape: Shape, percent: int) -> Tensor:
-        """Cargo that is, by the choice `constant_<name>`, in the model or an input."""
+        """As `moved_input`, but a constant `percent` times in 100, by the flag `constant_<name>`."""
         fixed = self._choices.flag(f"constant_{name}", percent)
-        tensor = self.cargo(name, element_type, shape)
+        tensor = self.moved_input(name, element_type, shape)
         return constant(self._fed.pop(tensor)[0], tensor.quantisation) if fixed else tensor
 
     def indices(self, name: str, limit: int | Array, shape: Shape, fixed: bool) -> Tensor:
-        """int32 positions below `limit`, which may give one for each place on the last axis."""
+        """Adds int32 positions from 0 to below `limit`, as a constant if `fixed`.
+
+        `limit` may be an array with one limit for each place on the last axis.
+        """
         pattern = self._choices.pick(f"{name}_values", ("uniform", "uniform", "uniform", "ends"))
         words = [(self._choices.stream / name / i).words(shape) for i in range(self._invokes)]
         steps = [w % limit if pattern == "uniform" else w % 2 * (limit - 1) for w in words]
@@ -82,7 +107,7 @@ class Sketch:
         return constant(steps[0]) if fixed else self.feed("int32", steps)
 
     def zero_point(self, name: str, element_type: str) -> int:
-        """The choice `<name>_zero_point`. TFLite's int16 tensors are symmetric."""
+        """Makes the choice `<name>_zero_point`. It is 0 for int16, which TFLite keeps symmetric."""
         if element_type == "int16":
             return self._choices.note(f"{name}_zero_point", 0)
         low, high = limits(element_type)
@@ -91,7 +116,10 @@ class Sketch:
     def operand(
         self, name: str, value: Array, quantisation: Quantisation | None = None, percent: int = 70
     ) -> Tensor:
-        """A fixed value that is, by the choice `constant_<name>`, in the model or an input."""
+        """Adds a tensor with the same given value at every invoke, such as a shape or an axis.
+
+        The flag `constant_<name>` makes it a constant `percent` times in 100, and else an input.
+        """
         if self._choices.flag(f"constant_{name}", percent):
             return constant(value, quantisation)
         return self.feed(type_of(value.dtype), [value] * self._invokes, quantisation)
@@ -99,6 +127,7 @@ class Sketch:
     def draft(
         self, nodes: Sequence[Node], outputs: Sequence[Tensor], reset_before: Sequence[int] = ()
     ) -> Draft:
+        """Finishes a case of these nodes. The model is reset before each step in `reset_before`."""
         graph = Graph(tuple(nodes), tuple(self._fed), tuple(outputs))
         steps = tuple(tuple(fed[i] for fed in self._fed.values()) for i in range(self._invokes))
         return Draft(graph, steps, tuple(reset_before))
@@ -106,6 +135,7 @@ class Sketch:
     def one_node(
         self, op: str, inputs: Sequence[Tensor | None], output: Tensor, **options: Any
     ) -> Draft:
+        """Finishes a case of one node with one output. None stands for an absent input."""
         return self.draft([Node(op, tuple(inputs), (output,), options)], [output])
 
 

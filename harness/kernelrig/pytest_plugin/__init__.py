@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from kernelrig.pytest_plugin.tally import Tally
+from kernelrig.pytest_plugin.exit_status import ExitStatus
 
 if TYPE_CHECKING:
     from kernelrig.api import Rig
@@ -34,7 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(Tally())
+    config.pluginmanager.register(ExitStatus())
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -60,9 +60,9 @@ def pytest_make_collect_report(
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "_kernelrig_target" in metafunc.fixturenames:
-        from kernelrig.pytest_plugin.bench import bench
+        from kernelrig.pytest_plugin.rigs import session_rigs
 
-        if len(targets := bench(metafunc.config).targets) > 1:
+        if len(targets := session_rigs(metafunc.config).targets) > 1:
             metafunc.parametrize("_kernelrig_target", targets, indirect=True, scope="session")
 
 
@@ -74,7 +74,7 @@ def _kernelrig_target(request: pytest.FixtureRequest) -> Any:
 @pytest.fixture
 def rig(request: pytest.FixtureRequest, _kernelrig_target: str | None) -> "Rig":
     """A started kernelrig.api.Rig. A test that takes it runs once for each target."""
-    from kernelrig.pytest_plugin.bench import bench
+    from kernelrig.pytest_plugin.rigs import session_rigs
 
-    rigs = bench(request.config)
+    rigs = session_rigs(request.config)
     return rigs.rig(_kernelrig_target or rigs.targets[0])

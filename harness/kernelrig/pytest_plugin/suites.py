@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from kernelrig.api import Case, described, suite_cases
-from kernelrig.pytest_plugin.bench import as_collection_error, bench, expect_known, located
+from kernelrig.pytest_plugin.rigs import as_collection_error, expect_known, located, session_rigs
 from kernelrig.results.text import printable
 from kernelrig.targets.load import load_target
 
@@ -23,7 +23,7 @@ class NamedSuite(pytest.Collector):
 
 
 def _tests(parent: pytest.Collector, suite: str) -> Iterator[pytest.Item]:
-    rigs = bench(parent.config)
+    rigs = session_rigs(parent.config)
     with as_collection_error():
         cases = list(suite_cases(suite))
     rigs.suites.append(suite)
@@ -48,7 +48,7 @@ class CaseTest(pytest.Item):
         """For each of these, some test of the session must be compared."""
 
     def setup(self) -> None:
-        self._rig = bench(self.config).rig(self._target)
+        self._rig = session_rigs(self.config).rig(self._target)
 
     def runtest(self) -> None:
         (result,) = results = self._rig.run(self._case)

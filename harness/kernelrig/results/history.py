@@ -55,7 +55,7 @@ class Mark(NamedTuple):
     explanation: str | None
 
 
-class Exhibit(NamedTuple):
+class FeaturedCase(NamedTuple):
     result: Result
     finding: Finding | None
     evidence: dict[str, Any] | None
@@ -118,13 +118,13 @@ class History:
                 marks[digest] = mark
         return marks
 
-    def exhibits(self, cells: Iterable[Cell]) -> Iterator[Exhibit]:
+    def featured_cases(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
         query = (
             "SELECT result, finding, content FROM exhibits LEFT JOIN evidence ON hash = evidence"
             f" WHERE cell {_AMONG} ORDER BY id"
         )
         for result, finding, evidence in self._rows(query, (cell.id for cell in cells)):
-            yield Exhibit(
+            yield FeaturedCase(
                 read_record(Result, result),
                 finding and read_record(Finding, finding),
                 evidence and json.loads(evidence),

@@ -140,12 +140,12 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
             _flush(database, rows)
         for finding in findings.get((result.target, result.id), ()):
             folder = finding.smallest or f"{FAILURES}/{result.id}"
-            _exhibit(database, cell.id, result, finding, stored.folder, folder)
+            _feature(database, cell.id, result, finding, stored.folder, folder)
         rank = cell.kinds[result.verdict, state]
         if of_model or (result.verdict not in ("exact", "skipped") and rank <= SHOWN_CASES):
             pictured = state in ("failed", "known") and rank <= most_pictured
             folder = f"{FAILURES}/{result.id}" if pictured else ""
-            _exhibit(database, cell.id, result, None, stored.folder, folder)
+            _feature(database, cell.id, result, None, stored.folder, folder)
     _flush(database, rows)
     for cell in cells.values():
         cell.store(database)
@@ -161,7 +161,7 @@ def _flush(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None
     rows.clear()
 
 
-def _exhibit(
+def _feature(
     database: sqlite3.Connection,
     cell: int,
     result: Result,

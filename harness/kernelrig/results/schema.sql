@@ -60,7 +60,7 @@ CREATE TABLE results (
     PRIMARY KEY (cell, case_id, position)
 ) WITHOUT ROWID;
 
--- What has a page of its own: findings, the first failures of each kind, and layers.
+-- The featured cases, each of which has a page of its own: findings, the first failures of each kind, and layers.
 CREATE TABLE exhibits (
     id INTEGER PRIMARY KEY,
     cell INTEGER NOT NULL REFERENCES cells ON DELETE CASCADE,

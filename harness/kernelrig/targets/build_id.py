@@ -11,7 +11,7 @@ from elftools.elf.sections import NoteSection
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.channel import Channel
 from kernelrig.link.session import Session
-from kernelrig.link.stream import Stream
+from kernelrig.link.stream import ByteStream
 
 _GLANCE = 1.0
 
@@ -29,7 +29,7 @@ def build_id(elf: Path) -> str:
         raise InputError(f"{elf} is not an ELF file ({error}): give the linker's output") from None
 
 
-def is_running(elf: Path, connect: Callable[[], Stream]) -> bool:
+def is_running(elf: Path, connect: Callable[[], ByteStream]) -> bool:
     """False in any doubt, since flashing again does no harm."""
     if not (wanted := build_id(elf)):
         return False

@@ -16,7 +16,7 @@ from kernelrig.targets.probes import find_probe, pyocd_options
 
 
 @dataclass(frozen=True)
-class Layout:
+class FlashLayout:
     """Where an image goes in a chip."""
 
     stored: dict[int, bytes]
@@ -25,7 +25,7 @@ class Layout:
     """The addresses at which each part runs."""
 
 
-def read_layout(path: Path) -> Layout:
+def read_layout(path: Path) -> FlashLayout:
     """By sections, since a segment may begin with the ELF's headers, on top of a bootloader."""
     stored, occupied = {}, {}
     with path.open("rb") as file:
@@ -46,7 +46,7 @@ def read_layout(path: Path) -> Layout:
         symbols = elf.get_section_by_name(".symtab")
         if symbols and (end := symbols.get_symbol_by_name("kr_free_end")):
             occupied["RAM's last byte"] = range(end[0]["st_value"] - 1, end[0]["st_value"])
-    return Layout(stored, occupied)
+    return FlashLayout(stored, occupied)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Chip:
             session.open()
             session.target.reset()
 
-    def holds(self, layout: Layout) -> bool:
+    def holds(self, layout: FlashLayout) -> bool:
         """Reads the flash back, and resets the chip."""
         with self._session("read") as session:
             session.open()
@@ -69,7 +69,7 @@ class Chip:
             session.target.reset()
         return difference is None
 
-    def flash(self, layout: Layout) -> None:
+    def flash(self, layout: FlashLayout) -> None:
         """Erases only the sectors that it writes, reads them back, and starts the image."""
         from pyocd.flash.loader import MemoryLoader
 
@@ -89,7 +89,7 @@ class Chip:
                 )
             session.target.reset()
 
-    def _check_fit(self, memory_map: Any, layout: Layout) -> None:
+    def _check_fit(self, memory_map: Any, layout: FlashLayout) -> None:
         flash = [region for region in memory_map if region.is_flash]
         stored = [range(at, at + len(data)) for at, data in layout.stored.items()]
         parts = [("it would be stored", span, "flash", flash) for span in stored]
@@ -155,7 +155,7 @@ def _is_locked(session: Any) -> bool:
     return False
 
 
-def _difference(target: Any, layout: Layout) -> str | None:
+def _difference(target: Any, layout: FlashLayout) -> str | None:
     for start, data in layout.stored.items():
         held = bytes(target.read_memory_block8(start, len(data)))
         if held != data:

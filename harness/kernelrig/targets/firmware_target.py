@@ -4,7 +4,7 @@ from pathlib import Path
 
 from kernelrig.targets.target import BaseTarget, Lack
 from kernelrig.toolchain.build import Image, build
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 _SPECIALISED = {
     "_INT8_INT16": ("int8", "int16"),
@@ -16,7 +16,7 @@ _SPECIALISED = {
 }
 
 
-class FirmwareTarget(BaseTarget, Recipe):
+class FirmwareTarget(BaseTarget, BuildSettings):
     @property
     def semihosting(self) -> bool:
         return False

@@ -15,9 +15,9 @@ from kernelrig.link.job import working_bytes
 from kernelrig.link.outcome import Engine, Outcome, Output, Outputs
 from kernelrig.link.process import Process
 from kernelrig.link.stream import DeviceEndedError
-from kernelrig.targets import workers
+from kernelrig.targets import programs
 
-_WORKER = Path(workers.__file__).with_name("host_runtime.py")
+_PROGRAM = Path(programs.__file__).with_name("host_runtime.py")
 _BOOT = 120.0
 
 
@@ -32,7 +32,7 @@ class HostDevice:
         self, engine: str, python: str, runtime: str, fills: tuple[int, ...], timeout: float
     ) -> None:
         self._name = engine
-        self._command = [python, str(_WORKER), runtime]
+        self._command = [python, str(_PROGRAM), runtime]
         self._fills = fills
         self._timeout = timeout
         self._process: Process | None = None

@@ -13,7 +13,7 @@ from kernelrig.link.faults import FaultError
 from kernelrig.link.job import UnfinishedDiagnosisError
 from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.link.session import DeviceResetError, HangError, Session
-from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError, Stream
+from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
@@ -23,7 +23,7 @@ _ATTEMPTS = 4
 class RunnerDevice:
     def __init__(
         self,
-        connect: Callable[[], Stream],
+        connect: Callable[[], ByteStream],
         timeout: float,
         provenance: Mapping[str, object],
         elf: Path | None = None,

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from kernelrig.errors import RigError
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 _ELF_HEADER = re.compile(rb"\x7fELF[\x01\x02]\x01\x01.{9}\x01\x00(..)", re.DOTALL)
 _MACHINES = {3: "x86", 40: "32-bit Arm", 62: "x86-64", 94: "Xtensa", 183: "AArch64", 243: "RISC-V"}
@@ -27,11 +27,11 @@ _ARCHITECTURES = {
 }
 
 
-def check_libraries(recipe: Recipe, own_object: Path) -> None:
+def check_libraries(settings: BuildSettings, own_object: Path) -> None:
     """`own_object` was compiled for this target, and shows what the libraries should be."""
     ours = own_object.read_bytes()
-    for library in recipe.libraries:
-        if cause := _conflict(library.read_bytes(), ours, recipe.cpu):
+    for library in settings.libraries:
+        if cause := _conflict(library.read_bytes(), ours, settings.cpu):
             raise RigError(f"{library} {cause}")
 
 

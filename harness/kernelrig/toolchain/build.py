@@ -1,4 +1,4 @@
-"""From a recipe to a firmware image."""
+"""From build settings to a firmware image."""
 
 import os
 import re
@@ -10,13 +10,13 @@ from pathlib import Path
 from kernelrig.errors import InputError, spelling
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.abi import check_libraries
+from kernelrig.toolchain.build_errors import explain_failure
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, digest, find_compiler
 from kernelrig.toolchain.cpus import CPUS
-from kernelrig.toolchain.diagnosis import explain_failure
 from kernelrig.toolchain.own_kernels import own_kernels
-from kernelrig.toolchain.recipe import Recipe
 from kernelrig.toolchain.response_files import spelt_out
+from kernelrig.toolchain.settings import BuildSettings
 from kernelrig.toolchain.tflm_engine import tflm_parts
 
 _ENGINES = {"builtin": builtin_parts, "tflm": tflm_parts}
@@ -46,26 +46,26 @@ class Image:
         }
 
 
-def build(recipe: Recipe, semihosting: bool = False) -> Image:
-    _check_paths(recipe)
+def build(settings: BuildSettings, semihosting: bool = False) -> Image:
+    _check_paths(settings)
     try:
-        return _build(recipe.model_copy(update={"flags": spelt_out(recipe.flags)}), semihosting)
+        return _build(settings.model_copy(update={"flags": spelt_out(settings.flags)}), semihosting)
     except ToolError as error:
-        raise explain_failure(str(error), recipe) from None
+        raise explain_failure(str(error), settings) from None
 
 
-def _build(recipe: Recipe, semihosting: bool) -> Image:
-    engine = _ENGINES[recipe.engine](recipe)
-    compiler = find_compiler(recipe.compiler)
-    cpu, board = CPUS[recipe.cpu], board_folder(recipe.board)
-    machine = _machine_flags(recipe, compiler)
+def _build(settings: BuildSettings, semihosting: bool) -> Image:
+    engine = _ENGINES[settings.engine](settings)
+    compiler = find_compiler(settings.compiler)
+    cpu, board = CPUS[settings.cpu], board_folder(settings.board)
+    machine = _machine_flags(settings, compiler)
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
-    user = [*(f"-D{name.removeprefix('-D')}" for name in recipe.defines), *recipe.flags]
-    shipped = _shipped_digest(recipe, compiler)
+    user = [*(f"-D{name.removeprefix('-D')}" for name in settings.defines), *settings.flags]
+    shipped = _shipped_digest(settings, compiler)
 
     def compiled(source: Path, flags: list[str], last: tuple[str, ...] = ()) -> Path:
         every = _for_language(source, [*common, *flags, *user, *last])
-        return compiler.compile(source, every, None if source in recipe.sources else shipped)
+        return compiler.compile(source, every, None if source in settings.sources else shipped)
 
     port_sources = sorted(board.glob("*.c"))
     port_flags = ["-DKR_SEMIHOSTING"] if semihosting else []
@@ -76,53 +76,53 @@ def _build(recipe: Recipe, semihosting: bool) -> Image:
         common += ["-ffreestanding"] if compiler.is_zig else []
     units = [(path, [*_STRICT, "-Os"]) for path in sorted(FIRMWARE.glob("runner/*.c"))]
     units += [(path, [*_STRICT, *port_flags]) for path in port_sources]
-    if recipe.libraries:
-        check_libraries(recipe, compiled(*units[0]))
+    if settings.libraries:
+        check_libraries(settings, compiled(*units[0]))
 
-    flags = [*(f"-I{folder}" for folder in recipe.include), *engine.flags]
+    flags = [*(f"-I{folder}" for folder in settings.include), *engine.flags]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        theirs = list(pool.map(lambda path: compiled(path, flags), recipe.sources))
+        theirs = list(pool.map(lambda path: compiled(path, flags), settings.sources))
         # Under link-time optimisation clang writes bitcode, in which names run into each other.
         code = {
             path: compiled(path, flags, ("-fno-lto",)) if _is_bitcode(result) else result
-            for path, result in zip(recipe.sources, theirs, strict=True)
+            for path, result in zip(settings.sources, theirs, strict=True)
         }
-        own = own_kernels(code | {path: path for path in recipe.libraries})
+        own = own_kernels(code | {path: path for path in settings.libraries})
         units += [(path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources(own)]
         objects = [*pool.map(lambda unit: compiled(*unit), units), *theirs]
 
-    layout = _layout(recipe, board, compiler) if cpu.arch else []
+    layout = _layout(settings, board, compiler) if cpu.arch else []
     # Twice, so that their order does not matter.
-    libraries = [*map(str, recipe.libraries), *_archives(recipe), *engine.link_flags]
+    libraries = [*map(str, settings.libraries), *_archives(settings), *engine.link_flags]
     name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
-    arguments = [*machine, "-O2", "-g", *layout, *map(str, objects), *libraries, *recipe.flags]
+    arguments = [*machine, "-O2", "-g", *layout, *map(str, objects), *libraries, *settings.flags]
     path = compiler.link(name, arguments)
     if engine.check:
         engine.check(path)
     return Image(path, compiler.version, (*machine, *_BASE, *user), tuple(sorted(own)))
 
 
-def _machine_flags(recipe: Recipe, compiler: Compiler) -> list[str]:
-    cpu = CPUS[recipe.cpu]
+def _machine_flags(settings: BuildSettings, compiler: Compiler) -> list[str]:
+    cpu = CPUS[settings.cpu]
     # Given two of -mfloat-abi or -mcpu, GCC would link the C library of another processor.
-    overridden = {flag.partition("=")[0] for flag in recipe.flags if "=" in flag}
+    overridden = {flag.partition("=")[0] for flag in settings.flags if "=" in flag}
     flags = (cpu.zig if compiler.is_zig else cpu.gcc).split()
     flags = [flag for flag in flags if flag.partition("=")[0] not in overridden]
-    if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in recipe.flags):
+    if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in settings.flags):
         flags += ["-ffreestanding", "-nolibc"]
     return flags
 
 
-def _shipped_digest(recipe: Recipe, compiler: Compiler) -> str | None:
+def _shipped_digest(settings: BuildSettings, compiler: Compiler) -> str | None:
     """A digest of all the shipped firmware, if our own sources can read nothing but that.
 
     This spares the usual build from preprocessing some thirty files in every run.
     """
     leads_elsewhere = (
         not compiler.is_zig
-        or recipe.engine != "builtin"
-        or Path(recipe.board).is_absolute()
-        or not all(re.fullmatch(r"-([ODU]|W[^,]*$|m|std=)\S*", flag) for flag in recipe.flags)
+        or settings.engine != "builtin"
+        or Path(settings.board).is_absolute()
+        or not all(re.fullmatch(r"-([ODU]|W[^,]*$|m|std=)\S*", flag) for flag in settings.flags)
         or any(name in os.environ for name in _SEARCH_PATHS)
     )
     if leads_elsewhere:
@@ -135,8 +135,8 @@ def _is_bitcode(path: Path) -> bool:
     return path.read_bytes().startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
 
 
-def _archives(recipe: Recipe) -> list[str]:
-    return [str(path) for path in recipe.libraries if path.suffix.casefold() == ".a"]
+def _archives(settings: BuildSettings) -> list[str]:
+    return [str(path) for path in settings.libraries if path.suffix.casefold() == ".a"]
 
 
 def _for_language(source: Path, flags: list[str]) -> list[str]:
@@ -155,10 +155,10 @@ def _for_language(source: Path, flags: list[str]) -> list[str]:
     return ["-std=gnu11", *(flag for flag in flags if not flag.startswith(only_cxx))]
 
 
-def _layout(recipe: Recipe, board: Path, compiler: Compiler) -> list[str]:
+def _layout(settings: BuildSettings, board: Path, compiler: Compiler) -> list[str]:
     if not (board / "memory.ld").is_file():
-        raise InputError(f"`board` {board} has no memory.ld, which a {recipe.cpu} needs")
-    stack = f"kr_stack_size = {recipe.stack};\n".encode() if recipe.stack else b""
+        raise InputError(f"`board` {board} has no memory.ld, which a {settings.cpu} needs")
+    stack = f"kr_stack_size = {settings.stack};\n".encode() if settings.stack else b""
     script = (board / "memory.ld").read_bytes() + b"\n" + stack
     script += (FIRMWARE / "arch" / "sections.ld").read_bytes()
     flags = ["-T", str(cached_file("link.ld", script)), "-Wl,--gc-sections", "-Wl,--build-id=sha1"]
@@ -174,14 +174,14 @@ def board_folder(name: str) -> Path:
     return boards / spelling(name, (folder.name for folder in boards.iterdir()), "board")
 
 
-def _check_paths(recipe: Recipe) -> None:
-    for key, paths in (("sources", recipe.sources), ("libraries", recipe.libraries)):
+def _check_paths(settings: BuildSettings) -> None:
+    for key, paths in (("sources", settings.sources), ("libraries", settings.libraries)):
         for path in paths:
             if not path.is_file():
                 raise InputError(f"`{key}`: there is no file {path}")
-    for path in recipe.sources:
+    for path in settings.sources:
         if path.suffix.casefold() not in _SOURCE_SUFFIXES:
             raise InputError(f"`sources`: {path} is not C, C++ or assembly")
-    for path in recipe.include:
+    for path in settings.include:
         if not path.is_dir():
             raise InputError(f"`include`: there is no folder {path}")

@@ -9,22 +9,22 @@ from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cached_file
 from kernelrig.toolchain.parts import EngineParts
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 _FOLDER = FIRMWARE / "engines" / "builtin"
 _STOCK_DEFINITION = re.compile(r"^KR_(?:CUSTOM_)?KERNEL\((\w+)\) =", re.MULTILINE)
 
 
-def builtin_parts(recipe: Recipe) -> EngineParts:
-    if recipe.registrations:
+def builtin_parts(settings: BuildSettings) -> EngineParts:
+    if settings.registrations:
         raise InputError("`registrations` chooses among TFLM's kernels: add `engine: tflm`")
-    return EngineParts(lambda own: _sources(recipe, own), (f"-I{_FOLDER}",))
+    return EngineParts(lambda own: _sources(settings, own), (f"-I{_FOLDER}",))
 
 
-def _sources(recipe: Recipe, own: Mapping[str, str]) -> list[Path]:
-    if recipe.sources and not own:
+def _sources(settings: BuildSettings, own: Mapping[str, str]) -> list[Path]:
+    if settings.sources and not own:
         raise InputError(
-            f"no file in `sources` defines a kernel, so {recipe.sources[0].name} would not be "
+            f"no file in `sources` defines a kernel, so {settings.sources[0].name} would not be "
             "tested: add `KR_KERNEL(OPERATOR) = {...};`, and check any `#if` around it"
         )
     stock_files = {
@@ -33,7 +33,7 @@ def _sources(recipe: Recipe, own: Mapping[str, str]) -> list[Path]:
         for op in _STOCK_DEFINITION.findall(path.read_text("utf-8"))
     }
     every = {*stock_files, *own}
-    chosen = {spelling(op, every, "operator in `operators`") for op in recipe.operators} or every
+    chosen = {spelling(op, every, "operator in `operators`") for op in settings.operators} or every
 
     lines = ['#include "model.h"']
     rows = []

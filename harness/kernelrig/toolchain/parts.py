@@ -13,4 +13,4 @@ class EngineParts:
     """For these sources and the user's."""
     link_flags: tuple[str, ...] = ()
     check: Callable[[Path], None] | None = None
-    """Raises if the linked image would not test what the recipe says."""
+    """Raises if the linked image would not test what the settings say."""

@@ -10,7 +10,7 @@ from kernelrig.errors import InputError
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.compiler import digest
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 from kernelrig.toolchain.tflm_engine import FOLDER as TFLM
 from kernelrig.toolchain.tflm_engine import adapter_headers
 
@@ -32,9 +32,9 @@ def project_files(engine: str, operators: Iterable[str], tflm: Path | None) -> d
         sources |= _listed(part, (FIRMWARE / part).glob("*.[ch]"))
     generated = {}
     if engine == "builtin":
-        recipe = Recipe(board="host", cpu="host", operators=tuple(operators))
+        settings = BuildSettings(board="host", cpu="host", operators=tuple(operators))
         headers = (FIRMWARE / "engines" / engine).rglob("*.h")
-        sources |= _listed(engine, (*builtin_parts(recipe).sources({}), *headers))
+        sources |= _listed(engine, (*builtin_parts(settings).sources({}), *headers))
         sources["host.c"] = FIRMWARE / "boards" / "host" / "main.c"
         sources["host.yaml"] = _TEMPLATES / "host.yaml"
     else:

@@ -13,7 +13,7 @@ from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cached_file
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.parts import EngineParts
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 FOLDER = FIRMWARE / "engines" / "tflm"
 _MICRO = "tensorflow/lite/micro"
@@ -40,19 +40,21 @@ class _Offer:
     parameter: str
 
 
-def tflm_parts(recipe: Recipe) -> EngineParts:
-    if not recipe.libraries and not recipe.sources:
+def tflm_parts(settings: BuildSettings) -> EngineParts:
+    if not settings.libraries and not settings.sources:
         raise InputError("`engine: tflm` needs your build of TFLM: give its .a under `libraries`")
-    files = adapter_headers(recipe.include, recipe.operators, recipe.registrations, recipe.left_out)
+    files = adapter_headers(
+        settings.include, settings.operators, settings.registrations, settings.left_out
+    )
     folders = [cached_file(name, text.encode()).parent for name, text in files.items()]
     # As system headers, the library's are not held to our warnings.
-    flags = [*(f"-I{folder}" for folder in folders), *(f"-isystem{f}" for f in recipe.include)]
+    flags = [*(f"-I{folder}" for folder in folders), *(f"-isystem{f}" for f in settings.include)]
     sources, link_flags = sorted(FOLDER.glob("*.cc")), ["-lstdc++", "-lm"]
-    if _find_headers(recipe.include)[0]:
+    if _find_headers(settings.include)[0]:
         sources += sorted(FOLDER.glob("edge_impulse/*.cc"))
-    if CPUS[recipe.cpu].arch:
+    if CPUS[settings.cpu].arch:
         sources += sorted(FOLDER.glob("bare/*.c"))
-        if not any("specs" in flag for flag in recipe.flags):
+        if not any("specs" in flag for flag in settings.flags):
             link_flags += ["--specs=nano.specs", "--specs=nosys.specs"]
 
     def adapter(own: Mapping[str, str]) -> list[Path]:
@@ -63,7 +65,7 @@ def tflm_parts(recipe: Recipe) -> EngineParts:
             )
         return sources
 
-    check = partial(_check_registrations, recipe)
+    check = partial(_check_registrations, settings)
     return EngineParts(adapter, tuple(flags), tuple(link_flags), check)
 
 
@@ -155,14 +157,14 @@ def _declared(function: str, offer: _Offer) -> tuple[str, str]:
     return "::".join(("", *spaces, name)), declaration
 
 
-def _check_registrations(recipe: Recipe, image: Path) -> None:
+def _check_registrations(settings: BuildSettings, image: Path) -> None:
     """Without the library's defines, its headers quietly put the general kernel in their place."""
-    for function in recipe.registrations.values():
+    for function in settings.registrations.values():
         from elftools.elf.elffile import ELFFile
 
         name = function.rpartition("::")[2]
         mangled = f"{len(name)}{name}"
-        if not any(mangled.encode() in path.read_bytes() for path in recipe.libraries):
+        if not any(mangled.encode() in path.read_bytes() for path in settings.libraries):
             continue
         with image.open("rb") as file:
             if file.read(4) != b"\x7fELF":

@@ -68,7 +68,7 @@ def draw(c: Choices) -> Draft:
         flag = series.feed("bool", conditions)
     operands = [series.input("inner_condition", "bool", (), patterns=("bits",))]
     for i in range(c.integer("operands", 1, 3)):
-        operands.append(series.cargo(f"operand_{i}", dtype, matrix(c, f"operand_{i}")))
+        operands.append(series.moved_input(f"operand_{i}", dtype, matrix(c, f"operand_{i}")))
     kinds = ["one_node", "unchanged", "two_nodes", "constant", "nested"]
     then = c.pick("then_branch", kinds)
     otherwise = c.pick("else_branch", [kind for kind in kinds if kind != then])

@@ -84,10 +84,10 @@ def draw(c: Choices) -> Draft:
         series.operand("counter", np.zeros(shape, np.int32), percent=50),
         series.feed("int32", [np.full(shape, count, np.int32) for count in turns]),
     ]
-    first = series.cargo("operand_0", dtype, matrix(c, "operand"))
+    first = series.moved_input("operand_0", dtype, matrix(c, "operand"))
     operands.append(first)
     for i in range(1, c.integer("operands", 1, 3)):
-        operands.append(series.more_cargo(f"operand_{i}", first, first.shape))
+        operands.append(series.another_moved_input(f"operand_{i}", first, first.shape))
     kind = c.pick("body", ("one_node", "two_nodes", "nested_if", "nested_while"))
     c.note("input_moves_place", len(operands) > 3 and kind != "nested_if")
     nodes = [_while(operands, _body(kind, operands))]

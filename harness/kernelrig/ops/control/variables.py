@@ -99,7 +99,7 @@ def _draw(c: Choices, op: str) -> Draft:
     variables = [
         _Variable(
             container | {"shared_name": name},
-            series.cargo(f"value_{i}", dtype, matrix(c, f"value_{i}")),
+            series.moved_input(f"value_{i}", dtype, matrix(c, f"value_{i}")),
         )
         for i, name in enumerate(names[: c.integer("variables", 1, 3)])
     ]

@@ -14,7 +14,7 @@ from kernelrig.ops.linear.float_values import draw_floats
 from kernelrig.ops.linear.layer import USUAL_ACTIVATIONS, Layer, activation_option
 from kernelrig.ops.linear.products import INT32_CODE
 from kernelrig.ops.linear.quantised_values import (
-    Operands,
+    QuantisedOperands,
     Scheme,
     draw_operands,
     draw_scheme,
@@ -98,7 +98,7 @@ def note_clamps(c: Choices, results: Array, activation: str, output: Tensor) -> 
 
 
 def _scales(
-    c: Choices, layer: Layer, scheme: Scheme, operands: Operands, span: scales.Span
+    c: Choices, layer: Layer, scheme: Scheme, operands: QuantisedOperands, span: scales.Span
 ) -> tuple[float, Array]:
     """Those of the input and of the weights."""
     stream, accumulators = c.stream / "scales", operands.accumulators
@@ -125,7 +125,9 @@ def _scales(
     return input_scale, scales.single(wanted * span.scale / input_scale)
 
 
-def _pointed_bias(c: Choices, scheme: Scheme, operands: Operands, multipliers: Array) -> Array:
+def _pointed_bias(
+    c: Choices, scheme: Scheme, operands: QuantisedOperands, multipliers: Array
+) -> Array:
     """The bias, changed to reach ties, or in some channel the top of the accumulator's range."""
     bias = operands.bias.copy()
     if scheme.multiplier == "power_of_two":

@@ -36,7 +36,7 @@ class Scheme:
 
 
 @dataclass(frozen=True)
-class Operands:
+class QuantisedOperands:
     steps: list[Array]
     input_zero_point: int
     weights: Array
@@ -123,7 +123,7 @@ def _bias(c: Choices, sums: Array, bias_type: str) -> Array:
 
 def draw_operands(
     c: Choices, sketch: Sketch, layer: Layer, scheme: Scheme, activation: str, has_bias: bool
-) -> Operands:
+) -> QuantisedOperands:
     steps, input_zero_point = _inputs(c, sketch, layer, scheme)
     weights, zero_point = _weights(c, layer, scheme)
 
@@ -133,7 +133,7 @@ def draw_operands(
 
     sums = sums_of(weights)
     bias = _bias(c, sums, scheme.bias_type) if has_bias else np.zeros(layer.channels, np.int64)
-    operands = Operands(steps, input_zero_point, weights, zero_point, bias, sums)
+    operands = QuantisedOperands(steps, input_zero_point, weights, zero_point, bias, sums)
     if not mostly_cut(operands.accumulators, activation):
         return operands
     mirrored = fixed.clamped(2 * zero_point - weights, *_weights_limits(layer, scheme))

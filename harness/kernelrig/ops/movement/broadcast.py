@@ -62,7 +62,7 @@ def draw_invalid_to(c: Choices) -> Draft:
 
 def _draft_to(c: Choices, dtype: str, shape: tuple[int, ...], result: tuple[int, ...]) -> Draft:
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     wanted = constant(np.array(result, c.pick("index_type", _INDEX_TYPES)))
     return sketch.one_node("BROADCAST_TO", [x, wanted], like(x, result))
 

@@ -59,7 +59,7 @@ def draw_invalid(c: Choices) -> Draft:
     dtype = c.cycle("dtype", _DTYPES)
     rows, columns = c.shape("dim", 2, 6, 36)
     sketch = Sketch(c)
-    table = sketch.cargo("table", dtype, (rows, columns))
+    table = sketch.moved_input("table", dtype, (rows, columns))
     lookups = np.array([0, rows if flaw == "index_too_large" else -1], np.int32)
     inputs = [sketch.operand("indices", lookups), table]
     return sketch.one_node(_OP, inputs, like(table, (2, columns)))

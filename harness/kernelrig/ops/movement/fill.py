@@ -38,7 +38,7 @@ def draw(c: Choices) -> Draft:
     if c.flag("constant_value", 25):
         value = constant(sketch.values("value", dtype, (), ("bits",))[0])
     else:
-        value = sketch.cargo("value", dtype, ())
+        value = sketch.moved_input("value", dtype, ())
     return sketch.one_node("FILL", [dims, value], like(value, shape))
 
 

@@ -61,7 +61,7 @@ def draw_invalid_gather_nd(c: Choices) -> Draft:
     shape = c.shape("dim", c.integer("rank", 1, 3), 5, 40)
     coordinates = np.array([[0], [shape[0] if flaw == "index_too_large" else -1]], np.int32)
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     inputs = [x, sketch.operand("indices", coordinates)]
     return sketch.one_node("GATHER_ND", inputs, like(x, (2, *shape[1:])))
 

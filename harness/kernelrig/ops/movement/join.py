@@ -35,7 +35,7 @@ def pack(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> li
 
 
 def _parts(c: Choices, sketch: Sketch, dtype: str, shapes: Sequence[Shape]) -> list[Tensor]:
-    parts = [sketch.cargo("input", dtype, shapes[0])]
+    parts = [sketch.moved_input("input", dtype, shapes[0])]
     if len(shapes) > 1:
         kinds = ["input", "input", "input", "constant"] + ["repeat"] * (shapes[-1] == shapes[0])
         last = c.pick("last_input", kinds)
@@ -44,7 +44,9 @@ def _parts(c: Choices, sketch: Sketch, dtype: str, shapes: Sequence[Shape]) -> l
             if kind == "repeat":
                 parts.append(parts[0])
             else:
-                parts.append(sketch.more_cargo(f"input_{i}", parts[0], shape, kind == "constant"))
+                parts.append(
+                    sketch.another_moved_input(f"input_{i}", parts[0], shape, kind == "constant")
+                )
     return parts
 
 

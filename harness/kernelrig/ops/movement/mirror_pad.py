@@ -70,7 +70,7 @@ def _draft(
     c: Choices, dtype: str, mode: str, shape: tuple[int, ...], paddings: Array, padded: list[int]
 ) -> Draft:
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     inputs = [x, sketch.operand("paddings", paddings)]
     return sketch.one_node("MIRROR_PAD", inputs, like(x, padded), mode=MODES.index(mode))
 

@@ -46,11 +46,13 @@ def draw(op: str, c: Choices) -> Draft:
             padded[axis] += amount
     c.note("padded", bool(paddings.any()))
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     inputs = [x, constant(paddings)]
     if op == "PADV2":
         value_shape = (1,) * c.pick("value_rank", (0, 1))
-        inputs.append(sketch.more_cargo("value", x, value_shape, c.flag("constant_value", 70)))
+        inputs.append(
+            sketch.another_moved_input("value", x, value_shape, c.flag("constant_value", 70))
+        )
     return sketch.one_node(op, inputs, like(x, padded))
 
 

@@ -28,7 +28,7 @@ def draw_transpose(c: Choices) -> Draft:
         left.remove(order[-1])
     shape = draw_shape(c, rank, 160)
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     output = like(x, [shape[axis] for axis in order])
     return sketch.one_node("TRANSPOSE", [x, constant(np.array(order, np.int32))], output)
 
@@ -39,7 +39,7 @@ def draw_invalid_transpose(c: Choices) -> Draft:
     order = np.arange(rank + (flaw == "order_too_long") - (flaw == "order_too_short"))
     order[-1] += flaw == "axis_too_large"
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, c.shape("dim", rank, 4, 40))
+    x = sketch.moved_input("input", dtype, c.shape("dim", rank, 4, 40))
     return sketch.one_node("TRANSPOSE", [x, constant(order.astype(np.int32))], like(x, x.shape))
 
 
@@ -53,7 +53,7 @@ def draw_reverse(c: Choices) -> Draft:
     if len(axes) > 1 and c.flag("descending"):
         axes = axes[::-1]
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, draw_shape(c, rank))
+    x = sketch.moved_input("input", dtype, draw_shape(c, rank))
     return sketch.one_node("REVERSE_V2", [x, sketch.operand("axes", axes)], like(x, x.shape))
 
 

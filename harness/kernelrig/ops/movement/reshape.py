@@ -48,7 +48,7 @@ def draw_reshape(c: Choices) -> Draft:
     # TFLM has no empty tensors, so only the option can ask for a scalar.
     place = c.pick("shape_in", ("tensor", "tensor", "option", "both") if rank else ("option",))
     sketch = Sketch(c)
-    inputs = [sketch.cargo("input", dtype, shape)]
+    inputs = [sketch.moved_input("input", dtype, shape)]
     if place != "option":
         inputs.append(sketch.operand("shape", np.array(written, np.int32), percent=80))
     options = {} if place == "tensor" else {"new_shape": written}
@@ -61,7 +61,7 @@ def draw_invalid_reshape(c: Choices) -> Draft:
     shape = (2, *c.shape("dim", c.integer("rank", 1, 3), 5, 24))
     size = math.prod(shape) + (flaw == "output_larger") - (flaw == "output_smaller")
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     output = Tensor("int32", (size,)) if flaw == "output_type" else like(x, [size])
     return sketch.one_node("RESHAPE", [x, constant(np.array([size], np.int32))], output)
 
@@ -71,7 +71,7 @@ def draw_expand_dims(c: Choices) -> Draft:
     axis, written = draw_axis(c, rank + 1)
     shape = draw_shape(c, rank)
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     along = constant(np.full((1,) * c.pick("axis_rank", (0, 1)), written, np.int32))
     return sketch.one_node("EXPAND_DIMS", [x, along], like(x, with_dims(shape, axis, [1])))
 
@@ -88,7 +88,7 @@ def draw_squeeze(c: Choices) -> Draft:
     if listed and axes and c.flag("negative_axis", 35):
         axes = [axis - rank for axis in reversed(axes)]
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     return sketch.one_node("SQUEEZE", [x], like(x, result), squeeze_dims=axes if listed else [])
 
 

@@ -180,7 +180,7 @@ def draw(op: str, c: Choices) -> Draft:
     sketch = Sketch(c)
     shape = (batch, *old, channels)
     if op == _NEAREST:
-        x = sketch.cargo("input", dtype, shape)
+        x = sketch.moved_input("input", dtype, shape)
     elif dtype == "float32":
         # At the border a weight is over 1, and whether a product then overflows depends on fusing.
         steps = sketch.values("input", dtype, shape)

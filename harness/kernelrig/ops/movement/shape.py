@@ -34,7 +34,7 @@ def draw_shape_of(c: Choices) -> Draft:
     dtype = c.cycle("dtype", (*_DTYPES, "int16", "bool", "uint8"))
     rank = c.pick("rank", RANKS_TO_6)
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, draw_shape(c, rank, 64))
+    x = sketch.moved_input("input", dtype, draw_shape(c, rank, 64))
     return sketch.one_node("SHAPE", [x], Tensor("int32", (rank,)), out_type=TYPES.index("int32"))
 
 

@@ -39,7 +39,7 @@ def draw_slice(c: Choices) -> Draft:
     if c.flag("open_ends", 40):
         written[written + begins == shape] = -1
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     box = [sketch.operand("begin", np.array(begins, index_type)), sketch.operand("size", written)]
     return sketch.one_node("SLICE", [x, *box], like(x, sizes))
 
@@ -57,8 +57,8 @@ def draw_update(c: Choices) -> Draft:
         beyond = {"before": -1, "after": shape[axis] - sizes[axis] + 1}
         starts[axis] = (beyond | {"far_before": -far, "far_after": far})[outside]
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
-    update = sketch.more_cargo("update", x, sizes, c.flag("constant_update", 15))
+    x = sketch.moved_input("input", dtype, shape)
+    update = sketch.another_moved_input("update", x, sizes, c.flag("constant_update", 15))
     inputs = [x, update, sketch.operand("starts", starts, percent=30)]
     return sketch.one_node("DYNAMIC_UPDATE_SLICE", inputs, like(x, shape))
 

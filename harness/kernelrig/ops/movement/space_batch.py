@@ -82,7 +82,7 @@ def _draft(c: Choices, op: str, dtype: str, geometry: _Geometry) -> Draft:
     shapes = (geometry.space, geometry.batched)
     source, result = shapes if op == _TO_BATCH else shapes[::-1]
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, source)
+    x = sketch.moved_input("input", dtype, source)
     block = sketch.operand("block", geometry.block, percent=85)
     margins = sketch.operand("paddings" if op == _TO_BATCH else "crops", geometry.margins)
     return sketch.one_node(op, [x, block, margins], like(x, result))

@@ -29,7 +29,7 @@ def draw(op: str, c: Choices) -> Draft:
     depth = (batch, rows, columns, channels * block * block)
     source, result = (space, depth) if op == "SPACE_TO_DEPTH" else (depth, space)
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, source)
+    x = sketch.moved_input("input", dtype, source)
     return sketch.one_node(op, [x], like(x, result), block_size=block)
 
 

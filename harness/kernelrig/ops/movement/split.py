@@ -34,7 +34,7 @@ def draw(op: str, c: Choices) -> Draft:
     part = draw_shape(c, rank - (op == "UNPACK"), 96 // count)
     sketch = Sketch(c)
     if op == "UNPACK":
-        x = sketch.cargo("input", dtype, with_dims(part, axis, [count]))
+        x = sketch.moved_input("input", dtype, with_dims(part, axis, [count]))
         outputs = tuple(like(x, part) for _ in range(count))
         return sketch.draft([Node(op, (x,), outputs, {"num": count, "axis": written})], outputs)
 
@@ -42,7 +42,7 @@ def draw(op: str, c: Choices) -> Draft:
     if op == "SPLIT_V":
         lengths += [c.integer(f"length_{i}", 1, part[axis] + 2) for i in range(1, min(count, 3))]
     lengths = (lengths * count)[:count]
-    x = sketch.cargo("input", dtype, with_dims(part, axis, [sum(lengths)], 1))
+    x = sketch.moved_input("input", dtype, with_dims(part, axis, [sum(lengths)], 1))
     outputs = tuple(like(x, with_dims(part, axis, [n], 1)) for n in lengths)
     along = constant(np.full((1,) * c.pick("axis_rank", (0, 1)), written, np.int32))
     inputs = [along, x]

@@ -84,7 +84,7 @@ def draw(c: Choices) -> Draft:
     ]
     columns = np.array([(cut.begin, cut.end, cut.stride) for cut in cuts], np.int32).T
     sketch = Sketch(c)
-    x = sketch.cargo("input", dtype, shape)
+    x = sketch.moved_input("input", dtype, shape)
     return sketch.one_node(
         "STRIDED_SLICE",
         [x, *map(constant, columns)],

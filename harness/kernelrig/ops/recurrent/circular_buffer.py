@@ -34,7 +34,7 @@ def draw(c: Choices) -> Draft:
     width = c.integer("width", 1, 3)
     channels = c.integer("channels", 1, 130 if c.flag("wide_frames", 4) else 9)
     series = Series(c, 8, enough=4)
-    x = series.cargo("input", "int8", (1, 1, width, channels))
+    x = series.moved_input("input", "int8", (1, 1, width, channels))
     output = Tensor("int8", (1, slots, width, channels), x.quantisation, variable=True)
     return series.one_node(_NAME, [x], output, **({"cycles_max": period} if period else {}))
 

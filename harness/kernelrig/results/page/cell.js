@@ -15,13 +15,13 @@ function claim(each) {
   return [`${finding.dtype} fails when `, h("code", finding.condition)];
 }
 
-const exhibitKey = (each) =>
+const featuredKey = (each) =>
   each.finding ? `${each.id} ${each.finding.condition ?? ""}`.trim() : each.id;
-const exhibitHref = (each) =>
+const featuredHref = (each) =>
   href(each.finding ? "finding" : "case", {
     target: each.target,
     op: each.op,
-    id: exhibitKey(each),
+    id: featuredKey(each),
   });
 
 function sinceWords(each) {
@@ -49,8 +49,8 @@ function cellView(query) {
     target.problems.map((text) => notice("dead", text)),
   ];
   if (!cell) return [top, h("p", "No case of this operator has run on this target.")];
-  const findings = cell.exhibits.filter((each) => each.finding);
-  const cases = cell.exhibits.filter((each) => !each.finding);
+  const findings = cell.featured.filter((each) => each.finding);
+  const cases = cell.featured.filter((each) => !each.finding);
   const lead = findings.length
     ? findings
     : cases.filter((each) => each.state !== "passed").slice(0, 1);
@@ -98,7 +98,7 @@ function cellView(query) {
         table(
           ["Case", "Verdict", "Type", "Why"],
           cases.map((each) => [
-            h("a", { href: exhibitHref(each) }, each.id),
+            h("a", { href: featuredHref(each) }, each.id),
             verdictBadge(each),
             each.dtype,
             h(".prose", each.explanation),
@@ -113,7 +113,7 @@ function leadCard(each) {
   const since = sinceWords(each);
   return h(
     `a.card.lead.${each.state}`,
-    { href: exhibitHref(each) },
+    { href: featuredHref(each) },
     h(
       "",
       h("h2", verdictBadge(each), " ", each.finding ? claim(each) : each.id),

@@ -8,8 +8,8 @@ from typing import Any
 from kernelrig.results.changes import THRESHOLD, changes
 from kernelrig.results.evidence import as_pairs
 from kernelrig.results.history import Cell, History, Mark, Part
-from kernelrig.results.page.exhibits import exhibits, models
-from kernelrig.results.page.series import Series
+from kernelrig.results.page.featured_cases import featured_cases, models
+from kernelrig.results.page.target_history import TargetHistory
 from kernelrig.results.timeline import Point, partial_shards, timeline
 
 MAX_POINTS = 500
@@ -25,10 +25,10 @@ def content(history: History) -> tuple[Json, list[Any]]:
     names = list(dict.fromkeys(part.target.name for point in points for part in point.parts()))
     targets, trends, latest = [], [], []
     for name in names:
-        series = Series(history, points, name)
-        targets.append(_target(history, series))
-        trends.append(list(series.trends.values()))
-        latest.append(series.cells_at(series.last))
+        past = TargetHistory(history, points, name)
+        targets.append(_target(history, past))
+        trends.append(list(past.trends.values()))
+        latest.append(past.cells_at(past.last))
     data = {
         "points": [_point(point) for point in points],
         "targets": targets,
@@ -44,23 +44,23 @@ def _point(point: Point) -> Json:
     return {"commit": point.commit, "started": point.started, "runs": runs}
 
 
-def _target(history: History, series: Series) -> Json:
-    parts = series.points[series.last].parts(series.name)
+def _target(history: History, past: TargetHistory) -> Json:
+    parts = past.points[past.last].parts(past.name)
     records = [part.target for part in parts]
     notes = partial_shards(parts)
     notes += [text for part in parts if part.run.command != "model" for text in part.target.notes]
     if all(record.stock and not record.own for record in records):
         notes.append("Only kernelrig's own kernels ran: this says nothing of your TFLM build.")
     return {
-        "name": series.name,
-        "point": series.last,
-        "baseline": series.baseline,
+        "name": past.name,
+        "point": past.last,
+        "baseline": past.baseline,
         "ran": any(record.engine for record in records),
         "labels": as_pairs(records[-1].labels),
         "problems": list(dict.fromkeys(text for each in records for text in each.problems)),
         "notes": list(dict.fromkeys(notes)),
         "facts": _facts(parts),
-        "cells": [_cell(history, series, op) for op in series.ops],
+        "cells": [_cell(history, past, op) for op in past.ops],
     }
 
 
@@ -80,8 +80,8 @@ def _facts(parts: list[Part]) -> list[tuple[str, str]]:
     return [(name, ", ".join(texts)) for name, texts in values.items()]
 
 
-def _cell(history: History, series: Series, op: str) -> Json:
-    cells = series.cells_at(series.last).get(op, [])
+def _cell(history: History, past: TargetHistory, op: str) -> Json:
+    cells = past.cells_at(past.last).get(op, [])
     counted = sum(cell.counted for cell in cells)
     shown: Json = {
         "op": op,
@@ -89,18 +89,18 @@ def _cell(history: History, series: Series, op: str) -> Json:
         "verdicts": sum((Counter(json.loads(cell.verdicts)) for cell in cells), Counter()),
         "why": next((cell.why_uncompared for cell in cells if cell.why_uncompared), None),
         "cost": sum(cell.cost for cell in cells) / counted if counted else None,
-        "unit": series.unit(op),
+        "unit": past.unit(op),
         "arena": max((cell.arena for cell in cells if cell.arena is not None), default=None),
         "stack": max((cell.stack for cell in cells if cell.stack is not None), default=None),
-        "absent": bool(series.trends[op]) and not cells,
-        "slower": series.slowdown(op),
-        "exhibits": exhibits(history, series, op),
+        "absent": bool(past.trends[op]) and not cells,
+        "slower": past.slowdown(op),
+        "featured": featured_cases(history, past, op),
         "changes": {},
         "grown": [],
     }
     # Of a target that did not run, that alone is said: it has not lost every case.
-    if series.baseline is not None and series.cells_at(series.last):
-        before = history.marks(series.cells_at(series.baseline).get(op, ()))
+    if past.baseline is not None and past.cells_at(past.last):
+        before = history.marks(past.cells_at(past.baseline).get(op, ()))
         found = changes(before, history.marks(cells), THRESHOLD)
         shown["changes"] = {kind: _listed(marks) for kind, marks in found.cases.items()}
         shown["grown"] = [vars(each) | {"percent": each.percent} for each in found.grown]

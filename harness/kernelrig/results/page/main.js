@@ -4,8 +4,8 @@ function show() {
   const [view, search] = location.hash.slice(1).split("?");
   const views = new Map([
     ["cell", cellView],
-    ["finding", exhibitView],
-    ["case", exhibitView],
+    ["finding", featuredView],
+    ["case", featuredView],
     ["model", modelView],
     ["trends", trendsView],
     ["pair", pairView],

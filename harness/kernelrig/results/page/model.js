@@ -17,7 +17,7 @@ function modelView(query) {
     const share = each.layer !== undefined && each.count && each.count / total;
     return [
       each.layer ?? "all",
-      h("a", { href: exhibitHref(each) }, each.layer === undefined ? "The whole model" : each.op),
+      h("a", { href: featuredHref(each) }, each.layer === undefined ? "The whole model" : each.op),
       [verdictBadge(each), each === firstWrong && h("span.tag", "first wrong")],
       h(".cut.quiet", { title: each.tensor }, each.tensor),
       each.dtype,

@@ -12,7 +12,7 @@ function news() {
     cells
       .filter(([, cell]) => cell.failed && test(cell))
       .map(([target, cell]) => {
-        const [first] = cell.exhibits
+        const [first] = cell.featured
           .filter((each) => each.state === "failed")
           .sort((a, b) => b.since?.[0] - a.since?.[0]);
         return item(

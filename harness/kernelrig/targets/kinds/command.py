@@ -11,7 +11,7 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.link.emulator_port import EmulatorPort
 from kernelrig.link.process import Process
 from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
-from kernelrig.link.stream import Stream
+from kernelrig.link.stream import ByteStream
 from kernelrig.targets.build_id import build_id, is_running
 from kernelrig.targets.commands import Command, Commands, run_command
 from kernelrig.targets.lock import Exclusive
@@ -93,7 +93,7 @@ class Target(BaseTarget, Exclusive):
             restart=lambda: self._run("reset", self.reset),
         )
 
-    def _emulate(self) -> Stream:
+    def _emulate(self) -> ByteStream:
         if self.port:
             leftover = None if Path(self._port).exists() else Path(self._port)
             process = self._process()

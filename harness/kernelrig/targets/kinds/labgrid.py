@@ -15,14 +15,14 @@ from kernelrig.documents import Names
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import PORT_WAIT
 from kernelrig.link.stream import LinkLostError
-from kernelrig.targets import workers
+from kernelrig.targets import programs
 from kernelrig.targets.build_id import build_id
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
 
-_WORKER = Path(workers.__file__).with_name("labgrid_place.py")
+_PROGRAM = Path(programs.__file__).with_name("labgrid_place.py")
 _FLASH_SECONDS = 600.0
 _SECONDS = 90.0
 """For any other request, and to release the place."""
@@ -66,14 +66,14 @@ class Target(FirmwareTarget, Exclusive):
 
 
 class _Place:
-    """The worker that holds the place. A signal to kernelrig's process group misses it."""
+    """The process that holds the place. A signal to kernelrig's process group misses it."""
 
     def __init__(self) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         self._in_step = True
         with theirs:
-            self._worker = subprocess.Popen(
-                [sys.executable, str(_WORKER), str(theirs.fileno())],
+            self._process = subprocess.Popen(
+                [sys.executable, str(_PROGRAM), str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=2,
                 pass_fds=[theirs.fileno()],
@@ -98,11 +98,11 @@ class _Place:
         return value
 
     def close(self) -> None:
-        assert self._worker.stdin
-        self._worker.stdin.close()
+        assert self._process.stdin
+        self._process.stdin.close()
         self._connection.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._worker.wait(_SECONDS)
+            self._process.wait(_SECONDS)
 
 
 class _Console:

@@ -16,7 +16,7 @@ from kernelrig.targets.probes import find_probe, serial_port_of
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
 from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import Image, build
-from kernelrig.toolchain.recipe import Recipe
+from kernelrig.toolchain.settings import BuildSettings
 
 
 class Target(FirmwareTarget, Exclusive):
@@ -33,7 +33,7 @@ class Target(FirmwareTarget, Exclusive):
     def _prebuilt(cls, keys: dict[str, object]) -> dict[str, object]:
         if not keys.get("elf"):
             return keys
-        if unused := sorted(keys.keys() & Recipe.model_fields.keys() - {"board", "cpu"}):
+        if unused := sorted(keys.keys() & BuildSettings.model_fields.keys() - {"board", "cpu"}):
             raise ValueError(f"`elf` is built already, so `{unused[0]}` would do nothing")
         return {"board": "", "cpu": "host"} | keys
 

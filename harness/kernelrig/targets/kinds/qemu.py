@@ -10,7 +10,7 @@ from kernelrig.documents import one_of
 from kernelrig.errors import RigError
 from kernelrig.link.emulator_port import EmulatorPort
 from kernelrig.link.process import Process
-from kernelrig.link.stream import LinkLostError, Stream
+from kernelrig.link.stream import ByteStream, LinkLostError
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
 from kernelrig.targets.target import Device
@@ -72,7 +72,7 @@ class Target(FirmwareTarget):
             queues=self.semihosting,
         )
 
-    def _connect(self, program: str, elf: Path) -> Stream:
+    def _connect(self, program: str, elf: Path) -> ByteStream:
         command = [program, "-M", self.machine, "-kernel", str(elf), *self._system.options.split()]
         command += ["-nodefaults", "-nic", "none", "-display", "none"]
         if not self.semihosting:
@@ -81,7 +81,7 @@ class Target(FirmwareTarget):
         return Process("QEMU", command, on_error_line=lambda line: bool(_HARMLESS.search(line)))
 
 
-def _on_uart(command: list[str]) -> Stream:
+def _on_uart(command: list[str]) -> ByteStream:
     urls: list[str] = []
 
     def on_error_line(line: bytes) -> bool:

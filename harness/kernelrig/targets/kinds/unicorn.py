@@ -7,12 +7,12 @@ from typing import Annotated
 
 from kernelrig.documents import one_of
 from kernelrig.link.process import Process
-from kernelrig.targets import workers
+from kernelrig.targets import programs
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
 
-_WORKER = Path(workers.__file__).with_name("cortex_m.py")
+_PROGRAM = Path(programs.__file__).with_name("cortex_m.py")
 
 
 class Target(FirmwareTarget):
@@ -25,7 +25,7 @@ class Target(FirmwareTarget):
     def start(self) -> Device:
         image = self.image()
         return RunnerDevice(
-            lambda: Process("unicorn", [sys.executable, str(_WORKER), str(image.path)]),
+            lambda: Process("unicorn", [sys.executable, str(_PROGRAM), str(image.path)]),
             self.timeout,
             image.provenance | {"emulator": f"unicorn {importlib.metadata.version('unicorn')}"},
             image.path,

@@ -27,7 +27,7 @@ def expect_known(results: list[Result]) -> None:
             pytest.xfail(printable(result.known))
 
 
-class Bench:
+class SessionRigs:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._rigs: dict[str, Rig] = {}
@@ -78,14 +78,14 @@ class Bench:
                 closing.callback(rig.close, interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)
 
 
-_BENCH = pytest.StashKey[Bench]()
+_RIGS = pytest.StashKey[SessionRigs]()
 
 
-def bench(config: pytest.Config) -> Bench:
-    if _BENCH not in config.stash:
-        config.stash[_BENCH] = Bench(config)
-        config.pluginmanager.register(config.stash[_BENCH])
-    return config.stash[_BENCH]
+def session_rigs(config: pytest.Config) -> SessionRigs:
+    if _RIGS not in config.stash:
+        config.stash[_RIGS] = SessionRigs(config)
+        config.pluginmanager.register(config.stash[_RIGS])
+    return config.stash[_RIGS]
 
 
 def located(name: str, folder: Path) -> str:

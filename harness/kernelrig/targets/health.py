@@ -33,59 +33,59 @@ _BLOCK = 2048
 
 
 @dataclass(frozen=True)
-class Finding:
+class HealthCheck:
     state: Literal["ok", "note", "FAIL"]
     """A note is of something that only some targets need, or that slows a run without harm."""
     subject: str
     text: str
 
 
-def check_machine() -> Iterator[Finding]:
+def check_machine() -> Iterator[HealthCheck]:
     for name in _NEEDED_PACKAGES:
         yield _package(name, "FAIL", "install kernelrig again, with its dependencies")
     yield _package("tflite-micro", "note", "for tflm-host, pip install 'kernelrig[tflm]'")
     for name, (use, remedy) in _PROGRAMS.items():
         path = shutil.which(name)
-        yield Finding("ok" if path else "note", name, path or f"not found; for {use}: {remedy}")
+        yield HealthCheck("ok" if path else "note", name, path or f"not found; for {use}: {remedy}")
     yield from _probes()
     yield from _ports()
 
 
-def _package(name: str, if_absent: Literal["note", "FAIL"], remedy: str) -> Finding:
+def _package(name: str, if_absent: Literal["note", "FAIL"], remedy: str) -> HealthCheck:
     try:
-        return Finding("ok", name, importlib.metadata.version(name))
+        return HealthCheck("ok", name, importlib.metadata.version(name))
     except importlib.metadata.PackageNotFoundError:
-        return Finding(if_absent, name, f"not installed: {remedy}")
+        return HealthCheck(if_absent, name, f"not installed: {remedy}")
 
 
-def _probes() -> Iterator[Finding]:
+def _probes() -> Iterator[HealthCheck]:
     try:
         probes = list_probes()
     except RigError as error:
-        yield Finding("note", "probes", str(error))
+        yield HealthCheck("note", "probes", str(error))
         return
     for probe_id, description in probes.items():
-        yield Finding("ok", f"probe {probe_id}", description)
+        yield HealthCheck("ok", f"probe {probe_id}", description)
     if not probes:
         remedy = "if one is plugged in, a J-Link needs SEGGER's software, and Linux a udev rule"
-        yield Finding("note", "probes", f"none found; {remedy}")
+        yield HealthCheck("note", "probes", f"none found; {remedy}")
 
 
-def _ports() -> Iterator[Finding]:
+def _ports() -> Iterator[HealthCheck]:
     """None is opened: that restarts some boards, and another run may be using it."""
     ports = sorted(list_ports.comports())
     for port in ports:
         if sys.platform == "win32" or os.access(port.device, os.R_OK | os.W_OK):
             # pyserial has "n/a" for a port that is not on USB.
             text = "a serial port" if port.description == "n/a" else port.description
-            yield Finding("ok", port.device, text)
+            yield HealthCheck("ok", port.device, text)
         else:
-            yield Finding("note", port.device, f"no permission to use it: {PERMISSION_REMEDY}")
+            yield HealthCheck("note", port.device, f"no permission to use it: {PERMISSION_REMEDY}")
     if not ports:
-        yield Finding("note", "serial ports", "none found; some USB cables carry only power")
+        yield HealthCheck("note", "serial ports", "none found; some USB cables carry only power")
 
 
-def check_target(target: BaseTarget) -> Iterator[Finding]:
+def check_target(target: BaseTarget) -> Iterator[HealthCheck]:
     """Builds, flashes and starts it as a run would. Stops at the first failure."""
     subject = "start"
     try:
@@ -93,27 +93,29 @@ def check_target(target: BaseTarget) -> Iterator[Finding]:
             engine = device.engine
             described = f"engine {engine.name} {engine.version}".strip()
             if not isinstance(device, RunnerDevice):
-                yield Finding("ok", subject, f"{described}, which has no link to test")
+                yield HealthCheck("ok", subject, f"{described}, which has no link to test")
                 return
             session = device.session()
             sizes = f"{len(engine.kernels or ())} operators, {session.hello.memory} bytes for cases"
-            yield Finding("ok", "handshake", f"{described}, {sizes}")
+            yield HealthCheck("ok", "handshake", f"{described}, {sizes}")
             subject = "round trip"
             session.round_trip(EVERY_BYTE)
-            yield Finding("ok", subject, "all 256 byte values came back unchanged")
+            yield HealthCheck("ok", subject, "all 256 byte values came back unchanged")
             subject = "link speed"
             yield from _speed(session)
     except RigError as error:
-        yield Finding("FAIL", subject, str(error))
+        yield HealthCheck("FAIL", subject, str(error))
 
 
-def _speed(session: Session) -> Iterator[Finding]:
+def _speed(session: Session) -> Iterator[HealthCheck]:
     block = random.Random(0).randbytes(min(_BLOCK, session.hello.memory))
     begun, moved = time.monotonic(), 0
     while (seconds := time.monotonic() - begun) < _SPEED_SECONDS or not moved:
         session.round_trip(block)
         moved += 2 * len(block)
-    yield Finding("ok", "link speed", f"{moved / seconds / 1000:.1f} kB/s")
+    yield HealthCheck("ok", "link speed", f"{moved / seconds / 1000:.1f} kB/s")
     if session.retries:
         remedy = "verdicts are safe, but a lower baud rate or a shorter cable may be faster"
-        yield Finding("note", "link noise", f"{session.retries} frames were sent again: {remedy}")
+        yield HealthCheck(
+            "note", "link noise", f"{session.retries} frames were sent again: {remedy}"
+        )

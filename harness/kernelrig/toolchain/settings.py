@@ -34,7 +34,7 @@ _Function = Annotated[
 ]
 
 
-class Recipe(Section):
+class BuildSettings(Section):
     board: str
     cpu: Annotated[str, one_of(CPUS, "cpu")]
     engine: Annotated[str, one_of(("builtin", "tflm"), "engine")] = "builtin"

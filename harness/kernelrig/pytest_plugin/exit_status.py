@@ -13,7 +13,7 @@ from kernelrig.errors import RigError
 RIG_FAILED = 3
 
 
-class Tally:
+class ExitStatus:
     def __init__(self) -> None:
         self._compared: dict[str, bool] = {}
         self._rig_failed = False

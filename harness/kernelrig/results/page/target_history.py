@@ -24,7 +24,7 @@ class Since(NamedTuple):
     last_passed: int | None
 
 
-class Series:
+class TargetHistory:
     def __init__(self, history: History, points: list[Point], name: str) -> None:
         self.points, self.name, self._history = points, name, history
         places: dict[int, list[int]] = {}

@@ -1,15 +1,15 @@
 // One finding, failing case or layer.
 
-function exhibitView(query, view) {
+function featuredView(query, view) {
   const [target, cell] = locate(query);
   const all = [
-    ...(cell?.exhibits ?? []),
+    ...(cell?.featured ?? []),
     ...data.models
       .filter((model) => model.target === query.target)
       .flatMap((model) => model.layers),
   ];
   const each = all.find(
-    (one) => Boolean(one.finding) === (view === "finding") && exhibitKey(one) === query.id,
+    (one) => Boolean(one.finding) === (view === "finding") && featuredKey(one) === query.id,
   );
   if (!each) return absent(view);
   const { finding, evidence } = each;
@@ -23,7 +23,7 @@ function exhibitView(query, view) {
   const about = [
     [
       finding?.smallest ? "began as" : "case",
-      original ? h("a", { href: exhibitHref(original) }, each.id) : each.id,
+      original ? h("a", { href: featuredHref(original) }, each.id) : each.id,
     ],
     ["shrunk", finding?.shrunk],
     ["layer", each.layer],

@@ -145,7 +145,7 @@ def outlive_crashes() -> None:
         if status in (0, OWN_FAULT):
             os._exit(status)
         if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
-            raise RuntimeError("the worker was ended from outside")
+            raise RuntimeError("the runtime was ended from outside")
         how = (
             f"was ended by {signal.Signals(-status).name}"
             if status < 0

@@ -4,32 +4,32 @@ from dataclasses import replace
 from typing import Any
 
 from kernelrig.results.evidence import as_pairs
-from kernelrig.results.history import Exhibit, History, Part
-from kernelrig.results.page.series import Series
+from kernelrig.results.history import FeaturedCase, History, Part
+from kernelrig.results.page.target_history import TargetHistory
 from kernelrig.results.record import as_json
 from kernelrig.results.timeline import Point
 
-MAX_EXHIBITS = 24
+MAX_FEATURED = 24
 """Findings, and as many cases, in one cell."""
 _LOG_CHARACTERS = 4000
 _ORDER = {"failed": 0, "uncompared": 1, "known": 2, "passed": 3}
 _COUNTS = ("failed_inside", "inside", "failed_outside", "outside")
 
 
-def exhibits(history: History, series: Series, op: str) -> list[dict[str, Any]]:
+def featured_cases(history: History, past: TargetHistory, op: str) -> list[dict[str, Any]]:
     """Findings first, then failures that have a picture."""
-    stored = list(history.exhibits(series.cells_at(series.last).get(op, ())))
+    stored = list(history.featured_cases(past.cells_at(past.last).get(op, ())))
     cases = [each for each in stored if each.result.verdict not in ("exact", "skipped")]
     cases.sort(key=lambda each: (_ORDER[each.result.state], not each.evidence))
-    chosen = _findings(stored) + [each for each in cases if not each.finding][:MAX_EXHIBITS]
+    chosen = _findings(stored) + [each for each in cases if not each.finding][:MAX_FEATURED]
     failing = [each.result for each in chosen if each.result.state in ("failed", "known")]
-    since = series.since(op, {each.digest for each in failing if each.digest})
+    since = past.since(op, {each.digest for each in failing if each.digest})
     return [_shown(each) | {"since": since.get(each.result.digest or "")} for each in chosen]
 
 
-def _findings(stored: list[Exhibit]) -> list[Exhibit]:
+def _findings(stored: list[FeaturedCase]) -> list[FeaturedCase]:
     """Each shard makes its own finding of one bug. Those with one condition become one."""
-    merged: dict[tuple[str, str, str], Exhibit] = {}
+    merged: dict[tuple[str, str, str], FeaturedCase] = {}
     for each in stored:
         if finding := each.finding:
             key = finding.dtype, finding.verdict, finding.condition or finding.first
@@ -38,18 +38,18 @@ def _findings(stored: list[Exhibit]) -> list[Exhibit]:
                     name: getattr(first.finding, name) + getattr(finding, name) for name in _COUNTS
                 }
                 merged[key] = first._replace(finding=replace(first.finding, **sums))
-    return list(merged.values())[:MAX_EXHIBITS]
+    return list(merged.values())[:MAX_FEATURED]
 
 
-def _shown(exhibit: Exhibit) -> dict[str, Any]:
-    result = exhibit.result
+def _shown(entry: FeaturedCase) -> dict[str, Any]:
+    result = entry.result
     return as_json(result) | {
         "state": result.state,
         "params": as_pairs(result.params),
         "error": None if result.error is None else f"{result.error:.4g}",
         "log": (result.log or "")[-_LOG_CHARACTERS:],
-        "finding": exhibit.finding and as_json(exhibit.finding),
-        "evidence": exhibit.evidence,
+        "finding": entry.finding and as_json(entry.finding),
+        "evidence": entry.evidence,
     }
 
 
@@ -69,7 +69,9 @@ def models(history: History, points: list[Point]) -> list[dict[str, Any]]:
             "problems": part.target.problems,
             "layers": [
                 _shown(each)
-                for each in history.exhibits(c for op in history.cells([part]).values() for c in op)
+                for each in history.featured_cases(
+                    c for op in history.cells([part]).values() for c in op
+                )
                 if not each.finding
             ],
         }
