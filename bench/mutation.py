@@ -20,11 +20,13 @@ from pathlib import Path
 import yaml
 from mutants import Mutant, mutants_of
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from devices import Checker
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.errors import RigError
-from kernelrig.run import Rig
 from kernelrig.shipped import FIRMWARE
 from kernelrig.targets.load import load_target
 
@@ -84,15 +86,15 @@ class Workshop:
         (folder / "mutant.yaml").write_text(json.dumps(keys), "utf-8")
 
     @contextlib.contextmanager
-    def started(self, text: str) -> Iterator[Rig]:
+    def started(self, text: str) -> Iterator[Checker]:
         for path, each in (self._texts | {self._file: text}).items():
             renamed = re.sub(r"\w+", lambda m: "own_" * (m[0] in self._shared) + m[0], each)
             (self._folder / path.name).write_text(renamed, "utf-8")
         target = load_target(str(self._folder / "mutant.yaml"))
         with contextlib.closing(target.start()) as device:
-            yield Rig(target, device)
+            yield Checker(target, device)
 
-    def kills(self, rig: Rig) -> Kills:
+    def kills(self, rig: Checker) -> Kills:
         found = {
             suite: _first_failure(rig, (case for op in self.ops for case in cases_of(suite, op)))
             for suite in SUITES
@@ -100,7 +102,7 @@ class Workshop:
         return {suite: verdict for suite, verdict in found.items() if verdict}
 
 
-def _first_failure(rig: Rig, cases: Iterable[Case]) -> str | None:
+def _first_failure(rig: Checker, cases: Iterable[Case]) -> str | None:
     try:
         judgements = (rig.check(case)[0] for case in cases)
         return next((each.verdict for each in judgements if each.fails(strict=False)), None)

@@ -9,6 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from cable import Cable, Noise, board_image
+from devices import run_one
 from wired import attach, essence, passes, runnable
 
 
@@ -19,12 +20,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Cable(board_image(), Path(folder)) as cable:
         with attach(cable) as device:
             cases = list(runnable(device.engine, count))
-            clean = [essence(device.run(case)) for case in cases]
+            clean = [essence(run_one(device, case)) for case in cases]
         invokes = cable.invokes
         down, up = cable.to_board.filter, cable.from_board.filter = Noise(1), Noise(2)
         begun = time.monotonic()
         with attach(cable) as device:
-            noisy = [device.run(case) for case in cases]
+            noisy = [run_one(device, case) for case in cases]
         extra = cable.invokes - 2 * invokes
     changed = sum(essence(a) != b for a, b in zip(noisy, clean, strict=True))
     wrong = len(cases) - sum(map(passes, noisy, cases))

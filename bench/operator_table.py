@@ -1,17 +1,20 @@
 """Rewrites the table in docs/operators.md from runs of suite `full`."""
 
 import contextlib
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from devices import Checker
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Suite, draw_cases
-from kernelrig.cases.suite import load_suite
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.suite import Suite, load_suite
 from kernelrig.judge.verdict import Judgement
 from kernelrig.ops import Operator
-from kernelrig.run import Rig
 from kernelrig.targets.load import load_target
 
 PAGE = Path(__file__).parents[1] / "docs" / "operators.md"
@@ -20,10 +23,10 @@ HEADER = ("Operator", "Exact", "Bounded", *TARGETS)
 
 
 @contextlib.contextmanager
-def started() -> Iterator[list[Rig]]:
+def started() -> Iterator[list[Checker]]:
     with contextlib.ExitStack() as stack:
         targets = map(load_target, TARGETS.values())
-        yield [Rig(t, stack.enter_context(contextlib.closing(t.start()))) for t in targets]
+        yield [Checker(t, stack.enter_context(contextlib.closing(t.start()))) for t in targets]
 
 
 def type_of(case: Case) -> str:
@@ -45,7 +48,7 @@ def _agreement(judgements: dict[str, list[Judgement]]) -> str:
     return "all" if agreed == list(judgements) else ", ".join(agreed)
 
 
-def row(suite: Suite, op: Operator, rigs: list[Rig]) -> tuple[str, ...]:
+def row(suite: Suite, op: Operator, rigs: list[Checker]) -> tuple[str, ...]:
     by_type = defaultdict(list)
     for case in draw_cases(replace(suite, ops=(op,))):
         by_type[type_of(case)].append(case)

@@ -15,19 +15,17 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
-from timed import ops, start, timed, verdicts
+from timed import ops, timed, verdicts
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Selection, draw_cases
 from kernelrig.cases.folder import write_case
+from kernelrig.cases.select import Selection, draw_cases
 from kernelrig.cases.suite import choose_ops, load_suite
-from kernelrig.link.backlog import DEPTH
+from kernelrig.judge.skip import why_skipped
 from kernelrig.link.process import Process
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.write import write_model
-from kernelrig.run import Rig
 from kernelrig.targets.load import load_target
+from kernelrig.targets.runner_device import MOST_AHEAD
+from kernelrig.targets.target import Device
 
 MIXED = (
     *("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD"),
@@ -49,12 +47,12 @@ def rate(folder: Path) -> None:
     suite = replace(suite, ops=choose_ops(MIXED, suite.operators, True), cases=MIXED_CASES)
     target = load_target("qemu-m4")
     with contextlib.closing(target.start()) as device:
-        rig = Rig(target, device)
-        cases = [c for c in draw_cases(suite, Selection(("int8",))) if not rig.why_skipped(c)]
+        drawn = draw_cases(suite, Selection(("int8",)))
+        cases = [case for case in drawn if not why_skipped(case, device.engine, ())]
         for case in cases:
             write_case(case, folder / "vectors" / case.id)
-        stream, alone = frames_of(rig, cases, ahead=False)
-        _, ahead = frames_of(rig, cases, ahead=True)
+        stream, alone = frames_of(device, cases, ahead=False)
+        _, ahead = frames_of(device, cases, ahead=True)
         loops = {
             "one frame at a time": partial(waiting_loop, stream, alone),
             "sending ahead": partial(streaming_loop, stream, ahead),
@@ -78,16 +76,18 @@ def rate(folder: Path) -> None:
     taken = {name: statistics.median(each) for name, each in seconds.items()}
     for name in loops:
         print(f"a bare loop, {name}: {len(cases)} cases on qemu-m4 in {taken[name]:.2f} s")
-    for name, goal in ("drawn", 50), ("stored", 70):
+    for name, goal in ("drawn", 60), ("stored", 70):
         shares = " and ".join(f"{taken[loop] / taken[name]:.0%}" for loop in loops)
         print(f"{name}: {taken[name]:.2f} s, {shares} of those rates (goal {goal}%)", end="; ")
         print(f"{statistics.median(cpu[name]):.1f} s of processor time, QEMU's included")
 
 
-def frames_of(rig: Rig, cases: list[Case], ahead: bool) -> tuple[Process, list[bytes]]:
-    with mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write:
-        rig.device.expect(cases if ahead else ())
-        assert all(rig.check(case)[0].verdict == "exact" for case in cases)
+def frames_of(device: Device, cases: list[Case], ahead: bool) -> tuple[Process, list[bytes]]:
+    with (
+        mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write,
+        mock.patch.object(device, "_queues", ahead),
+    ):
+        assert all(outcome.stop is None for outcome in device.run(cases))
     sent = b"".join(call.args[1] for call in write.call_args_list)
     frames = [b"\0%b\0" % frame for frame in sent.split(b"\0") if frame]
     assert len(frames) == len(cases)
@@ -105,34 +105,11 @@ def waiting_loop(stream: Process, frames: list[bytes]) -> None:
 
 def streaming_loop(stream: Process, frames: list[bytes]) -> None:
     """Each of these frames gets two replies: STARTED and its result."""
-    batch, zeros = DEPTH // 2, 0
+    batch, zeros = MOST_AHEAD // 2, 0
     for sent in range(0, len(frames) + batch, batch):
         stream.write(b"".join(frames[sent : sent + batch]))
         while zeros < 4 * min(sent, len(frames)):
             zeros += stream.read(10).count(0)
-
-
-def two_emulators(folder: Path) -> None:
-    heavy = ("run", "-t", "qemu-m4", "--like", heavy_model(folder), "--cases", 200)
-    one = timed(*heavy, "--out", folder / "one").seconds
-    begun = time.monotonic()
-    shards = [start(*heavy, "--shard", f"{i}/2", "--out", folder / f"{i}") for i in (1, 2)]
-    assert [shard.wait() for shard in shards] == [0, 0]
-    two = time.monotonic() - begun
-    print(
-        f"heavy convolutions: {one:.1f} s; as two shards {two:.1f} s: {one / two:.2f}x (goal 1.6)"
-    )
-
-
-def heavy_model(folder: Path) -> Path:
-    """One 3x3 convolution of 32x32x32 to 32 channels: 9 million multiplications."""
-    x, y = (Tensor("int8", (1, 32, 32, 32), Quantisation((s,), (0,))) for s in (0.05, 0.5))
-    values = (np.arange(32 * 9 * 32) % 251 - 125).astype(np.int8).reshape(32, 3, 3, 32)
-    weights = Tensor("int8", values.shape, Quantisation((0.01,), (0,)), values)
-    node = Node("CONV_2D", (x, weights), (y,), {"stride_h": 1, "stride_w": 1})
-    path = folder / "heavy.tflite"
-    path.write_bytes(write_model(Graph((node,), (x,), (y,))))
-    return path
 
 
 def starts(folder: Path) -> None:
@@ -164,7 +141,7 @@ def scale(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (scale, starts, rate, two_emulators, full)}
+    parts = {part.__name__: part for part in (scale, starts, rate, full)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     for name in parser.parse_args().only or parts:

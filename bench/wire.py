@@ -11,6 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from timed import timed, verdicts
 
 from cable import Cable, board_image
+from devices import run_one
 from wired import attach, passes, raw_bytes, runnable
 
 BAUD = 115200
@@ -40,7 +41,7 @@ def main() -> int:
         begun = time.monotonic()
         with attach(cable) as device:
             for case in runnable(device.engine, count):
-                wrong += not passes(device.run(case), case)
+                wrong += not passes(run_one(device, case), case)
                 raw += raw_bytes(case)
         taken = time.monotonic() - begun
     down, up = cable.to_board.count, cable.from_board.count

@@ -109,10 +109,15 @@ class Cable:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stopped = True
-        self._thread.join()
-        self._power_off()
-        self._unplug()
+        self.pull()
+
+    def pull(self) -> None:
+        """The board and its port go for good."""
+        if not self._stopped:
+            self._stopped = True
+            self._thread.join()
+            self._power_off()
+            self._unplug()
 
     def plan(self, letters: str) -> None:
         """What the next invokes do, one letter each: see tests/link/board/main.c."""

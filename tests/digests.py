@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import rig
+from devices import detail, ending, run_one
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.model import Graph, Node, Tensor
 from kernelrig.ops import Draft
@@ -48,22 +49,22 @@ def assert_twenty_cases_give_their_goldens(device):
     )
     assert len(cases) == 20
     for case in cases:
-        outcome = device.run(case)
-        assert (outcome.ending, outcome.damage, outcome.fills_differ) == ("ran", "", False)
+        outcome = run_one(device, case)
+        assert (ending(outcome), outcome.damage, outcome.fills_differ) == ("ran", None, False)
         assert [step[0].data for step in outcome.outputs] == [s[0].tobytes() for s in case.outputs]
 
 
 def assert_crashes(device, value, *words):
-    outcome = device.run(stunt(value))
-    assert outcome.ending == "crash", outcome
+    outcome = run_one(device, stunt(value))
+    assert ending(outcome) == "crash", outcome
     for word in words:
-        assert word in outcome.detail
-    assert device.run(stunt(9)).outputs[0][0].data == b"\x09\0\0\0"
+        assert word in detail(outcome)
+    assert run_one(device, stunt(9)).outputs[0][0].data == b"\x09\0\0\0"
 
 
 def assert_counts_instructions(device):
     loops = (1, 2, 3, 1001, 1, 1001, 250_001)
-    outcomes = [device.run(stunt(n)) for n in loops]
+    outcomes = [run_one(device, stunt(n)) for n in loops]
     assert {outcome.count_unit for outcome in outcomes} == {"instructions"}
     assert [o.count - outcomes[0].count for o in outcomes] == [2 * (n - 1) for n in loops]
     return outcomes[0].count

@@ -42,6 +42,8 @@ def test_a_node_is_checked_on_given_or_seeded_inputs(wrong_on_the_left, out):
     results = json.loads((out / "results.json").read_text())
     assert len({each["id"] for each in results["cases"]}) == 4
     assert (results["run"]["commit"], len(results["findings"])) == ("abc", 1)
+    (report,) = out.glob("failures/*/report.md")
+    assert f" -t {wrong_on_the_left}\n" in report.read_text()
     with pytest.raises(InputError, match="closed"):
         rig.check(pad(0))
 

@@ -92,6 +92,15 @@ def test_a_session_that_compares_nothing_does_not_pass(pytester, run):
     result.stdout.fnmatch_lines(["*compared for SVDF on strict", "*nothing was compared on bare"])
 
 
+def test_a_session_in_which_the_users_kernel_never_ran_does_not_pass(pytester, run):
+    write_yaml(pytester.path / "suite.yaml", ops=["FILL", "MIRROR_PAD"], cases=3)
+    planted(pytester.path, "fill.c", {}, lacks="FILL")
+    result = run("--kernelrig-suite=suite.yaml", "--kernelrig-target=planted.yaml")
+    result.assert_outcomes(passed=3, skipped=3)
+    assert result.ret == 3
+    result.stdout.fnmatch_lines(["*nothing was compared for FILL on planted"])
+
+
 def test_a_dead_target_is_an_error_and_a_bad_suite_is_named(pytester, run):
     write_yaml(pytester.path / "test_a.kernelrig.yaml", ops="FILL", cases=2)
     write_yaml(pytester.path / "test_b.kernelrig.yaml", ops="FIL")

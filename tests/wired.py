@@ -10,15 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from cable import Cable, board_image
+from devices import ending
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Selection, draw_cases, draw_without_end
+from kernelrig.cases.select import draw_cases, endless_recipes
 from kernelrig.cases.suite import load_suite
 from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
-from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.model import Graph, Node, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
+from kernelrig.outcome import Engine, Outcome
 from kernelrig.targets.kinds.port import Target
 from kernelrig.targets.target import Device
 
@@ -45,7 +46,7 @@ def runnable(engine: Engine, total: int) -> Iterator[Case]:
     """The first `total` cases that the engine would not skip, taking its operators in turn."""
     suite = load_suite("smoke")
     ops = tuple(op for op in suite.ops if op.name in (engine.kernels or ()))
-    cases = draw_without_end(replace(suite, ops=ops), Selection())
+    cases = (each.make(suite.operators) for each in endless_recipes(replace(suite, ops=ops)))
     return islice((case for case in cases if not why_skipped(case, engine, ())), total)
 
 
@@ -72,7 +73,7 @@ def is_right(outcome: Outcome, case: Case) -> bool:
     got = [[output.data for output in step] for step in outcome.outputs]
     wanted = [[array.tobytes() for array in step] for step in case.outputs]
     clean = not outcome.damage and not outcome.fills_differ
-    return outcome.ending == "ran" and got == wanted and clean
+    return ending(outcome) == "ran" and got == wanted and clean
 
 
 def essence(outcome: Outcome) -> Outcome:

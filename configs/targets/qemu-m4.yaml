@@ -1,4 +1,4 @@
-description: Cortex-M4 in QEMU, over semihosting
+description: Cortex-M4 in QEMU
 kind: qemu
 machine: mps2-an386
 board: mps2

@@ -69,6 +69,7 @@ void kr_start(void (*reset)(void)) {
   console_out = open_console(MODE_WRITE);
   port.read = console_read;
   port.write = console_write;
+  port.announces_start = 1;
 #endif
 
   for (size_t i = 0; i < span(kr_init_start, kr_init_end) / sizeof *kr_init_start; i++) {

@@ -40,7 +40,7 @@ typedef enum {
 typedef enum {
   KR_LOADED,
   KR_REFUSED,
-  KR_NO_MEMORY  // only when the arena really ran out: the case is skipped, not failed
+  KR_NO_MEMORY  // only when the arena really ran out
 } kr_load_status;
 
 typedef struct {
@@ -89,6 +89,9 @@ typedef enum {
 // Paints and watches the KR_GUARD_BYTES before `data` and after its last byte, which the engine
 // has left free. Call it during a guarded load, once the engine itself will not write there.
 void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes);
+// Optional, before a load returns KR_NO_MEMORY: gives the size of the allocation that failed. By it
+// the host tells a greedy kernel from a case that is too large, even on a small board.
+void kr_out_of_memory(size_t bytes);
 // Adds text to the case's log.
 void kr_log(const char *text);
 

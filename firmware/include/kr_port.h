@@ -32,6 +32,8 @@ typedef struct {
   // Optional: bytes that identify this image.
   const uint8_t *build_id;
   size_t build_id_size;
+  // Optional: if not 0, the runner tells the host unasked each time that it starts.
+  uint8_t announces_start;
 } kr_port;
 
 // Answers the host until `read` returns 0. `port` must outlive the call.

@@ -41,6 +41,10 @@ static void report_number(size_t value) {
   report_bytes(bytes, (size_t)(cursor.at - bytes));
 }
 
+void kr_out_of_memory(size_t bytes) {
+  run.summary->arena_used = bytes < UINT32_MAX ? (uint32_t)bytes : UINT32_MAX;
+}
+
 static bool clean(void) { return run.summary->finding.kind == KR_FOUND_NOTHING; }
 
 static void find(kr_finding_kind kind, size_t index, size_t offset) {

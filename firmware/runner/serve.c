@@ -237,6 +237,7 @@ void kr_serve(const kr_port *port) {
   s.frame_size = KR_FRAME_HEAD(s.payload_size) + s.payload_size + KR_FRAME_TAIL;
   s.cases = (uint8_t *)kr_align16((uintptr_t)(s.frame + s.frame_size));
   s.cases_size = (port->memory_size - (size_t)(s.cases - port->memory)) & ~(size_t)15;
+  if (port->announces_start) reject(NO_SESSION);
   answer_requests();
 }
 

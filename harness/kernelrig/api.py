@@ -13,9 +13,9 @@ import numpy as np
 import numpy.typing as npt
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
-from kernelrig.cases.suite import load_suite
-from kernelrig.diagnose.findings import Diagnosis
+from kernelrig.cases.recipes import AtHand
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.suite import load_suite, merged
 from kernelrig.diagnose.model.check import ModelCheck, with_time_for
 from kernelrig.diagnose.model.inputs import as_inputs
 from kernelrig.diagnose.model.load import Model, load_model
@@ -26,12 +26,11 @@ from kernelrig.judge.known import load_known
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.write import write_model
 from kernelrig.results.record import Result, RunRecord
-from kernelrig.results.recorder import Recorder
 from kernelrig.results.text import one_line, printable
-from kernelrig.run import Rig as Started
-from kernelrig.run import run_cases, target_record
+from kernelrig.run import Plan, Run
 from kernelrig.targets.load import load_target
 from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.crew import Crew
 
 __all__ = [
     "Case",
@@ -71,29 +70,26 @@ class Rig:
         """`suites` are those whose plugins define operators. `out` becomes a run folder, in
         which `commit` and `shard` (this is the first number of so many) are recorded.
         """
-        loaded = [load_suite(os.fspath(each)) for each in suites] or [load_suite("smoke")]
-        self._operators = {name: op for each in loaded for name, op in each.operators.items()}
-        ops = tuple({op.name: op for each in loaded for op in each.ops}.values())
+        suite = merged([load_suite(os.fspath(each)) for each in suites] or [load_suite("smoke")])
         names = [known] if isinstance(known, str | os.PathLike) else known
-        whole = replace(loaded[0], ops=ops, operators=self._operators)
-        self._known = load_known([os.fspath(name) for name in names], whole)
-        self._typed = os.fspath(target)
-        self._target = load_target(self._typed).spelt(self._operators)
+        excuses = load_known([os.fspath(name) for name in names], suite)
+        self._operators = suite.operators
+        self._target = load_target(os.fspath(target)).spelt(suite.operators)
         self.name = self._target.name
         record = RunRecord("api", {"shard": "/".join(map(str, shard)), "strict": strict}, commit)
-        self._recorder = Recorder(record, Path(out) if out else None, self._known, strict)
-        for text in self._recorder.run.warnings:
+        targets, folder = {os.fspath(target): self._target}, Path(out) if out else None
+        plan = Plan(record, targets, suite, excuses, strict, folder, shrink_seconds=_SHRINK_SECONDS)
+        self._run = Run(plan)
+        for text in self._run.recorder.run.warnings:
             warnings.warn(text, stacklevel=2)
-        self._recorder.describe(target_record(self._target))
-        self._running: Started | None = None
-        self._broken: RigError | None = None
+        self._held = contextlib.ExitStack()
+        self._crew = self._held.enter_context(self._run.crew(self._target))
         self._names: Counter[str] = Counter()
         self._closed = False
 
     def start(self) -> None:
         """Builds and starts the target now, and not at the first check."""
-        with self._started(self._target):
-            pass
+        self._started(self._target)
 
     def run(
         self, subject: Node | Case | Name, *inputs: npt.ArrayLike, seed: int = 0
@@ -117,9 +113,8 @@ class Rig:
             if trace.gaps:
                 raise InputError(trace.gaps[0])
             return self._case(replace(layer_case(trace, 0), id=model.name), target)
-        with self._started(target) as rig:
-            check = ModelCheck(rig, trace, self._recorder)
-            check.run(lambda _: None)
+        check = ModelCheck(self._started(target), trace, self._run.recorder, self._run.plan.strict)
+        check.run(lambda _: None)
         assert check.whole
         return [*(check.layers[index] for index in sorted(check.layers)), check.whole]
 
@@ -141,14 +136,11 @@ class Rig:
             return
         self._closed = True
         try:
-            if self._recorder.folder:
-                diagnosis = Diagnosis(self._recorder, self._operators, self._known, _SHRINK_SECONDS)
-                if self._running and not interrupted:
-                    diagnosis.shrink(self._running)
-                diagnosis.conclude(self.name, self._typed)
+            with self._held:
+                if self._crew.started and not self._crew.error and not interrupted:
+                    self._run.shrink(self._crew)
         finally:
-            self._stop()
-            self._recorder.finish(complete=not interrupted)
+            self._run.finish(complete=not interrupted)
 
     def __enter__(self) -> Self:
         return self
@@ -164,34 +156,17 @@ class Rig:
         return replace(model, path=model.path.with_name(f"{model.name[:70]}-{number}.tflite"))
 
     def _case(self, case: Case, target: BaseTarget | None = None) -> list[Result]:
-        with self._started(target or self._target) as rig:
-            return [result for _, result in run_cases(rig, [case], self._recorder)]
+        return self._run.record(self._started(target or self._target), [AtHand(case)])
 
-    @contextlib.contextmanager
-    def _started(self, target: BaseTarget) -> Iterator[Started]:
+    def _started(self, target: BaseTarget) -> Crew:
         """After a failure of the rig, every later check fails at once with the same error."""
         if self._closed:
             raise InputError(f"the rig for {self.name} is closed")
-        if self._broken:
-            raise RigError(str(self._broken))
-        try:
-            if not self._running or self._running.target.timeout < target.timeout:
-                self._stop()
-                self._running = Started(target, target.start())
-                record = target_record(target, self._running.device)
-                notes = self._recorder.targets[self.name].notes
-                self._recorder.describe(replace(record, notes=notes))
-            yield self._running
-        except RigError as error:
-            self._broken = error
-            self._recorder.complain(self.name, [str(error)])
-            self._stop()
-            raise
-
-    def _stop(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running.device.close()
+        if not self._crew.error and self._crew.target.timeout < target.timeout:
+            self._held.close()
+            self._crew = self._held.enter_context(self._run.crew(target))
+        self._run.record(self._crew, ())
+        return self._crew
 
 
 def _of_node(node: Node) -> Model:

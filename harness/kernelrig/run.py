@@ -1,157 +1,221 @@
-"""The loop that joins cases, targets, the judge and results."""
+"""A run's life, from its plan to its results. Every front goes through it."""
 
 import contextlib
+import itertools
+import os
 import time
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from kernelrig.cases.case import Case
-from kernelrig.cases.maker import PROMPT
-from kernelrig.errors import InputError, RigError
-from kernelrig.judge.decide import judge
-from kernelrig.judge.skip import why_skipped
-from kernelrig.judge.verdict import Judgement
-from kernelrig.link.outcome import Outcome
-from kernelrig.results.record import Result, TargetRecord
+from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.select import WHOLE, Shard
+from kernelrig.cases.suite import Suite
+from kernelrig.diagnose.findings import Diagnosis
+from kernelrig.errors import RigError
+from kernelrig.judge.known import KnownFailure
+from kernelrig.results.answer import Answer
+from kernelrig.results.record import Result, RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
-from kernelrig.results.tally import Tally
-from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.results.resume import input_digests
+from kernelrig.results.uncompared import uncompared
+from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.crew import Crew, replies
+from kernelrig.workers.worker import Briefing, Started
 
-_MOST_AHEAD = 512
-"""Cases that may wait, skipped ones too: most of a suite may be those, in long stretches."""
+_CASES_FOR_A_WORKER = 250
 
 
 @dataclass(frozen=True)
-class Rig:
-    """A started target."""
+class Plan:
+    record: RunRecord
+    targets: Mapping[str, BaseTarget]
+    """By the name or path that the user gave."""
+    suite: Suite
+    known: Sequence[KnownFailure] = ()
+    strict: bool = False
+    out: Path | None = None
+    history: Path | None = None
+    resume: bool = False
+    shrink_seconds: float | None = None
+    """For each target. With None, the run makes no findings."""
+    jobs: int | None = 1
+    """Devices for each target. With 1 they run in this process, and None leaves it to the run."""
 
-    target: BaseTarget
-    device: Device
-
-    def why_skipped(self, case: Case) -> str:
-        return why_skipped(case, self.device.engine, self.target.lacks)
-
-    def check(
-        self, case: Case, meanwhile: Callable[[], object] | None = None
-    ) -> tuple[Judgement, Outcome | None]:
-        """There is no outcome if the case was ruled out unsent. Raises RigError."""
-        if reason := self.why_skipped(case):
-            return Judgement("skipped", reason), None
-        outcome = self.device.run(case, meanwhile)
-        return judge(case, outcome, self.target.arithmetic), outcome
-
-    def lacks(self, op: str) -> bool:
-        kernels = self.device.engine.kernels
-        declared = any(lack.op == op and lack.is_whole for lack in self.target.lacks)
-        return declared or (kernels is not None and op not in kernels)
+    def replay_options(self, target: str, op: str) -> list[str]:
+        """What `kernelrig replay` needs to judge a case of this run as the run did."""
+        typed = next(name for name, each in self.targets.items() if each.name == target)
+        suites = self.suite.plugin_suites
+        suite = suites.get(op) or next(iter(suites.values()), None)
+        return ["-t", typed, *(["--suite", suite] if suite else []), *["--strict"] * self.strict]
 
 
-def target_record(target: BaseTarget, device: Device | None = None) -> TargetRecord:
-    record = TargetRecord(target.name, target.kind, target.labels, tuple(target.arithmetic))
-    if device is None:
-        return record
-    engine, kernels = device.engine, device.engine.kernels or {}
-    return replace(
-        record,
-        engine=engine.name,
-        version=engine.version or None,
-        build_id=engine.build_id or None,
-        stock=tuple(op for op in kernels if kernels[op].stock),
-        own=tuple(op for op in kernels if not kernels[op].stock),
-        provenance=dict(device.provenance),
+@dataclass(frozen=True)
+class Workload:
+    """The cases that each target is to run."""
+
+    recipes: Callable[[], Iterable[Recipe]]
+    count: int | None = None
+    """At most, over all shards. None if that is not known: then the run is taken to be long."""
+    seconds: float | None = None
+    named_ops: Collection[str] = ()
+    """Something must be compared for each."""
+    shard: Shard = WHOLE
+    is_heavy: bool = False
+    """Even a few of its cases take long."""
+
+    @property
+    def share(self) -> int | None:
+        """This shard's part of `count`."""
+        return self.count and len(range(self.shard.number - 1, self.count, self.shard.among))
+
+
+class Run:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        targets, operators = list(plan.targets.values()), plan.suite.operators
+        record = replace(plan.record, inputs=input_digests(plan.suite, plan.known, targets))
+        self.recorder = Recorder(record, operators, plan.out, plan.known, plan.resume, plan.history)
+        has_findings = plan.out is not None and plan.shrink_seconds is not None
+        self._diagnosis = Diagnosis(self.recorder, operators) if has_findings else None
+
+    def run_everywhere(self, work: Workload, advance: Callable[[str, str | None], None]) -> None:
+        """Tells `advance` of each target as it starts, and then of each case's operator."""
+        waves = self._waves()
+        for wave in waves:
+            with contextlib.ExitStack() as held:
+                crews = [held.enter_context(self.crew(each, work, len(wave))) for each in wave]
+                for crew in crews:
+                    advance(crew.target.name, None)
+                    crew.assign(_in_time(work.recipes(), work.seconds))
+                for crew, answer in replies(crews):
+                    op = self.recorder.add(answer).op if isinstance(answer, Answer) else ""
+                    advance(crew.target.name, op)
+                sound = [crew for crew in crews if not crew.error]
+                for target in (crew.target for crew in sound):
+                    record, tally = (
+                        self.recorder.targets[target.name],
+                        self.recorder.tallies[target.name],
+                    )
+                    left_out = uncompared(
+                        target, record, tally, work.named_ops, work.shard != WHOLE
+                    )
+                    self.recorder.complain(target.name, list(left_out))
+                # Ctrl-C while shrinking loses no result, unless targets are still to run.
+                if not all(map(self.shrink, sound)) and wave is not waves[-1]:
+                    raise KeyboardInterrupt
+
+    def _waves(self) -> list[list[BaseTarget]]:
+        """Targets that can run side by side. In order, since a later one may need a board next."""
+        waves: list[list[BaseTarget]] = []
+        for target in self.plan.targets.values():
+            if not waves or self.plan.jobs == 1 or any(map(target.shares_hardware_with, waves[-1])):
+                waves.append([])
+            waves[-1].append(target)
+        return waves
+
+    @contextlib.contextmanager
+    def crew(
+        self, target: BaseTarget, work: Workload | None = None, beside: int = 1
+    ) -> Iterator[Crew]:
+        """The target's workers. A failure of the rig ends the block, and is recorded.
+
+        `beside` counts the targets that run at once, this one included.
+        """
+        recorder, name, plan = self.recorder, target.name, self.plan
+        if name not in recorder.targets or recorder.run.resumed:
+            recorder.describe(TargetRecord(name, target.kind, target.labels, (*target.arithmetic,)))
+        size = _size(target, plan.jobs, work, beside)
+        error = None
+        try:
+            if size > 1:
+                target.prepare()
+        except RigError as failure:
+            error = failure
+        briefing = Briefing(
+            plan.suite.operators, plan.suite.plugins, plan.strict, recorder.finished[name]
+        )
+        devices = target.boards() or [target] * size
+        crew = Crew(devices, size, size == beside == 1, briefing, lambda s: self._started(name, s))
+        crew.error = error
+        try:
+            yield crew
+        except RigError as failure:
+            crew.error = failure
+        finally:
+            crew.close()
+            self._report_on(crew)
+
+    def _started(self, name: str, started: Started) -> None:
+        engine, kernels = started.engine, started.engine.kernels or {}
+        record = replace(
+            self.recorder.targets[name],
+            engine=engine.name,
+            version=engine.version or None,
+            build_id=engine.build_id or None,
+            stock=tuple(op for op in kernels if kernels[op].stock),
+            own=tuple(op for op in kernels if not kernels[op].stock),
+            provenance=dict(started.provenance),
+        )
+        self.recorder.describe(record)
+
+    def _report_on(self, crew: Crew) -> None:
+        name = crew.target.name
+        if crew.error:
+            others = (f"{board}: {cause}" for board, cause in crew.losses if board)
+            self.recorder.complain(name, [*others, str(crew.error)])
+            return
+        for board, cause in crew.losses:
+            self.recorder.note(
+                name, f"{board or 'A device'} was lost, and the others ran its cases: {cause}"
+            )
+        if len(boards := [each for each in crew.members if each.name]) > 1 and any(
+            b.failed for b in boards
+        ):
+            counts = ", ".join(f"{each.failed} on {each.name}" for each in boards)
+            self.recorder.note(name, f"Cases that did not pass, by board: {counts}.")
+
+    def record(self, crew: Crew, recipes: Iterable[Recipe]) -> list[Result]:
+        """Runs the cases on one target, and adds their results to the run. Raises RigError."""
+        crew.assign(recipes)
+        answers = (answer for _, answer in replies([crew]) if isinstance(answer, Answer))
+        results = list(map(self.recorder.add, answers))
+        if crew.error:
+            raise crew.error
+        return results
+
+    def shrink(self, crew: Crew) -> bool:
+        """After the target's last case. False if it was interrupted."""
+        seconds = self.plan.shrink_seconds
+        return self._diagnosis.shrink(crew, seconds) if self._diagnosis and seconds else True
+
+    def finish(self, complete: bool) -> None:
+        """Makes the findings and writes the results, however far the run got."""
+        try:
+            with contextlib.suppress(KeyboardInterrupt):
+                for name in self.recorder.targets if self._diagnosis else ():
+                    assert self._diagnosis
+                    self._diagnosis.conclude(name, self.plan.replay_options)
+        finally:
+            self.recorder.finish(complete)
+
+
+def _size(target: BaseTarget, jobs: int | None, work: Workload | None, beside: int) -> int:
+    """How many of the target's devices work at once."""
+    if boards := len(target.boards()):
+        return min(boards, jobs or boards)
+    if jobs or not work or target.hardware:
+        return jobs or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    worthwhile = (
+        cores
+        if work.share is None
+        else work.share // (10 if work.is_heavy else _CASES_FOR_A_WORKER)
     )
+    return max(1, min((cores or 1) // beside, worthwhile or 1))
 
 
-def with_rig(target: BaseTarget, recorder: Recorder, work: Callable[[Rig], Iterable[str]]) -> None:
-    """Starts the target for `work`, which returns its complaints.
-
-    A failure of the rig ends the work and is recorded, so that other targets still run.
-    """
-    recorder.describe(target_record(target))
-    try:
-        with contextlib.closing(target.start()) as device:
-            recorder.describe(target_record(target, device))
-            recorder.complain(target.name, list(work(Rig(target, device))))
-    except RigError as error:
-        recorder.complain(target.name, [str(error)])
-
-
-class _Supply:
-    """The cases, of which the next few are made while the device works on earlier ones."""
-
-    def __init__(self, rig: Rig, cases: Iterable[Case]) -> None:
-        self._rig = rig
-        self._cases = iter(cases)
-        self._ready: deque[tuple[Case, bool]] = deque()
-        self._runnable = 0
-        self._error: Exception | None = None
-
-    def __iter__(self) -> Iterator[Case]:
-        # In batches, because it takes longer to wake an emulator than to run a small case on it.
-        batch = self._rig.device.depth // 2
-        while True:
-            if self._runnable < batch or not self._ready:
-                self.make(batch or 1)
-            if not self._ready:
-                break
-            case, runs = self._ready.popleft()
-            self._runnable -= runs
-            yield case
-        if self._error:
-            raise self._error
-
-    def make(self, count: int = 1) -> None:
-        """Until so many more can run. An error waits until the cases before it have verdicts."""
-        made: list[Case] = []
-        due = time.monotonic() + PROMPT
-        try:
-            while len(made) < count and len(self._ready) < _MOST_AHEAD and not self._error:
-                if not (case := next(self._cases, None)):
-                    break
-                if runs := not self._rig.why_skipped(case):
-                    _ = case.digest
-                    made.append(case)
-                self._ready.append((case, runs))
-                if time.monotonic() > due:
-                    break
-        except Exception as error:
-            self._error = error
-        self._runnable += len(made)
-        self._rig.device.expect(made)
-        # The judge will meet the same error, if a verdict needs that golden.
-        with contextlib.suppress(InputError):
-            for case in made:
-                case.expected(self._rig.target.arithmetic)
-
-
-def run_cases(rig: Rig, cases: Iterable[Case], recorder: Recorder) -> Iterator[tuple[Case, Result]]:
-    name = rig.target.name
-    supply = _Supply(rig, (case for case in cases if not recorder.has(name, case)))
-    for case in supply:
-        try:
-            judgement, outcome = rig.check(case, supply.make)
-        except RigError as error:
-            recorder.add(name, case, Judgement("error", str(error)))
-            raise
-        yield case, recorder.add(name, case, judgement, outcome)
-
-
-def uncompared(rig: Rig, tally: Tally, demanded: Collection[str]) -> Iterator[str]:
-    """Complaints, so that no run passes by leaving out what it was meant to test.
-
-    A required operator that the run has no case of must at least be on the target.
-    """
-    compared = tally.compared_ops
-    for op in dict.fromkeys((*demanded, *rig.target.require)):
-        if op in compared:
-            continue
-        if op in tally.skips:
-            yield f"nothing was compared for {op}: {tally.skips[op]}"
-        elif rig.lacks(op) and op in rig.target.require:
-            yield f"nothing was compared for {op}: it is required, and the target lacks it"
-        elif op in demanded:
-            yield f"nothing was compared for {op}: the run has no case of it"
-    if not compared and not demanded:
-        why = next(iter(tally.skips.values()), "the run has no case")
-        yield f"nothing was compared: {why}"
+def _in_time(recipes: Iterable[Recipe], seconds: float | None) -> Iterator[Recipe]:
+    """The time runs from when the first one is asked for, which is once a device has started."""
+    deadline = time.monotonic() + (seconds or 0)
+    yield from itertools.takewhile(lambda _: not seconds or time.monotonic() < deadline, recipes)

@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.draw import Selection, draw_case, draw_cases
+from kernelrig.cases.draw import draw_case
 from kernelrig.cases.pair_coverage import pair_coverage
+from kernelrig.cases.select import Selection, draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.ops import Operator, Sketch
 from kernelrig.ops.sketch import like

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.draw import Selection, draw_cases
+from kernelrig.cases.select import Selection, draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from rig import ROOT, kernelrig

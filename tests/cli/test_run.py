@@ -1,5 +1,6 @@
 """What `run` prints, writes and exits with."""
 
+import itertools
 import os
 import signal
 import time
@@ -24,6 +25,8 @@ def test_with_no_options_smoke_runs_on_sim_m4(tmp_path, monkeypatch):
     assert all(case.keys() >= {"id", "target", "op", "dtype", "params"} for case in done.cases)
     (suite,) = junitparser.JUnitXml.fromfile(str(done.out / "junit.xml"))
     assert sum(case.is_passed for case in suite) == done.verdicts["exact"] > 90
+    assert all(case.time > 0 for case in suite if case.is_passed)
+    assert suite.time == pytest.approx(sum(case.time for case in suite), abs=0.1)
 
 
 @pytest.mark.parametrize("target", ["qemu-m4", "qemu-m4-uart", "native"])
@@ -73,12 +76,13 @@ def test_lacks_rules_out_one_type_of_one_operator(tmp_path, out):
 
 
 def test_a_failure_of_the_rig_is_an_error_and_other_targets_finish(out, monkeypatch):
-    real = RunnerDevice.run
+    real, counter = RunnerDevice.run, itertools.count()
 
-    def run(device, case, meanwhile):
-        if "emulator" in device.provenance and case.id.endswith("2"):
-            raise RigError("the cable fell out")
-        return real(device, case, meanwhile)
+    def run(device, cases):
+        for outcome in real(device, cases):
+            if "emulator" in device.provenance and next(counter) == 2:
+                raise RigError("the cable fell out")
+            yield outcome
 
     monkeypatch.setattr(RunnerDevice, "run", run)
     done = kernelrig("run", "-t", "sim-m4", "-t", "native", "--op", "FILL", "--cases", 4, out=out)

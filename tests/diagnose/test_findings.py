@@ -3,16 +3,19 @@ import json
 import re
 import shlex
 import textwrap
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from kernelrig.cases.draw import draw_case
+from kernelrig.cases.recipes import Drawn
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.shrink_values import shrink_values
 from kernelrig.errors import RigError
 from kernelrig.ops.registry import load_operators
-from kernelrig.run import Rig
+from kernelrig.targets.host_device import HostDevice
+from kernelrig.targets.runner_device import RunnerDevice
 from rig import kernelrig, planted, write_yaml
 from shape_faults import FAULTS, problems, spoil_conv
 
@@ -32,17 +35,21 @@ def upstream(tmp_path_factory):
 @pytest.fixture
 def checks(monkeypatch):
     """Counts the cases that are run, and raises what `raising` has under a case's number."""
-    check, counter = Rig.check, itertools.count(1)
+    counter, seen = itertools.count(1), SimpleNamespace(runs=0, raising={})
 
-    def counted(*arguments):
-        counted.runs = next(counter)
-        if counted.runs in counted.raising:
-            raise counted.raising[counted.runs]
-        return check(*arguments)
+    def counting(run):
+        def counted(device, cases):
+            for outcome in run(device, cases):
+                seen.runs = next(counter)
+                if seen.runs in seen.raising:
+                    raise seen.raising[seen.runs]
+                yield outcome
 
-    counted.raising = {}
-    monkeypatch.setattr(Rig, "check", counted)
-    return counted
+        return counted
+
+    for device in HostDevice, RunnerDevice:
+        monkeypatch.setattr(device, "run", counting(device.run))
+    return seen
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.condition)
@@ -141,7 +148,7 @@ def test_trouble_while_shrinking_changes_no_result(trouble, upstream, out, check
 
 def test_an_interrupt_while_shrinking_starts_no_other_target(out, checks):
     checks.raising[61] = KeyboardInterrupt()
-    done = kernelrig(*UPSTREAM, "-t", "native", *PATIENT, out=out)
+    done = kernelrig(*UPSTREAM, "-t", "native", "-j", 1, *PATIENT, out=out)
     assert (done.status, checks.runs) == (130, 61)
 
 
@@ -190,12 +197,13 @@ def test_only_the_values_that_matter_are_kept(tmp_path, out):
 
 def test_a_divisor_never_becomes_zero():
     class AlwaysFails:
-        def fails(self, case):
+        def fails(self, case, recipe):
+            assert recipe.make(case.operators).digest == case.digest
             self.last = case
             return True
 
     case, _ = draw_case(load_operators(), "DIV", (0, 0), given={"dtype": "int8"})
-    shrink_values(case, trials := AlwaysFails())
+    shrink_values(case, Drawn("DIV", (0, 0), True, case.params), trials := AlwaysFails())
     graph = trials.last.graph
     values = dict(zip(graph.inputs, trials.last.draft.inputs[0], strict=True))
     dividend, divisor = (values.get(t, t.data) != t.zero_point for t in graph.nodes[0].inputs)

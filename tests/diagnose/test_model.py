@@ -6,7 +6,7 @@ import pytest
 
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.read import read_model
-from kernelrig.run import Rig
+from kernelrig.targets.runner_device import RunnerDevice
 from rig import SHARED_MODELS, kernelrig, needs_models, planted, write_yaml
 from shape_faults import spoil_conv
 from small_models import conv_net, image, named, save
@@ -136,18 +136,20 @@ def test_a_float_model_whose_layers_are_close_is_close(tmp_path, out):
 
 def test_close_layers_do_not_excuse_a_wrong_whole(tmp_path, out, monkeypatch):
     net, target = save(tmp_path / "float.tflite", conv_net("float32")), faulty(tmp_path, REVERSED)
-    check = Rig.check
+    run = RunnerDevice.run
 
-    def with_one_more_in_layer_3(rig, case):
+    def with_one_more_in_layer_3(case):
         if len(case.graph.nodes) == 4:
             x, weights, bias = case.graph.nodes[3].inputs
             graph = with_layer(
                 case.graph, 3, inputs=(x, weights, replace(bias, data=bias.data + 1e-6))
             )
             case = replace(case, stored_model=save(tmp_path / "other.tflite", graph).read_bytes())
-        return check(rig, case)
+        return case
 
-    monkeypatch.setattr(Rig, "check", with_one_more_in_layer_3)
+    monkeypatch.setattr(
+        RunnerDevice, "run", lambda device, cases: run(device, map(with_one_more_in_layer_3, cases))
+    )
     done = kernelrig("model", net, "-t", target, out=out)
     assert (done.status, done.verdicts) == (1, {"close": 4, "mismatch": 1})
     assert "It first goes wrong at layer 3 " in notes(done)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.draw import draw_cases
+from devices import Checker
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
-from kernelrig.run import Rig
 from kernelrig.targets.load import load_target
 from rig import SANITIZED, kernelrig, planted, write_yaml
 
@@ -56,7 +56,7 @@ def test_impossible_geometry_is_refused(sanitized):
             (node,) = case.graph.nodes
             for edit in edits + own:
                 graph = replace(case.graph, nodes=(replace(node, options=node.options | edit),))
-                judgement, _ = Rig(target, device).check(
+                judgement, _ = Checker(target, device).check(
                     replace(case, draft=replace(case.draft, graph=graph))
                 )
                 assert judgement.verdict == "refused", edit

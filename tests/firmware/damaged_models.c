@@ -11,6 +11,8 @@
 
 void kr_log(const char *text) { (void)text; }
 
+void kr_out_of_memory(size_t bytes) { (void)bytes; }
+
 void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
   (void)role, (void)index, (void)data, (void)bytes;
 }

@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import choose_ops, load_suite
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.builtin_engine import builtin_parts

@@ -3,10 +3,11 @@ import pytest
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.decide import judge
-from kernelrig.link.outcome import Outcome, Output
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
+from kernelrig.outcome import Outcome, Output
+from kernelrig.results.explanation import explain
 
 SHAPE = (3, 4, 5, 7)
 GOLDEN = np.random.default_rng(0).integers(0, 97, SHAPE).astype(np.int8)
@@ -21,9 +22,9 @@ def explained(golden, *actual, resets=()):
     draft, goldens = Draft(graph, ((),) * len(actual), resets), ((golden,),) * len(actual)
     case = Case("x", "X", dtype, {}, draft, {}, golden="given", stored_outputs=goldens)
     outputs = tuple((Output(dtype, golden.shape, each.tobytes()),) for each in actual)
-    judgement = judge(case, Outcome("ran", outputs=outputs), Arithmetic())
+    judgement = judge(case, Outcome(outputs=outputs), Arithmetic())
     assert judgement.verdict == "mismatch"
-    return "".join(judgement.explanation.split("; ")[2:3])
+    return "".join(explain(judgement).split("; ")[2:3])
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from cable import board_image
+from kernelrig.link import clock
 from kernelrig.link.channel import Channel, Kind
 from kernelrig.link.frames import (
     MAX_LOG,
@@ -197,8 +198,8 @@ def test_the_runner_answers_every_bad_request_and_then_works(tmp_path):
             channel.send(kind, count % 256, body)
             reply = b""
             while reply[1:2] != bytes([count % 256]) or reply[0] == Kind.STARTED:
-                reply = channel.receive(time.monotonic() + 30)
+                reply = channel.receive(clock.now() + 30)
                 assert reply is not None
             kinds.add(reply[:3:2] if reply[0] == Kind.REJECTED else reply[:1])
         assert kinds >= {b"\x81", b"\x82", b"\x83", b"\x84", b"\x92\x02", b"\x92\x03", b"\x92\x04"}
-        assert is_right(Job(case).run(Session(channel, 30), 30, lambda: None), case)
+        assert is_right(Job(case).run(Session(channel, 30), 30), case)

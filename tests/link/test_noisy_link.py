@@ -1,6 +1,7 @@
 import pytest
 
 from cable import Cable, Noise
+from devices import run_one
 from wired import OPERATORS, attach, copying, drawn, essence, is_right, raw_bytes, small_board
 
 
@@ -14,14 +15,14 @@ def test_noise_changes_no_outcome_and_runs_nothing_twice(cable):
     cases = drawn(OPERATORS, 125)
     assert sum(len(case.draft.inputs) > 1 for case in cases) > 50
     with attach(cable) as device:
-        clean = [device.run(case) for case in cases]
+        clean = [run_one(device, case) for case in cases]
     assert all(map(is_right, clean, cases))
     invokes = cable.invokes
     assert invokes == 2 * sum(len(case.draft.inputs) for case in cases)
 
     down, up = cable.to_board.filter, cable.from_board.filter = Noise(1), Noise(2)
     with attach(cable) as device:
-        noisy = [device.run(case) for case in cases]
+        noisy = [run_one(device, case) for case in cases]
     assert list(map(essence, noisy)) == list(map(essence, clean))
     assert cable.invokes == 2 * invokes
     assert min(down.faults, up.faults) > 15
@@ -36,7 +37,7 @@ def test_a_tensor_far_longer_than_the_gap_between_faults_gets_through(cable, rar
             Noise(3, rarity),
             Noise(4, rarity),
         )
-        assert is_right(device.run(case), case)
+        assert is_right(run_one(device, case), case)
     assert min(down.faults, up.faults) > 3
     assert cable.invokes == 2
 
@@ -45,7 +46,7 @@ def test_every_frame_sent_twice_runs_once(cable):
     cases = [*drawn(("SignalOverlapAdd",), 10), copying(2000)]
     cable.to_board.filter = cable.from_board.filter = lambda data: data + data
     with attach(cable) as device:
-        assert all(is_right(device.run(case), case) for case in cases)
+        assert all(is_right(run_one(device, case), case) for case in cases)
     assert cable.invokes == 2 * sum(len(case.draft.inputs) for case in cases)
 
 
@@ -66,21 +67,21 @@ def test_a_lost_request_start_notice_or_result_runs_once(cable, wire, count):
     case = copying(20)
     with attach(cable) as device:
         getattr(cable, wire).filter = lose(count)
-        assert is_right(device.run(case), case)
+        assert is_right(run_one(device, case), case)
     assert cable.invokes == 2
 
 
 def test_banner_and_printf_are_the_log(cable):
     case = copying()
     with attach(cable) as device:
-        device.run(case)
+        run_one(device, case)
         cable.plan("P")
-        printed = device.run(case)
-        assert device.run(case).log == ""
+        printed = run_one(device, case)
+        assert run_one(device, case).log == ""
         cable.plan("PWP")
-        assert device.run(case).log == "printf says héllo\n"
+        assert run_one(device, case).log == "printf says héllo\n"
         cable.plan("R")
-        restarted = device.run(case)
+        restarted = run_one(device, case)
     assert is_right(printed, case)
     assert printed.log == "printf says héllo\n"
     assert "Test board, booting\n" in restarted.log
@@ -89,14 +90,14 @@ def test_banner_and_printf_are_the_log(cable):
 def test_a_link_far_slower_than_its_baud_rate_works(tmp_path):
     case = copying(300)
     with Cable(small_board(), tmp_path, baud=19200) as cable, attach(cable) as device:
-        assert is_right(device.run(case), case)
+        assert is_right(run_one(device, case), case)
     assert cable.invokes == 2
 
 
 def test_small_cases_cost_the_wire_little_more_than_their_own_bytes(cable):
     cases = drawn(OPERATORS, 10)
     with attach(cable) as device:
-        assert all(is_right(device.run(case), case) for case in cases)
+        assert all(is_right(run_one(device, case), case) for case in cases)
     # At 115200 baud, 2 ms each way is as long as 46 bytes.
     cost = cable.to_board.count + cable.from_board.count + 46 * cable.turns
     assert cost <= 1.15 * sum(map(raw_bytes, cases))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from devices import run_one
 from kernelrig.cases.case import Case
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops import Draft, Graph, Node, Tensor
@@ -23,7 +24,7 @@ def is_registered():
     def probe(op):
         x, y = Tensor("float32", (1,)), Tensor("float32", (1,))
         draft = Draft(Graph((Node(op, (x,), (y,)),), (x,), (y,)), ((np.float32([1]),),))
-        outcome = device.run(Case(op, op, "float32", {}, draft, {}, valid=False))
+        outcome = run_one(device, Case(op, op, "float32", {}, draft, {}, valid=False))
         return "Failed to get registration" not in outcome.log
 
     with contextlib.closing(load_target("tflm-host").start()) as device:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from rig import ROOT
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from devices import ending, run_one
 from kernelrig.cases.case import Case
 from kernelrig.choices.stream import Stream
 from kernelrig.choices.values import values
@@ -40,9 +41,9 @@ def layer(node):
 
 def assert_exact(device, model, draft):
     case = Case("model", "MODEL", "", {}, draft, OPERATORS, stored_model=model)
-    outcome = device.run(case)
+    outcome = run_one(device, case)
     ops = [node.op for node in draft.graph.nodes]
-    assert (outcome.ending, outcome.fills_differ) == ("ran", False), (ops, outcome.log)
+    assert (ending(outcome), outcome.fills_differ) == ("ran", False), (ops, outcome.log)
     got = [[output.data for output in step] for step in outcome.outputs]
     assert got == [[array.tobytes() for array in step] for step in case.outputs], ops
 

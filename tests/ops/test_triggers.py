@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 

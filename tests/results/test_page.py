@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.judge.verdict import Judgement
-from kernelrig.link.outcome import Outcome
+from kernelrig.outcome import Exit, Outcome
+from kernelrig.results.answer import answer_for
 from kernelrig.results.record import RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
+from kernelrig.targets.target import BaseTarget
 from made_runs import case, write_run
 from rig import kernelrig, planted
 
@@ -127,13 +129,14 @@ def test_a_dead_board_did_not_run_and_has_not_lost_its_cases(page, tmp_path):
 
 
 def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
-    recorder = Recorder(RunRecord("model", {"model": HOSTILE}, HOSTILE), out)
+    recorder = Recorder(RunRecord("model", {"model": HOSTILE}, HOSTILE), {}, out)
     labels = {"__proto__": HOSTILE}
     recorder.describe(TargetRecord("board", "port", labels, engine=HOSTILE, notes=(HOSTILE,)))
     layer = replace(next(draw_cases(load_suite("smoke"))), op=HOSTILE, params={HOSTILE: HOSTILE})
     layer = replace(layer, stored_outputs=())
-    crash = Judgement("crash", HOSTILE), Outcome("crash", log=HOSTILE)
-    recorder.add("board", layer, *crash, layer=0, tensor=HOSTILE)
+    crash = Judgement("crash", Exit(HOSTILE)), Outcome(log=HOSTILE)
+    answer = answer_for(BaseTarget(name="board", kind="port"), layer, *crash, strict=False)
+    recorder.add(answer._replace(result=replace(answer.result, layer=0, tensor=HOSTILE)))
     recorder.complain("board", [f"{HOSTILE}\n\t'\""])
     recorder.finish(True)
 

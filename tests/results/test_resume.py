@@ -2,12 +2,16 @@
 
 import json
 import random
+import shutil
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from made_runs import page_data, query
-from rig import kernelrig, planted, start_kernelrig, write_yaml
+from processes import journalled
+from rig import ROOT, kernelrig, planted, start_kernelrig, write_yaml
 
 SELECTION = "--op", "FILL", "--op", "MIRROR_PAD", "--cases", 61
 
@@ -44,26 +48,23 @@ def test_the_union_of_four_shards_is_the_unsharded_run(target, unbroken, tmp_pat
         assert a == b
 
 
-def finished(out):
-    journal = out / "journal.jsonl"
-    lines = journal.read_bytes().split(b"\n")[:-1] if journal.exists() else []
-    return [line for line in lines if b'"verdict"' in line]
-
-
-def test_kills_at_random_moments_lose_no_case_and_repeat_none(target, unbroken, tmp_path, out):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_kills_at_random_moments_lose_no_case_and_repeat_none(
+    target, unbroken, tmp_path, out, jobs
+):
     history = tmp_path / "history.db"
-    arguments = "run", "-t", target, *SELECTION, "--history", history, "--resume"
+    arguments = "run", "-t", target, *SELECTION, "--history", history, "--resume", "-j", jobs
     kept = []
     # The last kill falls while the run writes its files.
     for moment in [*sorted(random.Random(0).sample(range(1, 110), 3)), 122]:
         run = start_kernelrig(*arguments, "--out", out)
-        while len(finished(out)) < moment and run.poll() is None:
+        while len(journalled(out)) < moment and run.poll() is None:
             time.sleep(0.002)
         run.kill()
         run.communicate()
         if (out / "journal.jsonl").exists():
-            assert finished(out)[: len(kept)] == kept
-            kept = finished(out)
+            assert journalled(out)[: len(kept)] == kept
+            kept = journalled(out)
             assert kernelrig("compare", unbroken.out, out, "--allow-missing").status == 3
         assert kernelrig("report", out, "--history", history, out=tmp_path).status == 0
     done = kernelrig(*arguments, out=out)
@@ -86,6 +87,50 @@ def test_a_resumed_run_must_be_the_same_run(target, tmp_path, out):
     other_firmware = run("qemu-m4", "--resume")
     assert (other_firmware.status, other_firmware.cases) == (2, cases)
     assert "board has changed" in other_firmware.output
+
+
+PLUGIN = ROOT / "examples" / "custom_operator" / "pre_emphasis.py"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("known.yaml", "mismatch", "crash", "a known failure has changed"),
+        ("board.yaml", "lacks: int4", "lacks: int8", "the target board has changed"),
+        ("board.yaml", "timeout: 9", "timeout: 8", "the target board has changed"),
+        ("suite.yaml", "MIRROR_PAD", "FILL", "the suite has changed"),
+        ("plugin.py", "import numpy", "import os, numpy", "a plugin has changed"),
+        ("known.yaml", "\n", "\r\n# A comment decides nothing.\n", None),
+    ],
+)
+def test_whatever_decides_a_verdict_is_part_of_the_run(
+    target, tmp_path, out, monkeypatch, file, old, new, message
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(PLUGIN, "plugin.py")
+    entry = {"engine": "builtin", "op": "MIRROR_PAD", "where": "rank > 1", "verdicts": "mismatch"}
+    write_yaml(Path("known.yaml"), failures=[entry | {"reason": "An old bug."}])
+    write_yaml(Path("board.yaml"), extends=str(target), lacks="int4", timeout=9)
+    write_yaml(Path("suite.yaml"), ops="MIRROR_PAD", plugins="plugin.py")
+    arguments = "run", "-t", "board.yaml", "--suite", "suite.yaml", "--known", "known.yaml"
+    first = kernelrig(*arguments, out=out)
+    cases = first.cases
+    assert first.status == 0 and first.verdicts["mismatch"]
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    done = kernelrig(*arguments, "--resume", out=out)
+    assert (done.status, done.cases) == (2 if message else 0, cases)
+    assert (message or "PASSED") in done.output
+
+
+def test_a_stored_golden_is_part_of_the_run(tmp_path, out):
+    kernelrig("vectors", tmp_path / "cases", "--op", "FILL", "--cases", 1)
+    arguments = "run", "--vectors", tmp_path / "cases", "--resume"
+    assert kernelrig(*arguments, out=out).status == 0
+    (data,) = tmp_path.glob("cases/*/data.npz")
+    arrays = dict(np.load(data))
+    np.savez(data, **{name: each + name.startswith("out") for name, each in arrays.items()})
+    done = kernelrig(*arguments, out=out)
+    assert done.status == 2 and "the case FILL-s0-0000 has changed" in done.output
 
 
 def test_a_dead_board_did_not_run_and_the_others_finish(target, tmp_path, out):

@@ -1,7 +1,7 @@
-// A FILL whose value picks what it does besides. test_backlog.py has the same numbers.
+// A FILL whose value picks what it does besides. test_sending_ahead.py has the same numbers.
 #include "kr_kernel.h"
 
-enum { WRONG = 1, TRAP, HANG, OVERRUN, UNWRITTEN, REFUSE, COUNT };
+enum { WRONG = 1, TRAP, HANG, OVERRUN, UNWRITTEN, REFUSE, COUNT, RESET };
 #define GREEDY_COUNT 7
 
 static bool prepare(kr_node *node) {
@@ -20,6 +20,8 @@ static bool eval(kr_node *node) {
   if (mood == WRONG) to[0]++;
   if (mood == COUNT) to[0] = passes++ / 2;
   if (mood == TRAP) __builtin_trap();
+  // AIRCR of a Cortex-M.
+  while (mood == RESET) *(volatile uint32_t *)0xE000ED0C = 0x05FA0004;
   while (mood == HANG) __asm__ volatile("");
   return mood != REFUSE;
 }

@@ -15,7 +15,7 @@ class Interpreter:
 
     def from_bytes(model, arena_size):
         Interpreter.loads += 1
-        if Interpreter.loads == 3:
+        if Interpreter.loads == 3 or os.path.exists(__file__ + ".stuck"):
             {fault}
         return real.Interpreter.from_bytes(model, arena_size=arena_size)
 """
@@ -34,7 +34,8 @@ package.runtime = mock_wheel
     [
         ("os.abort()", 1, ["exact", "crash"] * 2),
         ("os._exit(9)", 1, ["exact", "crash"] * 2),
-        ("time.sleep(60)", 1, ["exact", "hang"] * 2),
+        ("time.sleep(60)", 0, ["exact"] * 4),
+        ("open(__file__ + '.stuck', 'w'); time.sleep(60)", 1, ["exact"] + ["hang"] * 3),
         ("os.kill(os.getpid(), signal.SIGKILL)", 3, ["exact", "error"]),
     ],
 )
@@ -42,6 +43,7 @@ def test_the_second_case_of_each_worker(tmp_path, out, monkeypatch, fault, statu
     (tmp_path / "mock_wheel.py").write_text(_WHEEL.format(fault=fault))
     (tmp_path / "sitecustomize.py").write_text(_SITE)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    target = write_yaml(tmp_path / "t.yaml", extends="tflm-host", timeout=2)
+    target = write_yaml(tmp_path / "t.yaml", extends="tflm-host", timeout=1.5)
     done = kernelrig("run", "-t", target, "--op", "MIRROR_PAD", "--cases", 4, out=out)
     assert (done.status, [case["verdict"] for case in done.cases]) == (status, verdicts)
+    assert any(case.get("stalls") for case in done.cases) == (status == 0)

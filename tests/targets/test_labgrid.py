@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import grpc
@@ -15,6 +14,7 @@ from labgrid.remote.generated import labgrid_coordinator_pb2 as messages
 from labgrid.remote.generated.labgrid_coordinator_pb2_grpc import CoordinatorStub
 
 from kernelrig.targets.load import load_target
+from processes import until
 from rig import kernelrig, planted, start_kernelrig, write_yaml
 
 PLACES = ("desk-1", "desk-2")
@@ -35,13 +35,6 @@ targets:
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 class Farm:
@@ -112,8 +105,16 @@ def test_a_place_is_flashed_run_reset_after_a_hang_and_released(farm, tmp_path, 
         (True, "hang"),
         (False, "exact"),
     ]
-    assert (tmp_path / "drivers.log").read_text().split() == ["load", "reset", "reset"]
+    assert (tmp_path / "drivers.log").read_text().split() == ["load", "reset", "reset", "reset"]
     assert done.results["targets"][0]["provenance"]["place"] == "desk-1"
+    assert (farm.held, farm.reservations) == ([], [])
+
+
+def test_tags_give_each_job_a_place(farm, tmp_path, out):
+    tagged = farm.target(tmp_path, "!template $LG_PLACE", tags={"board": "mps2"})
+    run = start_kernelrig("run", "-t", tagged, "--op", "FILL", "--for", "3s", "-j", 2, "--out", out)
+    until(lambda: sorted(farm.held) == list(PLACES))
+    assert "PASSED" in run.communicate()[0]
     assert (farm.held, farm.reservations) == ([], [])
 
 

@@ -228,12 +228,20 @@ def test_the_first_of_a_probes_ports_is_taken(bench):
 
 
 def test_a_hang_costs_one_case_and_a_reset_through_the_probe(chip, run, tmp_path):
-    # The flag is in a register that the simulated chip keeps through a reset.
-    once = 'if (!(*(volatile int *)0x4000051C)++) for (;;) __asm__ volatile("");'
-    target = rig.planted(tmp_path, "fill.c", {COPY: once + COPY}, extends="nrf52840dk", timeout=2)
+    # The count is in a register that the simulated chip keeps through a reset.
+    twice = 'if ((*(volatile int *)0x4000051C)++ < 2) for (;;) __asm__ volatile("");'
+    target = rig.planted(tmp_path, "fill.c", {COPY: twice + COPY}, extends="nrf52840dk", timeout=2)
     assert [case["verdict"] for case in run(target).cases] == ["hang", "exact", "exact"]
-    # Before the flash, after it, and after the hang.
-    assert chip.probe_resets == 3
+    # Before the flash, after it, and after each silence.
+    assert chip.probe_resets == 4
+
+
+def test_a_listed_probe_that_is_absent_leaves_its_cases_to_the_next(chip, tmp_path, out):
+    keys = {"extends": "nrf52840dk", "operators": "FILL", "probe": ["999", "683000001"]}
+    target = rig.write_yaml(tmp_path / "t.yaml", **keys)
+    done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, "-j", 1, out=out)
+    assert (done.status, done.verdicts) == (0, {"exact": 3})
+    assert "probe 999 was lost" in done.output
 
 
 def test_a_second_run_keeps_off_a_board_in_use(chip, run, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 import rig
 import stunts
+from devices import detail, ending, run_one
 from kernelrig import shipped
 from stunts import assert_crashes, place, stunt
 
@@ -26,7 +27,7 @@ def device(request, tmp_path_factory):
 def test_counts_are_right_for_a_known_loop_and_the_same_after_a_restart(device):
     before = stunts.assert_counts_instructions(device)
     assert_crashes(device, stunts.TRAP)
-    assert device.run(stunt(1)).count == before
+    assert run_one(device, stunt(1)).count == before
 
 
 def test_a_fault_names_its_function_and_line(device):
@@ -80,9 +81,9 @@ def test_16_kb_compares_most_of_smoke(out):
 
 def test_a_case_too_large_for_16_kb_gives_the_sizes(tmp_path):
     with stunts.started(tmp_path, "qemu-m0") as device:
-        outcome = device.run(stunt(1, elements=5000))
-    assert outcome.ending == "no-room"
-    assert "20004" in outcome.detail
+        outcome = run_one(device, stunt(1, elements=5000))
+    assert ending(outcome) == "no-room"
+    assert "20004" in detail(outcome)
 
 
 def test_the_m55_has_helium_and_room_for_a_large_library(tmp_path, out):

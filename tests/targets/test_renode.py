@@ -7,6 +7,7 @@ import pytest
 
 import rig
 import stunts
+from devices import ending, run_one
 from kernelrig import shipped
 from kernelrig.targets.load import load_target
 from stunts import assert_crashes, place, stunt
@@ -62,10 +63,10 @@ def test_nothing_listens(device):
 
 @pytest.mark.parametrize("device", ["renode-f446re"], indirect=True)
 def test_a_hang_and_renodes_own_death_each_cost_a_restart(device):
-    assert device.run(stunt(stunts.HANG)).ending == "hang"
+    assert ending(run_one(device, stunt(stunts.HANG))) == "hang"
     os.kill(device.pid(), signal.SIGKILL)
-    outcome = device.run(stunt(1))
-    assert (outcome.ending, outcome.retries > 0) == ("ran", True)
+    outcome = run_one(device, stunt(1))
+    assert (ending(outcome), outcome.retries > 0) == ("ran", True)
 
 
 def test_no_platform_file_fetches_or_includes_anything():

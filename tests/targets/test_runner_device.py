@@ -1,9 +1,9 @@
 import re
-import time
 
 import pytest
 
 from cable import Cable
+from devices import detail, ending, run_one
 from kernelrig.errors import RigError
 from wired import attach, copying, is_right, small_board
 
@@ -19,9 +19,9 @@ def run_with(cable, plan, case=None, timeout=20):
     case = case or copying()
     with attach(cable, timeout) as device:
         cable.plan(plan)
-        outcome = device.run(case)
+        outcome = run_one(device, case)
         cable.plan("")
-        assert is_right(device.run(case), case)
+        assert is_right(run_one(device, case), case)
     return outcome
 
 
@@ -35,7 +35,7 @@ def test_one_restart_in_mid_case_costs_a_retry(cable, plan):
 @pytest.mark.parametrize("plan", ["RR", "UU", "R.U"])
 def test_a_case_that_restarts_the_board_again_is_a_crash(cable, plan):
     outcome = run_with(cable, plan)
-    assert (outcome.ending, outcome.detail) == (
+    assert (ending(outcome), detail(outcome)) == (
         "crash",
         "the device restarted during the case, twice",
     )
@@ -46,7 +46,7 @@ def test_a_restart_between_cases_is_not_held_against_the_next(cable):
     with attach(cable) as device:
         cable.reset()
         cable.plan("R")
-        outcome = device.run(case)
+        outcome = run_one(device, case)
     assert is_right(outcome, case)
     assert outcome.retries >= 2
 
@@ -75,7 +75,7 @@ def test_a_port_that_vanishes_twice_under_a_running_board_is_no_crash(cable):
 def test_a_port_that_always_vanishes_is_the_rigs_failure(cable):
     wiggle_at_invokes(cable, range(2, 100, 2))
     with attach(cable) as device, pytest.raises(RigError, match=r"lost .*4 times in one case"):
-        device.run(copying())
+        run_one(device, copying())
 
 
 @pytest.mark.parametrize("plan", ["W", ".W"])
@@ -89,7 +89,7 @@ def test_a_wrong_bit_under_both_fills_that_never_repeats_stands(cable):
 
 
 def test_a_guard_hit_that_never_repeats_stands_and_restarts_the_board(cable):
-    assert run_with(cable, "O").damage == "write 1 byte past the end of output 0, in step 0"
+    assert detail(run_with(cable, "O")) == "write 1 byte past the end of output 0, in step 0"
     assert cable.boots == 2
 
 
@@ -105,8 +105,8 @@ def test_a_fault_that_never_repeats_stands_though_its_report_is_lost(cable):
     cable.from_board.filter = spoil_first_fault
     outcome = run_with(cable, "F")
     assert spoilt
-    assert outcome.ending == "crash"
-    assert "division by zero" in outcome.detail
+    assert ending(outcome) == "crash"
+    assert "division by zero" in detail(outcome)
 
 
 @pytest.mark.parametrize(("plan", "stands"), [("WW", True), ("W", True), ("", False)])
@@ -138,7 +138,7 @@ def test_a_hang_on_a_board_that_nothing_can_reset_blames_nobody(cable, plan):
     with attach(cable, timeout=0.3) as device:
         cable.plan(plan)
         with pytest.raises(RigError, match=r"either the kernel hangs .* or the link broke"):
-            device.run(copying())
+            run_one(device, copying())
 
 
 def test_results_that_always_arrive_damaged_are_not_a_hang(cable):
@@ -146,33 +146,20 @@ def test_results_that_always_arrive_damaged_are_not_a_hang(cable):
         # Only where it is a frame's kind: a greeting's nonce may have that byte too.
         cable.from_board.filter = lambda data: re.sub(rb"(?s)(\0.\x83)", b"\\1!", data)
         with pytest.raises(RigError, match="only damaged frames"):
-            device.run(copying())
+            run_one(device, copying())
 
 
 def test_a_faulted_runner_with_no_reset_runs_no_more_cases(tmp_path):
     (tmp_path / "no-reset").touch()
     with Cable(small_board(), tmp_path) as cable, attach(cable) as device:
         cable.plan("F")
-        assert device.run(copying()).ending == "crash"
+        assert ending(run_one(device, copying())) == "crash"
         with pytest.raises(RigError, match="cannot restart itself"):
-            device.run(copying())
-
-
-def test_the_hosts_own_work_is_done_once_and_off_the_devices_clock(cable):
-    seen = []
-
-    def meanwhile():
-        time.sleep(1.5)
-        seen.append(cable.invokes)
-
-    with attach(cable, timeout=1) as device:
-        cable.plan("R")
-        assert is_right(device.run(copying(), meanwhile), copying())
-    assert seen == [1]
+            run_one(device, copying())
 
 
 def test_a_case_too_large_gives_the_sizes(cable):
     with attach(cable) as device:
-        outcome = device.run(copying(40_000))
-    assert outcome.ending == "no-room"
-    assert "its tensors 320004" in outcome.detail
+        outcome = run_one(device, copying(40_000))
+    assert ending(outcome) == "no-room"
+    assert "its tensors 320004" in detail(outcome)

@@ -5,7 +5,7 @@ import pytest
 from kernelrig.api import suite_cases
 from kernelrig.errors import InputError
 from kernelrig.judge.skip import why_skipped
-from kernelrig.link.outcome import Engine
+from kernelrig.outcome import Engine
 from kernelrig.targets.load import load_target
 from kernelrig.toolchain.tflm_engine import adapter_headers
 from rig import kernelrig, planted, write_yaml

@@ -29,6 +29,7 @@ static size_t footprint(size_t bytes, size_t band) {
   size_t aligned;
   const bool fits = bytes <= room() && kr_align_size_up(bytes + 2 * band, ALIGNMENT, &aligned);
   if (fits && aligned <= room()) return aligned;
+  if (!arena.ran_out) kr_out_of_memory(bytes);
   arena.ran_out = true;
   return SIZE_MAX;
 }

@@ -12,15 +12,17 @@ constexpr size_t kBorrowedBytes = 1024;
 
 }  // namespace
 
-void Arena::Require(bool fits) const {
-  if (!fits && escape_) longjmp(*escape_, 1);
+void Arena::Require(bool fits, size_t bytes) const {
+  if (fits || !escape_) return;
+  kr_out_of_memory(bytes);
+  longjmp(*escape_, 1);
 }
 
 uint8_t *Arena::AllocatePersistentBuffer(size_t size, size_t alignment) {
   const size_t bands = guarded_ && escape_ && alignment >= kBufferAlignment ? kBands : 0;
   // TFLM itself would let this overlap the temporary buffers.
   const size_t room = GetAvailableMemory(1);
-  Require(size <= room && bands + alignment <= room - size);
+  Require(size <= room && bands + alignment <= room - size, size);
   uint8_t *data = SingleArenaBufferAllocator::AllocatePersistentBuffer(size + bands, alignment);
   if (!bands) return data;
   kr_guard(KR_ROLE_PERSISTENT, persistent_count_++, data + KR_GUARD_BYTES, size);
@@ -28,19 +30,19 @@ uint8_t *Arena::AllocatePersistentBuffer(size_t size, size_t alignment) {
 }
 
 uint8_t *Arena::AllocateTemp(size_t size, size_t alignment) {
-  Require(alignment <= GetAvailableMemory(1));
+  Require(alignment <= GetAvailableMemory(1), size);
   uint8_t *data = SingleArenaBufferAllocator::AllocateTemp(size, alignment);
-  Require(data != nullptr);
+  Require(data != nullptr, size);
   return data;
 }
 
 TfLiteStatus Arena::ResizeBuffer(uint8_t *buffer, size_t size, size_t alignment) {
-  Require(size <= BelowPersistent());
+  Require(size <= BelowPersistent(), size);
   return SingleArenaBufferAllocator::ResizeBuffer(buffer, size, alignment);
 }
 
 void Arena::FinishLoading() {
-  Require(GetAvailableMemory(1) >= kBorrowedBytes);
+  Require(GetAvailableMemory(1) >= kBorrowedBytes, kBorrowedBytes);
   escape_ = nullptr;
 }
 
@@ -54,14 +56,16 @@ TfLiteStatus Planner::AddBuffer(int size, int first, int last) {
           static_cast<const tflite::internal::ScratchBufferRequest *>(list)[i].bytes;
     }
   }
+  // A negative size would make buffers overlap.
+  const size_t bytes = static_cast<size_t>(size);
+  arena_->Require(bytes <= arena_->BelowPersistent(), bytes);
   if (guarded_) {
-    arena_->Require(size >= 0 && static_cast<size_t>(size) <= arena_->BelowPersistent());
     if (count_ < kMostBuffers) buffers_[count_].bytes = static_cast<uint32_t>(size);
     count_++;
     size += static_cast<int>(kBands);
     first = last = 0;
   }
-  arena_->Require(GreedyMemoryPlanner::AddBuffer(size, first, last) == kTfLiteOk);
+  arena_->Require(GreedyMemoryPlanner::AddBuffer(size, first, last) == kTfLiteOk, 0);
   return kTfLiteOk;
 }
 
@@ -82,7 +86,7 @@ TfLiteStatus Planner::GetOffsetForBuffer(int index, int *offset) {
 size_t Planner::GetMaximumMemorySize() {
   end_ = GreedyMemoryPlanner::GetMaximumMemorySize();
   const size_t size = end_ + (guarded_ ? kUnusedBytes : 0);
-  arena_->Require(size <= arena_->BelowPersistent());
+  arena_->Require(size <= arena_->BelowPersistent(), size);
   return size;
 }
 

@@ -22,7 +22,8 @@ class Arena : public tflite::SingleArenaBufferAllocator {
 
   // Leaves room for what kernels borrow during an invoke, when there is nowhere to jump to.
   void FinishLoading();
-  void Require(bool fits) const;
+  // `bytes` is what was asked for.
+  void Require(bool fits, size_t bytes) const;
   size_t BelowPersistent() const { return static_cast<size_t>(tail() - GetOverlayMemoryAddress()); }
   size_t band_bytes() const { return persistent_count_ * 2 * KR_GUARD_BYTES; }
   void operator delete(void *) {}

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import zlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,7 +15,7 @@ from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import evaluate, statuses
-from kernelrig.ops.registry import Operators, located
+from kernelrig.ops.registry import Operators, located, shipped_operators
 
 Steps = tuple[tuple[Array, ...], ...]
 """For each invoke, one array for each input or each output of the graph."""
@@ -71,6 +72,14 @@ class Case:
         for part in parts:
             digest.update(len(part).to_bytes(8, "little") + part)
         return digest.hexdigest()
+
+    @property
+    def answer_digest(self) -> str | None:
+        """Of the right answer. None if kernelrig's version and `digest` settle that already."""
+        if self.stored_outputs is None and self.op in shipped_operators():
+            return None
+        goldens = b"".join(array.tobytes() for step in self.outputs for array in step)
+        return f"{zlib.crc32(f'{self.valid} {self.golden}'.encode() + goldens):08x}"
 
     @functools.cached_property
     def has_our_goldens(self) -> bool:

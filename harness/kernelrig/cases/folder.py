@@ -1,10 +1,12 @@
 """A case as a folder of model.tflite, data.npz and case.json."""
 
 import functools
+import hashlib
 import io
 import json
 import math
 import os
+import re
 import tokenize
 import zipfile
 import zlib
@@ -13,12 +15,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from kernelrig.cases.case import Case, Steps
 from kernelrig.choices import Value
 from kernelrig.documents import MAX_BYTES, validate
 from kernelrig.errors import InputError
+from kernelrig.folders import write_folder
 from kernelrig.model import Array, Graph, Tensor
 from kernelrig.model.graph import SIZED_TYPES, storage
 from kernelrig.model.read import MAX_MODEL_BYTES, read_model
@@ -47,22 +50,34 @@ class CaseFile(BaseModel):
     reset_before: tuple[int, ...] = ()
     valid: bool = True
     golden: Literal["reference", "given"] = "given"
+    origin: tuple[int, int] | None = None
+
+    @field_validator("dtype")
+    @classmethod
+    def _in_lower_case(cls, dtype: str) -> str:
+        return dtype.casefold()
+
+    @field_validator("params")
+    @classmethod
+    def _named_in_lower_case(cls, params: dict[str, Value]) -> dict[str, Value]:
+        return {name.casefold(): value for name, value in params.items()}
 
 
-def write_steps(path: Path, by_prefix: Mapping[str, Steps]) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
+def steps_file(by_prefix: Mapping[str, Steps]) -> bytes:
+    """An .npz with the arrays `<prefix>_<step>_<i>`."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for prefix, steps in by_prefix.items():
             for step, arrays in enumerate(steps):
                 for i, array in enumerate(arrays):
                     # np.savez would stamp the time, and equal cases should be equal files.
                     with archive.open(zipfile.ZipInfo(f"{prefix}_{step}_{i}.npy"), "w") as member:
                         np.save(member, np.asarray(array, order="C"), allow_pickle=False)
+    return file.getvalue()
 
 
-def write_case(case: Case, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.tflite").write_bytes(case.model)
-    write_steps(folder / "data.npz", {"in": case.draft.inputs, "out": case.outputs})
+def case_files(case: Case) -> dict[str, bytes]:
+    """The content of each file of the case's folder."""
+    data = steps_file({"in": case.draft.inputs, "out": case.outputs})
     description = {
         "format": 1,
         "id": case.id,
@@ -74,8 +89,21 @@ def write_case(case: Case, folder: Path) -> None:
         "valid": case.valid,
         "golden": case.golden,
         "digest": case.digest,
+        "origin": case.origin,
     }
-    (folder / "case.json").write_text(json.dumps(description, indent=2) + "\n", newline="\n")
+    description["seal"] = seal(description, case.model, data)
+    text = json.dumps(description, indent=2) + "\n"
+    return {"model.tflite": case.model, "data.npz": data, "case.json": text.encode()}
+
+
+def seal(description: Mapping[str, object], model: bytes, data: bytes) -> str:
+    """A digest of a whole case as it was written, by which one that nobody has edited is known."""
+    rest = {key: value for key, value in description.items() if key != "seal"}
+    return hashlib.sha256(json.dumps(rest).encode() + model + data).hexdigest()[:24]
+
+
+def write_case(case: Case, folder: Path) -> None:
+    write_folder(folder, case_files(case))
 
 
 def read_case(folder: Path, operators: Operators) -> Case:
@@ -85,13 +113,20 @@ def read_case(folder: Path, operators: Operators) -> Case:
     inputs, outputs = _read_steps(folder / "data.npz", file, graph)
     alike = (name for name in operators if name.casefold() == file.op.casefold())
     op = file.op if file.op in operators else next(alike, file.op)
-    params = {name.casefold(): value for name, value in file.params.items()}
     draft = Draft(graph, inputs, file.reset_before)
+    origin = file.origin if "origin" in file.model_fields_set else _origin_of_0_1(file.id)
     return Case(
-        *(file.id, op, file.dtype.casefold(), params, draft, operators, file.valid, file.golden),
+        *(file.id, op, file.dtype, file.params, draft, operators, file.valid, file.golden),
+        origin=origin,
         stored_model=model,
         stored_outputs=outputs,
     )
+
+
+def _origin_of_0_1(label: str) -> tuple[int, int] | None:
+    """Version 0.1.0 wrote no `origin`, and kept a drawn case's seed and index only in its id."""
+    found = re.search(r"-s(\d+)-(p?)(\d+)$", label)
+    return (int(found[1]), int(found[3]) * (-1 if found[2] else 1)) if found else None
 
 
 def _content(path: Path, limit: int) -> bytes:

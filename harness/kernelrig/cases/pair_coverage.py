@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from kernelrig.cases.draw import Suite, draw_case, draw_cases
+from kernelrig.cases.draw import draw_case
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.suite import Suite
 from kernelrig.choices.pairs import Pairs
 from kernelrig.ops import Operator
 

@@ -1,25 +1,26 @@
 """Cases that between them hold every feasible pair of an operator's choices."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.draw import draw_case
+from kernelrig.cases.suite import Suite
 from kernelrig.choices.pairs import Pairs
-from kernelrig.choices.record import Domain, Params, Steer
+from kernelrig.choices.record import Params, Steer
 
 MAX_DRAWS = 5_000
 """For one operator. Only one whose options differ from draw to draw would need more."""
 
-Draw = Callable[[int, Params | None, Steer | None], tuple[Case, dict[str, Domain]]]
-"""Makes the draw of a number, counted from 1, with some choices given and the rest steered."""
 _Attempt = tuple[Params | None, Steer | None]
 
 
-def pair_cases(draw: Draw) -> Iterator[Case]:
+def pair_cases(suite: Suite, op: str) -> Iterator[Case]:
     """Each case holds a pair that the earlier ones missed. They come in one fixed order."""
     pairs = Pairs()
-    for number, attempt in enumerate(itertools.islice(_attempts(pairs), MAX_DRAWS), 1):
-        case, domains = draw(number, *attempt)
+    for number, (given, steer) in enumerate(itertools.islice(_attempts(pairs), MAX_DRAWS), 1):
+        origin = suite.seed, -number
+        case, domains = draw_case(suite.operators, op, origin, suite.valid, given, steer=steer)
         if pairs.add(case.params, domains):
             yield case
 

@@ -1,44 +1,49 @@
-"""The cases under a folder."""
+"""The recipes of the cases that are stored under a folder."""
 
-from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Selection
-from kernelrig.cases.folder import FILES, read_case, read_description
+from kernelrig.cases.folder import FILES, read_description
+from kernelrig.cases.recipes import Stored
+from kernelrig.cases.select import EVERY_CASE, Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.errors import InputError
 from kernelrig.folders import walk
 from kernelrig.ops.registry import Operators
 
 
-def stored_cases(
+def stored_recipes(
     root: Path, operators: Operators, ops: Collection[str], selection: Selection
-) -> tuple[Callable[[], Iterator[Case]], int]:
-    """A function that reads those of `ops` (or any) that are selected, and the most there are."""
+) -> list[Stored]:
+    """Of the cases of `ops`, or of any operator, that the selection takes."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder: write cases there with `kernelrig vectors`")
     # A folder with a file missing counts, so that it is refused and not passed over.
-    folders = sorted(at for at, _, names in walk(root) if not set(FILES).isdisjoint(names))
-    if not folders:
+    recipes = sorted(Stored(at) for at, _, names in walk(root) if not set(FILES).isdisjoint(names))
+    if not recipes:
         raise InputError(f"{root} holds no case: a case is a folder with {', '.join(FILES)}")
-    if ops:
-        wanted = {op.casefold() for op in ops}
-        folders = [at for at in folders if read_description(Path(at)).op.casefold() in wanted]
-    if selection.where:
-        files = [read_description(Path(at)) for at in folders]
-        kinds = {(file.op, file.valid) for file in files if file.op in operators}
-        params = ({name.casefold(): v for name, v in file.params.items()} for file in files)
-        check_condition(selection.where, operators, sorted(kinds), params)
-    return partial(_read, folders, operators, selection), len(folders)
+    if not ops and selection == EVERY_CASE:
+        return recipes
+    wanted = {op.casefold() for op in ops}
+    files = {recipe: read_description(Path(recipe.folder)) for recipe in recipes}
+    files = {
+        recipe: file for recipe, file in files.items() if not ops or file.op.casefold() in wanted
+    }
+    kinds = sorted({(file.op, file.valid) for file in files.values() if file.op in operators})
+    check_condition(selection.where, operators, kinds, (file.params for file in files.values()))
+
+    def is_taken(recipe: Stored) -> bool:
+        decided = selection.decide({**files[recipe].params, "dtype": files[recipe].dtype})
+        return selection.takes(recipe.make(operators)) if decided is None else decided
+
+    return list(filter(is_taken, files))
 
 
-def _read(folders: list[str], operators: Operators, selection: Selection) -> Iterator[Case]:
-    by_id: dict[str, Path] = {}
-    for folder in map(Path, folders):
-        case = read_case(folder, operators)
-        if (other := by_id.setdefault(case.id.casefold(), folder)) is not folder:
-            raise InputError(f"{other} and {folder} both have the id {case.id}: change one")
-        if selection.takes(case):
-            yield case
+def with_distinct_ids(recipes: Iterable[Stored]) -> Iterator[Stored]:
+    """Raises InputError at the second of two cases whose results could not be told apart."""
+    folders: dict[str, str] = {}
+    for recipe in recipes:
+        name = read_description(Path(recipe.folder)).id
+        if (other := folders.setdefault(name.casefold(), recipe.folder)) != recipe.folder:
+            raise InputError(f"{other} and {recipe.folder} both have the id {name}: change one")
+        yield recipe

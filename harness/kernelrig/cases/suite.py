@@ -1,11 +1,13 @@
 """Suite files: which operators, how many cases, which seed."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from kernelrig import shipped
-from kernelrig.cases.draw import Suite
 from kernelrig.documents import Document, Several, read_yaml, validate
 from kernelrig.errors import InputError, spelling
 from kernelrig.ops import Operator
@@ -13,6 +15,28 @@ from kernelrig.ops.registry import Operators, load_operators
 
 MAX_CASES = 10_000_000
 MAX_SEED = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    ops: tuple[Operator, ...]
+    cases: int
+    """For each operator."""
+    seed: int
+    valid: bool
+    operators: Operators
+    """Every operator there is, selected or not."""
+    pairs: bool = False
+    """Whether cases follow that hold every pair of an operator's choices."""
+    plugins: tuple[Path, ...] = ()
+    plugin_suites: Mapping[str, str] = field(default_factory=dict)
+    """For each operator of those plugins, the suite file that brings it, as the user named that."""
+
+    @property
+    def kinds(self) -> list[tuple[str, bool]]:
+        """Each selected operator's name, and whether its cases are the valid ones."""
+        return [(op.name, self.valid) for op in self.ops]
 
 
 class _SuiteFile(Document):
@@ -27,12 +51,26 @@ class _SuiteFile(Document):
 def load_suite(name: str) -> Suite:
     path = shipped.find(name, shipped.SUITES, "suite")
     file = validate(_SuiteFile, read_yaml(path), path)
-    operators = load_operators(path.parent / plugin for plugin in file.plugins)
+    plugins = tuple(path.parent / plugin for plugin in file.plugins)
+    operators = load_operators(plugins)
     try:
         ops = choose_ops(file.ops, operators, file.valid)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Suite(path.stem, ops, file.cases, file.seed, file.valid, operators, file.pairs)
+    brought = dict.fromkeys(operators.keys() - load_operators().keys(), name)
+    settings = file.cases, file.seed, file.valid
+    return Suite(path.stem, ops, *settings, operators, file.pairs, plugins, brought)
+
+
+def merged(suites: Sequence[Suite]) -> Suite:
+    """The first, with the operators and plugins of them all."""
+    return replace(
+        suites[0],
+        ops=tuple({op.name: op for each in suites for op in each.ops}.values()),
+        operators={name: op for each in suites for name, op in each.operators.items()},
+        plugins=tuple(dict.fromkeys(path for each in suites for path in each.plugins)),
+        plugin_suites={op: name for each in suites for op, name in each.plugin_suites.items()},
+    )
 
 
 def choose_ops(names: tuple[str, ...], operators: Operators, valid: bool) -> tuple[Operator, ...]:

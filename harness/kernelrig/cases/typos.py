@@ -8,7 +8,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from kernelrig.cases.draw import SAMPLE, draw_case
+from kernelrig.cases.draw import draw_case
+from kernelrig.cases.select import SAMPLE
 from kernelrig.choices import Params, Value
 from kernelrig.choices.condition import Condition
 from kernelrig.choices.record import Domain

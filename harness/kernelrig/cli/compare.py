@@ -27,7 +27,10 @@ def command(
 ) -> None:
     """Say what a run broke, fixed, dropped or slowed since a baseline."""
     from kernelrig.results.comparison import compare
+    from kernelrig.results.ownership import check_file
 
+    if markdown:
+        check_file(markdown, "comparison.md", "--markdown")
     comparison = compare(base, new, _percent(threshold), allow_missing)
     say(comparison.text())
     if markdown:

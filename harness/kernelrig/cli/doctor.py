@@ -18,10 +18,10 @@ def command(
     ] = None,
 ) -> None:
     """Check this machine's tools, probes and ports, and a target's link."""
-    from kernelrig.targets.health import check_machine, check_target
+    from kernelrig.targets.health import check_boards, check_machine
     from kernelrig.targets.load import load_target
 
-    of_target = check_target(load_target(target)) if target else ()
+    of_target = check_boards(load_target(target)) if target else ()
     failed = []
     for check in itertools.chain(check_machine(), of_target):
         say(f"{check.state:4}  {check.subject:20}  {check.text}", _COLOURS[check.state])

@@ -34,7 +34,7 @@ def _targets() -> None:
 
 
 def _choices(op: str, suite: str) -> None:
-    from kernelrig.cases.draw import draw_cases
+    from kernelrig.cases.select import draw_cases
     from kernelrig.choices import Value
 
     seen: dict[str, set[Value]] = {}

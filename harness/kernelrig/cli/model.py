@@ -1,14 +1,13 @@
 """kernelrig model"""
 
-from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.drive import Commit, History, check_apart, drive, replay_options
-from kernelrig.cli.summary import say, table
+from kernelrig.cli.summary import progress, say, shown_run, table
 from kernelrig.errors import InputError, RigError
 
 if TYPE_CHECKING:
@@ -40,8 +39,8 @@ def command(
     export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
     desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
     observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
-    commit: Commit = None,
-    history: History = None,
+    commit: options.Commit = None,
+    history: options.History = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Check a model on targets, layer by layer and whole, and name the first wrong layer."""
@@ -54,12 +53,13 @@ def command(
     from kernelrig.diagnose.model.parts import layer_case
     from kernelrig.diagnose.model.trace import trace_model
     from kernelrig.results.record import RunRecord
-    from kernelrig.results.recorder import Recorder
-    from kernelrig.run import Rig
+    from kernelrig.run import Plan
+    from kernelrig.workers.crew import Crew
 
     if inputs and seed is not None:
         raise InputError("--input and --seed each give the model's inputs: give one")
-    model, operators = load_model(file), load_suite(suite).operators
+    model, loaded = load_model(file), load_suite(suite)
+    operators = loaded.operators
     given = read_inputs(inputs, model.graph) if inputs else ()
     if observed:
         if target or export:
@@ -70,28 +70,34 @@ def command(
         raise Exit(_observed(trace, observed, desktop))
 
     trace = trace_model(model, operators, given, seed or 0, steps)
-    targets = [with_time_for(each, model) for each in options.chosen_targets(target, operators)]
+    chosen = options.chosen_targets(target, operators)
+    targets = {typed: with_time_for(each, model) for typed, each in chosen.items()}
     for source in (file, *(inputs or ())):
-        check_apart(source, out)
+        options.check_apart(source, out)
+    if export:
+        exporting.check_root(export, operators)
     described = {
         "model": file.name,
         **({"inputs": [each.name for each in inputs]} if inputs else {"seed": seed or 0}),
         "steps": len(trace.inputs),
         "strict": strict,
-        "targets": [each.name for each in targets],
+        "targets": [each.name for each in targets.values()],
     }
-    recorder = Recorder(RunRecord("model", described, commit), out, strict=strict, history=history)
-    replay = replay_options(targets, target, suite, operators)
+    record = RunRecord("model", described, commit)
+    plan = Plan(record, targets, loaded, strict=strict, out=out, history=history)
     checks: dict[str, ModelCheck] = {}
 
-    def work(rig: Rig, advance: Callable[[str], None]) -> Iterable[str]:
-        name = rig.target.name
-        check = checks[name] = ModelCheck(rig, trace, recorder)
-        check.run(advance)
+    def check_on(crew: Crew) -> None:
+        name, recorder = crew.target.name, run.recorder
+        advance(name, None)
+        run.record(crew, ())
+        check = checks[name] = ModelCheck(crew, trace, recorder, strict)
+        check.run(partial(advance, name))
         if export and (wrong := check.first_wrong) is not None:
             layer, verdict = layer_case(trace, wrong), check.layers[wrong].verdict
             root = export / name if len(targets) > 1 else export
-            recorder.note(name, exporting.export(rig, layer, verdict, recorder, root, replay[name]))
+            replay = plan.replay_options(name, layer.op)
+            recorder.note(name, exporting.export(crew, layer, verdict, recorder, root, replay))
         elif export:
             recorder.note(name, "No reproducer was written, since no layer fails alone.")
         if desktop and len(checks) == 1:
@@ -99,13 +105,16 @@ def command(
         left_out = list(check.left_out())
         if left_out and allow_unchecked and recorder.tallies[name].compared_ops:
             recorder.note(name, "\n  ".join(("The model was not checked in full:", *left_out)))
-            return ()
-        return left_out
+        else:
+            recorder.complain(name, left_out)
 
-    total = len(model.graph.nodes) + 1
-    drive(
-        targets, replay, recorder, work, total, tabulate=lambda name: _layers(checks[name], trace)
-    )
+    with (
+        shown_run(plan, lambda name: _layers(checks[name], trace)) as run,
+        progress(len(model.graph.nodes) + 1) as advance,
+    ):
+        for each in targets.values():
+            with run.crew(each) as crew:
+                check_on(crew)
 
 
 def _layers(check: "ModelCheck", trace: "Trace") -> None:

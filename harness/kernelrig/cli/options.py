@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -9,7 +10,8 @@ from typer import Option
 from kernelrig.errors import InputError, spelling
 
 if TYPE_CHECKING:
-    from kernelrig.cases.draw import Selection, Suite
+    from kernelrig.cases.select import Selection
+    from kernelrig.cases.suite import Suite
     from kernelrig.targets.target import BaseTarget
 
 DEFAULT_TARGET = "sim-m4"
@@ -38,6 +40,10 @@ Known = Annotated[
     Option("--known", metavar="FILE", help="Excuse these known failures; `shipped` for ours."),
 ]
 Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
+Commit = Annotated[
+    str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
+]
+History = Annotated[Path | None, Option(metavar="FILE", help="Also add the run to this history.")]
 
 
 def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int | None) -> "Suite":
@@ -54,7 +60,7 @@ def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int 
 
 
 def chosen_selection(dtypes: list[str] | None, where: str | None) -> "Selection":
-    from kernelrig.cases.draw import Selection
+    from kernelrig.cases.select import Selection
     from kernelrig.choices.condition import parse_condition
     from kernelrig.model.graph import SIZED_TYPES
 
@@ -62,12 +68,23 @@ def chosen_selection(dtypes: list[str] | None, where: str | None) -> "Selection"
     return Selection(types, None if where is None else parse_condition(where))
 
 
-def chosen_targets(names: list[str] | None, operators: Iterable[str]) -> list["BaseTarget"]:
+def chosen_targets(names: list[str] | None, operators: Iterable[str]) -> dict[str, "BaseTarget"]:
+    """By the name or path that was typed."""
     from kernelrig.targets.load import load_target
 
-    targets: dict[str, BaseTarget] = {}
-    for name in dict.fromkeys(names or [DEFAULT_TARGET]):
-        target = load_target(name).spelt(operators)
-        if targets.setdefault(target.name.casefold(), target) is not target:
+    targets = {name: load_target(name).spelt(operators) for name in names or [DEFAULT_TARGET]}
+    seen: dict[str, BaseTarget] = {}
+    for target in targets.values():
+        if seen.setdefault(target.name.casefold(), target) is not target:
             raise InputError(f"two targets are named {target.name}: give one of them a `name`")
-    return list(targets.values())
+    return targets
+
+
+def check_apart(source: Path, out: Path | None) -> None:
+    from kernelrig.results.stored import FAILURES
+
+    if out is None:
+        return
+    failures, folder = (out / FAILURES).resolve(), source.resolve()
+    if folder.is_relative_to(failures) or failures.is_relative_to(folder):
+        raise InputError(f"the run would replace cases in {source}: give another --out")

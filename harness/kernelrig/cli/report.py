@@ -20,9 +20,10 @@ def command(
     ] = None,
 ) -> None:
     """Build the dashboard."""
+    from kernelrig.folders import replacing
     from kernelrig.results.database import connected
-    from kernelrig.results.folder import replacing
     from kernelrig.results.merge import merge
+    from kernelrig.results.ownership import check_file
     from kernelrig.results.page import page
     from kernelrig.results.stored import find_runs, read_run
     from kernelrig.results.text import plural
@@ -32,6 +33,7 @@ def command(
         raise InputError("give run folders, --history FILE, or both")
     if not folders and history and not (history.is_file() and history.stat().st_size):
         raise InputError(f"there is no history in {history}: make one with `run --history`")
+    check_file(out / "index.html", "index.html", "--out")
     out.mkdir(parents=True, exist_ok=True)
     with connected(history) as database:
         merged = sum(merge(database, read_run(folder)) for folder in folders)

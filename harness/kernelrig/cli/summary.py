@@ -3,14 +3,18 @@
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kernelrig.results.record import TargetRecord
-    from kernelrig.results.recorder import Recorder
-    from kernelrig.results.tally import Tally
+    from rich.progress import Progress
 
+    from kernelrig.results.record import TargetRecord
+    from kernelrig.results.tally import Tally
+    from kernelrig.run import Plan, Run
+
+_INTERRUPTED = 130
 _SHOWN_FAILURES = 20
 _FEW_CASES = 100
 _QUIET_SECONDS = 10
@@ -40,46 +44,76 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns:
 
 
 @contextlib.contextmanager
-def progress(label: str, total: int | None) -> Iterator[Callable[[str], None]]:
-    """Gives a function to call after each case. Without a terminal, prints a line now and then."""
-    if sys.stderr.isatty():
-        from rich import progress as bar
-        from rich.console import Console
+def progress(total: int | None) -> Iterator[Callable[[str, str | None], None]]:
+    """Gives a function to call with a target's name: with None as it starts, and with the operator
+    after each case. Without a terminal, it prints a line now and then.
+    """
+    done: Counter[str] = Counter()
+    bar = _bar() if sys.stderr.isatty() else None
+    interval = 0.1 if bar else _QUIET_SECONDS
+    tasks = {}
+    due: dict[str, float] = {}
 
+    def advance(target: str, op: str | None) -> None:
+        done[target] += op is not None
+        if op is not None and time.monotonic() < due[target]:
+            return
+        due[target] = time.monotonic() + interval
+        if not bar:
+            count = f"{done[target]}{f' of {total}' if total else ''} cases"
+            print(f"{target}: {'starting' if op is None else count}", file=sys.stderr)
+            return
         from kernelrig.results.text import printable
 
-        text = bar.TextColumn("{task.description}", markup=False)
-        columns = bar.BarColumn(), bar.MofNCompleteColumn(), bar.TimeElapsedColumn(), text
-        with bar.Progress(*columns, console=Console(stderr=True), transient=True) as shown:
-            task = shown.add_task(f"{label}: building and starting", total=total)
-            yield lambda op: shown.update(task, advance=1, description=f"{label}: {printable(op)}")
-        return
-    done, due = 0, time.monotonic() + _QUIET_SECONDS
+        if target not in tasks:
+            tasks[target] = bar.add_task("", total=total)
+        text = f"{target}: {'building and starting' if op is None else printable(op)}"
+        bar.update(tasks[target], completed=done[target], description=text, refresh=True)
 
-    def advance(op: str) -> None:
-        nonlocal done, due
-        done += 1
-        if time.monotonic() > due:
-            due = time.monotonic() + _QUIET_SECONDS
-            print(f"{label}: {done}{f' of {total}' if total else ''} cases", file=sys.stderr)
-
-    print(f"{label}: starting", file=sys.stderr)
-    yield advance
+    with bar or contextlib.nullcontext():
+        yield advance
 
 
-def summarise(
-    recorder: "Recorder",
-    replay: Mapping[str, Sequence[str]],
-    tabulate: Callable[[str], None] | None,
-) -> None:
-    """`replay` has that command's options for each target. `tabulate` replaces its table."""
+def _bar() -> "Progress":
+    from rich import progress as bar
+    from rich.console import Console
+
+    text = bar.TextColumn("{task.description}", markup=False)
+    columns = bar.BarColumn(), bar.MofNCompleteColumn(), bar.TimeElapsedColumn(), text
+    # With no thread of its own, since workers are forked while it is shown.
+    return bar.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
+
+
+@contextlib.contextmanager
+def shown_run(plan: "Plan", tabulate: Callable[[str], None] | None = None) -> Iterator["Run"]:
+    """Keeps the results whatever happens in the block, and then prints the summary and exits.
+
+    `tabulate` prints a target's table in place of the usual one.
+    """
+    import typer
+
+    from kernelrig.run import Run
+
+    run, complete = Run(plan), False
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            yield run
+            complete = True
+    finally:
+        run.finish(complete)
+    _summarise(run, tabulate)
+    raise typer.Exit(run.recorder.exit_status if complete else _INTERRUPTED)
+
+
+def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
+    recorder = run.recorder
     for target in recorder.targets.values():
         say()
         _target(target, recorder.tallies[target.name], tabulate)
-        if recorder.findings(target.name):
-            _findings(recorder, target.name, replay[target.name])
+        if recorder.findings[target.name]:
+            _findings(run, target.name)
         else:
-            _failures(recorder, recorder.tallies[target.name], replay[target.name])
+            _failures(run, recorder.tallies[target.name])
         for note in target.notes:
             say(f"\n{note}", "yellow")
         for problem in target.problems:
@@ -105,10 +139,32 @@ def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], No
         tabulate(target.name)
     else:
         _operators(tally)
+    _skips(target, tally)
+    if stalled := tally.stalled:
+        names = ", ".join(stalled[:5]) + ", ..." * (len(stalled) > 5)
+        say(
+            f"The device fell silent on {len(stalled)} of the cases, and ran each after a restart, "
+            f"so that is no hang: {names}. Suspect the link, or state that an earlier case left.",
+            "yellow",
+        )
     if tally.retries:
         say(f"The link needed {tally.retries} retries.")
     if target.stock:
         _whose_kernels(target, set(tally.compared_ops))
+
+
+def _skips(target: "TargetRecord", tally: "Tally") -> None:
+    reasons = {
+        "type": "need {subject}, which the kernel's `types` leave out",
+        "kernel": f"need an operator that the {target.engine} engine has no kernel for",
+        "lacks": "need {subject}, which the target's `lacks` rules out",
+        "memory": "do not fit in the device's memory",
+    }
+    if tally.skips:
+        say("Skipped cases:")
+    for (missing, subject), ops in sorted(tally.skips.items(), key=lambda each: -each[1].total()):
+        which = ", ".join(ops) if len(ops) <= 3 else f"{len(ops)} operators"
+        say(f"  {ops.total()} {reasons[missing].replace('{subject}', subject)} ({which})")
 
 
 def _whose_kernels(target: "TargetRecord", tested: set[str]) -> None:
@@ -146,14 +202,15 @@ def _operators(tally: "Tally") -> None:
         table(["operator", *verdicts, *extra], rows)
 
 
-def _findings(recorder: "Recorder", target: str, replay: Sequence[str]) -> None:
+def _findings(run: "Run", target: str) -> None:
     import yaml
 
-    from kernelrig.diagnose.bug_report import REPORT, replay_command
-    from kernelrig.results.folder import FAILURES
+    from kernelrig.diagnose.bug_report import replay_command
+    from kernelrig.results.stored import BUG_REPORT, FAILURES
 
+    recorder = run.recorder
     assert recorder.folder
-    findings, examples = recorder.findings(target), recorder.tallies[target].examples
+    findings, examples = recorder.findings[target], recorder.tallies[target].examples
     for finding in findings[:_SHOWN_FAILURES]:
         say(f"\n{finding.verdict}: {finding.summary}", "red")
         example = examples[finding.op, finding.verdict]
@@ -161,9 +218,9 @@ def _findings(recorder: "Recorder", target: str, replay: Sequence[str]) -> None:
         _indented(f"{finding.explanation}\n{log or ''}")
         folder = recorder.folder.path / (finding.smallest or f"{FAILURES}/{finding.first}")
         if finding.smallest:
-            say(f"  shrunk {finding.shrunk}; bug report: {folder / REPORT}")
+            say(f"  shrunk {finding.shrunk}; bug report: {folder / BUG_REPORT}")
         if folder.is_dir():
-            say(f"  {replay_command(folder, replay)}")
+            say(f"  {replay_command(folder, run.plan.replay_options(target, finding.op))}")
         if finding.entry:
             entry = yaml.safe_load(finding.entry)[0]
             flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
@@ -179,14 +236,15 @@ def _indented(text: str) -> None:
         say(f"  {line}")
 
 
-def _failures(recorder: "Recorder", tally: "Tally", replay: Sequence[str]) -> None:
+def _failures(run: "Run", tally: "Tally") -> None:
     from kernelrig.diagnose.bug_report import replay_command
-    from kernelrig.results.folder import FAILURES
+    from kernelrig.results.stored import FAILURES
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
         _indented(f"{result.explanation}\n{result.log or ''}")
-        if recorder.folder:
-            say(f"  {replay_command(recorder.folder.path / FAILURES / result.id, replay)}")
+        if folder := run.recorder.folder:
+            replay = run.plan.replay_options(result.target, result.op)
+            say(f"  {replay_command(folder.path / FAILURES / result.id, replay)}")
     if (more := tally.failed.total() - min(len(tally.examples), _SHOWN_FAILURES)) > 0:
         say(f"\nand {more} more failed")

@@ -20,14 +20,18 @@ def command(
     where: options.Where = None,
 ) -> None:
     """Write cases with their goldens as folders."""
-    from kernelrig.cases.draw import draw_cases
     from kernelrig.cases.folder import write_case
+    from kernelrig.cases.select import draw_cases
     from kernelrig.cases.typos import check_condition
+    from kernelrig.results.ownership import check_cases
     from kernelrig.results.text import plural
 
     chosen = options.chosen_suite(suite, op, cases, seed)
     selection = options.chosen_selection(dtype, where)
     check_condition(selection.where, chosen.operators, chosen.kinds)
+    if any(folder.glob("*")):
+        places = (folder / case.id for case in draw_cases(chosen, selection))
+        check_cases(places, chosen.operators, "folder")
     count = 0
     for case in draw_cases(chosen, selection):
         write_case(case, folder / case.id)

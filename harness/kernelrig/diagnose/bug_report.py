@@ -14,10 +14,12 @@ from kernelrig.diagnose.trials import Failure
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.model import Array, Graph, Tensor
 from kernelrig.numerics import Arithmetic
+from kernelrig.results.explanation import explain
+from kernelrig.results.ownership import sealed_report
 from kernelrig.results.record import RunRecord, TargetRecord
+from kernelrig.results.stored import BUG_REPORT
 from kernelrig.results.text import printable
 
-REPORT = "report.md"
 _SHOWN_VALUES = 64
 _SHOWN_STEPS = 4
 
@@ -47,7 +49,7 @@ def write_report(
         **target.provenance,
     }
     parts = [
-        ("What happens", f"{judgement.explanation}\n{failure.outcome.log}"),
+        ("What happens", f"{explain(judgement)}\n{failure.outcome.log}"),
         ("To reproduce", replay_command(folder, replay)),
         *sections,
         ("Model", "\n".join(_model(case.graph))),
@@ -58,7 +60,7 @@ def write_report(
     title = re.sub(r"[^\w ]", "", f"{case.op} {case.dtype}")
     lines = [f"# {title}: {judgement.verdict}"]
     lines += [f"## {heading}\n\n{_fenced(text)}" for heading, text in parts if text.strip()]
-    (folder / REPORT).write_text("\n\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+    (folder / BUG_REPORT).write_bytes(sealed_report("\n\n".join(lines) + "\n\n").encode())
 
 
 def _words(value: object) -> str:

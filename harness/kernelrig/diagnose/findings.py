@@ -3,31 +3,30 @@
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
-from kernelrig.cases.case import Case
-from kernelrig.cases.folder import read_case
+from kernelrig.cases.recipes import Stored
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.entry import known_entry
-from kernelrig.diagnose.further_cases import further_cases, survey
+from kernelrig.diagnose.further_cases import further_recipes, run_further_cases
 from kernelrig.diagnose.groups import Group, count, group, pool
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.shrink_values import shrink_values
 from kernelrig.diagnose.trials import Failure, SpentError, Trials, input_elements
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge import variants
-from kernelrig.judge.known import KnownFailure
-from kernelrig.judge.verdict import Verdict
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
-from kernelrig.results.folder import FAILURES
+from kernelrig.results.answer import failure_files
+from kernelrig.results.explanation import arithmetic_line, explain
 from kernelrig.results.record import Finding, Result
 from kernelrig.results.recorder import Recorder
+from kernelrig.results.stored import FAILURES
 from kernelrig.results.text import plural
-from kernelrig.run import Rig
+from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.crew import Crew
 
 _SHARES = 5
 """With more findings than this, a few tiny cases are better than many that are hardly smaller."""
@@ -36,22 +35,13 @@ _SHARES = 5
 class Diagnosis:
     """Reads a run's results from its folder, and changes none of them."""
 
-    def __init__(
-        self,
-        recorder: Recorder,
-        operators: Operators,
-        known: Sequence[KnownFailure],
-        seconds: float,
-    ) -> None:
-        """`seconds` is the time for shrinking on each target."""
+    def __init__(self, recorder: Recorder, operators: Operators) -> None:
         assert recorder.folder
         self._recorder, self._folder = recorder, recorder.folder
         self._operators = operators
-        self._known = known
-        self._seconds = seconds
         self._groups: dict[str, list[Group]] = {}
         self._trials: dict[Group, tuple[int, Trials]] = {}
-        self.interrupted = False
+        self._targets: dict[str, BaseTarget] = {}
 
     def _results(self, target: str) -> Iterator[Result]:
         failing = self._recorder.tallies[target].failed
@@ -63,67 +53,71 @@ class Diagnosis:
             self._groups[target] = group(self._results(target))
         return self._groups[target]
 
-    def shrink(self, rig: Rig) -> None:
-        """After the target's last case. If it is cut short, what it has reached is kept."""
-        name = rig.target.name
+    def shrink(self, crew: Crew, seconds: float) -> bool:
+        """If it is cut short, what it has reached is kept. Returns False after Ctrl-C."""
+        name = crew.target.name
+        self._targets[name] = crew.target
         try:
-            groups = self._grouped(name) if self._seconds else []
-            deadline = time.monotonic() + self._seconds
-            for step in (self._shrink, self._survey):
+            groups = self._grouped(name)
+            deadline = time.monotonic() + seconds
+            for step in (self._shrink, self._run_further_cases):
                 for done, each in enumerate(groups):
                     if (left := deadline - time.monotonic()) > 0:
                         with contextlib.suppress(SpentError):
-                            step(rig, each, left / min(len(groups) - done, _SHARES))
+                            step(crew, each, left / min(len(groups) - done, _SHARES))
         except RigError as error:
+            # Every case of the run has its verdict, so this is no problem of the run's.
+            crew.error = None
             self._recorder.note(name, f"Shrinking stopped, since the rig failed: {error}")
         except KeyboardInterrupt:
-            self.interrupted = True
             self._recorder.note(name, "Shrinking was interrupted.")
+            return False
+        return True
 
-    def _shrink(self, rig: Rig, failures: Group, seconds: float) -> None:
+    def _shrink(self, crew: Crew, failures: Group, seconds: float) -> None:
         first = failures.first
+        stored = Stored(str(self._folder.path / FAILURES / first.id))
         try:
-            case = read_case(self._folder.path / FAILURES / first.id, self._operators)
+            case = stored.make(self._operators)
         except InputError:
             # Only so many failures of an operator get a folder.
             return
         if not case.has_our_goldens:
             return
-        trials = Trials(rig, first.verdict, seconds, partial(self._is_known, rig))
+        trials = Trials(crew, first, seconds, self._recorder.excuse)
         failures.probes = trials.probes
         self._trials[failures] = input_elements(case), trials
         shrink_choices(case, trials, parse_condition(failures.condition or "true").names)
-        if not trials.best and not trials.fails(case):
+        if not trials.best and not trials.fails(case, stored):
             note = f"{first.id} did not fail in the same way when it was run again."
             self._recorder.note(first.target, note)
         elif trials.best and case.valid and first.verdict not in ("refused", "hang"):
-            shrink_values(trials.best.case, trials)
+            assert trials.best_recipe
+            shrink_values(trials.best.case, trials.best_recipe, trials)
 
-    def _survey(self, rig: Rig, failures: Group, seconds: float) -> None:
+    def _run_further_cases(self, crew: Crew, failures: Group, seconds: float) -> None:
         if not failures.is_settled:
-            cases = further_cases(failures, self._recorder.run, self._operators)
-            survey(rig, failures, cases, seconds, partial(self._is_known, rig))
+            recipes = further_recipes(failures, self._recorder.run, self._operators)
+            run_further_cases(crew, failures, recipes, seconds, self._recorder.excuse)
 
-    def _is_known(self, rig: Rig, case: Case, verdict: Verdict) -> bool:
-        entries = (each for each in self._known if verdict in each.verdicts)
-        return any(each.covers(rig.device.engine.name, case.op, case.params) for each in entries)
-
-    def conclude(self, target: str, replay: Sequence[str]) -> None:
+    def conclude(self, target: str, replay_options: Callable[[str, str], list[str]]) -> None:
         """Records the findings, whether or not the run got as far as shrinking."""
         groups = self._grouped(target)
         for each in groups:
-            if each.probes or each.surveyed:
+            if each.probes or each.further:
                 each.explain()
         pool(groups)
         count(groups, self._results(target))
-        self._recorder.add_findings(target, [self._finding(each, replay) for each in groups])
+        self._recorder.findings[target] = [
+            self._finding(each, replay_options(target, each.first.op)) for each in groups
+        ]
         self._suggest_arithmetic(target)
 
     def _suggest_arithmetic(self, target: str) -> None:
         verdicts = self._recorder.tallies[target].verdicts
         differing = verdicts["mismatch"] + verdicts["close"]
         suggestions = Counter(
-            variants.suggested(each.explanation or "")
+            frozenset(map(Arithmetic.of, (each.facts or {}).get("matches", ())))
             for each in (self._folder.results(target) if differing else ())
             if each.verdict in ("mismatch", "close") and not each.known
         )
@@ -134,7 +128,7 @@ class Diagnosis:
             self._recorder.note(
                 target,
                 f"{suggestions.total()} of the {total} cases that differ match another arithmetic. "
-                f"If that is intended, give the target the line {variants.line(other)}.",
+                f"If that is intended, give the target the line {arithmetic_line(other)}.",
             )
 
     def _finding(self, failures: Group, replay: Sequence[str]) -> Finding:
@@ -157,7 +151,7 @@ class Diagnosis:
         elements, trials = self._trials[failures]
         after = input_elements(best.case)
         shrunk = f"from {elements} input elements to {after} in {plural(trials.runs, 'run')}"
-        both = dict.fromkeys((first.explanation or "", best.judgement.explanation))
+        both = dict.fromkeys((first.explanation or "", explain(best.judgement)))
         finding = replace(finding, explanation="\nsmallest: ".join(both), shrunk=shrunk)
         return replace(finding, smallest=self._keep(best, finding, replay))
 
@@ -165,9 +159,8 @@ class Diagnosis:
         target = self._recorder.targets[finding.target]
         # An id has at most 150 characters.
         case = replace(best.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
-        arithmetic = Arithmetic.of(target.arithmetic)
-        folder = self._folder.keep_failure(target.name, case, best.outcome, arithmetic, always=True)
-        assert folder
+        files = failure_files(self._targets[target.name], case, best.outcome)
+        folder = self._folder.keep_case(case.id, files)
         sections = [
             ("In the whole run", f"{finding.summary}\n{finding.first} was shrunk {finding.shrunk}"),
             ("As a known failure", finding.entry or ""),
@@ -184,7 +177,7 @@ def _summary(failures: Group) -> str:
     others = f"; {failures.others} more failed in another way" if failures.others else ""
     if failures.condition is None:
         return f"{subject} fails ({inside}{others}); these cases do not show when"
-    further = f", as found with {failures.surveyed} further cases" if failures.surveyed else ""
+    further = f", as found with {failures.further} further cases" if failures.further else ""
     if failures.condition == "true":
         return f"{subject} fails in every case ({inside}{others}){further}"
     counted = f"{inside}; {outside} otherwise{others}"

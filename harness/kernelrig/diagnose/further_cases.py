@@ -1,52 +1,57 @@
 """More cases of an operator and type, for a failure of which the run has too few to say when."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from kernelrig.cases.case import Case
-from kernelrig.cases.draw import Selection, Suite, draw_cases
+from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.select import Selection, recipes_of
+from kernelrig.cases.suite import Suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.groups import Group
+from kernelrig.diagnose.trials import last_start
 from kernelrig.errors import InputError
-from kernelrig.judge.verdict import UNCOMPARED, Verdict
 from kernelrig.ops.registry import Operators
-from kernelrig.results.record import RunRecord
-from kernelrig.run import Rig
+from kernelrig.results.record import Result, RunRecord
+from kernelrig.workers.crew import Crew
 
 MAX_CASES = 300
 _ROUND = 60
 
 
-def further_cases(failures: Group, run: RunRecord, operators: Operators) -> Iterator[Case]:
-    """Those that the run would have drawn from another seed. None, if it drew none."""
+def further_recipes(failures: Group, run: RunRecord, operators: Operators) -> Iterator[Recipe]:
+    """Of the cases that the run would have drawn from another seed. None, if it drew none."""
     first, selected = failures.first, run.selection
     if "vectors" in selected or "like" in selected or first.op not in operators:
         return iter(())
     seed, is_valid = selected.get("seed", 0) + 1, "flaw" not in first.params
     suite = Suite(first.op, (operators[first.op],), MAX_CASES, seed, is_valid, operators)
     where = parse_condition(selected["where"]) if selected.get("where") else None
-    return draw_cases(suite, Selection((first.dtype,), where))
+    return recipes_of(suite, Selection((first.dtype,), where))
 
 
-def survey(
-    rig: Rig,
+def run_further_cases(
+    crew: Crew,
     failures: Group,
-    cases: Iterator[Case],
+    recipes: Iterator[Recipe],
     seconds: float,
-    is_known: Callable[[Case, Verdict], bool],
+    excuse: Callable[[Result], str | None],
 ) -> None:
     """Adds them to the group's evidence, and to no count, until its condition is beyond doubt."""
-    verdict = failures.first.verdict
-    deadline = time.monotonic() + seconds - rig.target.timeout * (verdict == "hang")
+    deadline = last_start(crew, failures.first.verdict, seconds)
+    # Each hang takes long, so they are not handed out ahead of time.
+    size = 1 if failures.first.verdict == "hang" else _ROUND
     try:
-        for number, case in enumerate(cases, 1):
-            if time.monotonic() >= deadline:
-                break
-            if not is_known(case, verdict):
-                seen = rig.check(case)[0].verdict
-                if seen not in UNCOMPARED and not is_known(case, seen):
-                    failures.add_surveyed(case.params, seen)
-            if number % _ROUND == 0 and failures.explain().is_settled:
+        while time.monotonic() < deadline and (group := list(itertools.islice(recipes, size))):
+            for trial in crew.trials(
+                itertools.takewhile(lambda _: time.monotonic() < deadline, group)
+            ):
+                result = trial.result
+                could_be_known = excuse(replace(result, verdict=failures.first.verdict))
+                if result.compared and not could_be_known and not excuse(result):
+                    failures.add_further(result.params, result.verdict)
+            if failures.explain().is_settled:
                 break
     except InputError:
         # A case that cannot be drawn was no part of the run, and must not end it.

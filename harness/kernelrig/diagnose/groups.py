@@ -59,7 +59,7 @@ class Group:
     others: int = 0
     """Cases that failed in another way, which could have hidden this bug."""
     probes: Sequence[Probe] = ()
-    surveyed: int = 0
+    further: int = 0
     """Cases that were run only to find the condition."""
     is_settled: bool = False
 
@@ -73,10 +73,10 @@ class Group:
             False if _STAGES[kind.verdict] > max(map(_STAGES.__getitem__, self.verdicts)) else None
         )
 
-    def add_surveyed(self, params: Params, verdict: Verdict) -> None:
+    def add_further(self, params: Params, verdict: Verdict) -> None:
         fails = verdict in FAILURES or verdict in self.verdicts
         self.samples[_Kind(verdict, fails, False)].add(params)
-        self.surveyed += 1
+        self.further += 1
 
     def side(self, shown: bool) -> list[Params]:
         samples = (each for kind, each in self.samples.items() if self.shown_by(kind) is shown)

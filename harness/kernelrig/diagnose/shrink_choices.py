@@ -1,11 +1,11 @@
 """Making a failing case smaller by drawing it again with plainer choices."""
 
 import itertools
-import re
 from collections.abc import Callable, Collection, Iterator
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
+from kernelrig.cases.recipes import Drawn
 from kernelrig.choices import Params, Value
 from kernelrig.choices.record import Domain
 from kernelrig.diagnose.trials import MAX_RUNS, Trials, input_elements
@@ -18,7 +18,7 @@ _SMALL = 64
 _REDRAWS = 6
 _MAX_OPTIONS = 12
 
-_Drawn = tuple[Case, dict[str, Domain]]
+_Draw = tuple[Case, dict[str, Domain]]
 
 
 def shrink_choices(case: Case, trials: Trials, suspects: Collection[str]) -> None:
@@ -27,14 +27,12 @@ def shrink_choices(case: Case, trials: Trials, suspects: Collection[str]) -> Non
         _Shrinker(drawn, trials).shrink(suspects)
 
 
-def _drawn_again(case: Case) -> _Drawn | None:
-    """A stored case keeps its seed and index only in its id. The digest confirms them."""
-    found = re.search(r"-s(\d+)-(p?)(\d+)$", case.id)
-    if not found or case.op not in case.operators:
+def _drawn_again(case: Case) -> _Draw | None:
+    """None unless the case's seed, index and choices still make its very bytes."""
+    if not case.origin or case.op not in case.operators:
         return None
-    origin = int(found[1]), int(found[3]) * (-1 if found[2] else 1)
     try:
-        drawn = draw_case(case.operators, case.op, origin, case.valid, case.params)
+        drawn = draw_case(case.operators, case.op, case.origin, case.valid, case.params)
     except InputError:
         return None
     return drawn if drawn[0].digest == case.digest else None
@@ -58,7 +56,7 @@ def _ordered(domain: Domain) -> list[Value]:
     return sorted(options, key=lambda option: abs(float(option)))
 
 
-def _weight(drawn: _Drawn) -> tuple[int, ...]:
+def _weight(drawn: _Draw) -> tuple[int, ...]:
     """Every step lowers it, so shrinking ends."""
     case, domains = drawn
     elements = sum(abs(tensor.size) for graph in case.graph.graphs for tensor in graph.tensors)
@@ -73,7 +71,7 @@ def _weight(drawn: _Drawn) -> tuple[int, ...]:
 
 
 class _Shrinker:
-    def __init__(self, drawn: _Drawn, trials: Trials) -> None:
+    def __init__(self, drawn: _Draw, trials: Trials) -> None:
         self._case, self._domains = drawn
         self._weight = _weight(drawn)
         self._trials = trials
@@ -111,7 +109,10 @@ class _Shrinker:
             return False
         same_kind = all(drawn[0].params.get(name) == case.params.get(name) for name in _FIXED)
         weight = _weight(drawn)
-        if not same_kind or weight >= self._weight or not self._trials.fails(drawn[0], True):
+        if not same_kind or weight >= self._weight:
+            return False
+        recipe = Drawn(case.op, self._origin, case.valid, drawn[0].params)
+        if not self._trials.fails(drawn[0], recipe, is_probe=True):
             return False
         (self._case, self._domains), self._weight = drawn, weight
         return True

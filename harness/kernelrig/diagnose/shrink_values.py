@@ -1,26 +1,42 @@
 """Setting to zero the values that a failure does not need."""
 
+import functools
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
+from kernelrig.cases.recipes import Recipe
 from kernelrig.diagnose.graphs import holds_reals, substituted
 from kernelrig.diagnose.trials import Trials
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Tensor
+from kernelrig.ops.registry import Operators
 
 _SAMPLE = 40
 
 _Place = tuple[str, int]
 """An operator, and the position of one of its inputs."""
+_Span = tuple[int, int, int]
+"""A tensor's number, and where a stretch of its values starts and ends."""
 
 
-def shrink_values(case: Case, trials: Trials) -> None:
-    """Whole tensors first, then halves, and so on."""
+@dataclass(frozen=True)
+class Zeroed:
+    """The recipe of another case with some of its values set to zero."""
+
+    base: Recipe
+    spans: tuple[_Span, ...] = ()
+
+    def make(self, operators: Operators) -> Case:
+        return functools.reduce(_zeroed, self.spans, self.base.make(operators))
+
+
+def shrink_values(case: Case, base: Recipe, trials: Trials) -> None:
+    """Whole tensors first, then halves, and so on. `base` makes `case`."""
     allowed = _places_with_zeros(case)
     pending = deque(
         (number, 0, _values(case, tensor).size)
@@ -28,19 +44,28 @@ def shrink_values(case: Case, trials: Trials) -> None:
         if (places := {place for place, each in _operands(case) if each is tensor})
         and places <= allowed
     )
+    spans: tuple[_Span, ...] = ()
     while pending:
-        number, start, end = pending.popleft()
-        tensor = case.graph.tensors[number]
-        values = _values(case, tensor).copy()
-        part = values.reshape(-1)[start:end]
-        if (part == tensor.zero_point).all():
+        span = number, start, end = pending.popleft()
+        if (candidate := _zeroed(case, span)) is case:
             continue
-        part[:] = tensor.zero_point
-        if trials.fails(candidate := _with_values(case, tensor, values)):
-            case = candidate
+        if trials.fails(candidate, Zeroed(base, (*spans, span))):
+            case, spans = candidate, (*spans, span)
         elif end - start > 1:
             middle = (start + end) // 2
             pending += [(number, start, middle), (number, middle, end)]
+
+
+def _zeroed(case: Case, span: _Span) -> Case:
+    """The same case if those values are zero already."""
+    number, start, end = span
+    tensor = case.graph.tensors[number]
+    values = _values(case, tensor).copy()
+    part = values.reshape(-1)[start:end]
+    if (part == tensor.zero_point).all():
+        return case
+    part[:] = tensor.zero_point
+    return _with_values(case, tensor, values)
 
 
 def _operands(case: Case) -> Iterator[tuple[_Place, Tensor]]:

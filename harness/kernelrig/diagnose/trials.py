@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.recipes import AtHand, Recipe
 from kernelrig.diagnose.condition import Probe
 from kernelrig.errors import InputError
 from kernelrig.judge.verdict import Judgement, Verdict
-from kernelrig.link.outcome import Outcome
-from kernelrig.run import Rig
+from kernelrig.outcome import Outcome
+from kernelrig.results.record import Result
+from kernelrig.workers.crew import Crew
 
 MAX_RUNS = 200
 
@@ -25,46 +27,49 @@ class Failure:
     outcome: Outcome
 
 
+def last_start(crew: Crew, verdict: Verdict, seconds: float) -> float:
+    """A case is never cut short, so none may start later than this unless it has time to hang."""
+    return time.monotonic() + seconds - 2 * crew.target.timeout * (verdict == "hang")
+
+
 class Trials:
-    """Keeps the latest case that failed with the wanted verdict. Records no result."""
+    """Keeps the latest case that failed as `first` did. Records no result."""
 
     def __init__(
-        self, rig: Rig, verdict: Verdict, seconds: float, is_known: Callable[[Case, Verdict], bool]
+        self, crew: Crew, first: Result, seconds: float, excuse: Callable[[Result], str | None]
     ) -> None:
-        self.verdict = verdict
         self.runs = 0
         self.best: Failure | None = None
+        self.best_recipe: Recipe | None = None
         self.probes: list[Probe] = []
-        self._rig = rig
-        self._is_known = is_known
-        self._seen: dict[str, bool] = {}
-        # A run is never cut short, so none starts unless it has the time to hang.
-        self._deadline = time.monotonic() + seconds - rig.target.timeout * (verdict == "hang")
+        self._crew, self._first, self._excuse = crew, first, excuse
+        self._tried: set[str] = set()
+        self._deadline = last_start(crew, first.verdict, seconds)
 
     def check_time(self) -> None:
         if self.runs >= MAX_RUNS or time.monotonic() >= self._deadline:
             raise SpentError
 
-    def fails(self, case: Case, is_probe: bool = False) -> bool:
-        """A known failure is not tried, so that one bug cannot shrink into another."""
+    def fails(self, case: Case, recipe: Recipe, is_probe: bool = False) -> bool:
+        """`recipe` makes `case`. A known failure is not tried, lest one bug shrink into another."""
         self.check_time()
         try:
-            if self._is_known(case, self.verdict):
+            if self._excuse(replace(self._first, params=dict(case.params))):
                 return False
-            if case.digest in self._seen:
+            if case.digest in self._tried:
                 # Other choices made the same bytes.
-                if self._seen[case.digest] and self.best and self.best.case.digest == case.digest:
-                    self.best = Failure(case, self.best.judgement, self.best.outcome)
+                if self.best and self.best.case.digest == case.digest:
+                    self.best, self.best_recipe = replace(self.best, case=case), recipe
                     return True
                 return False
-            case.outputs  # noqa: B018 (a case without a golden costs no run)
-            self.runs += 1
-            judgement, outcome = self._rig.check(case)
+            judgement, outcome, _ = self._crew.trial(AtHand(case, recipe))
         except InputError:
             return False
-        fails = self._seen[case.digest] = judgement.verdict == self.verdict
+        self.runs += 1
+        self._tried.add(case.digest)
+        fails = judgement.verdict == self._first.verdict
         if fails and outcome:
-            self.best = Failure(case, judgement, outcome)
+            self.best, self.best_recipe = Failure(case, judgement, outcome), recipe
         if is_probe and (fails or judgement.verdict in ("exact", "close")):
             self.probes.append((case.params, fails))
         return fails

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.cases.case import Case, Steps
-from kernelrig.link.outcome import Outcome, Outputs
+from kernelrig.judge.causes import Form, WrongCount, WrongForm
 from kernelrig.model import Array
 from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import Outcome, Outputs
 
 
 class MisshapenError(Exception):
     """Outputs that cannot be compared element by element."""
+
+    def __init__(self, cause: WrongCount | WrongForm) -> None:
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -24,32 +28,10 @@ class Difference:
     wrong: Array
     """True for each element that differs."""
 
-    @property
-    def place(self) -> str:
-        return f"output {self.output} of step {self.step}"
-
-    @property
-    def first(self) -> list[int]:
-        return [int(i) for i in np.unravel_index(np.argmax(self.wrong), self.wrong.shape)]
-
-    def describe(self) -> str:
-        changed: Array = element_bytes(self.expected) ^ element_bytes(self.actual)
-        bits = int(np.unpackbits(changed[self.wrong]).sum())
-        expected, actual = (_shown(array, self.first) for array in (self.expected, self.actual))
-        return (
-            f"{self.wrong.sum()} of {self.wrong.size} elements differ ({bits} "
-            f"bit{'s' if bits > 1 else ''}) in {self.place}; first at {self.first}: "
-            f"expected {expected}, got {actual}"
-        )
-
 
 def element_bytes(array: Array) -> Array:
     """With one more axis, along which lie the bytes of an element, lowest first."""
     return np.frombuffer(array.tobytes(), np.uint8).reshape(*array.shape, array.itemsize)
-
-
-def _shown(array: Array, index: list[int]) -> str:
-    return f"{array[tuple(index)]!s} (0x{element_bytes(array)[tuple(index)][::-1].tobytes().hex()})"
 
 
 def as_arrays(case: Case, outputs: Outputs) -> Steps:
@@ -57,19 +39,15 @@ def as_arrays(case: Case, outputs: Outputs) -> Steps:
     steps = []
     for step, found in enumerate(outputs):
         if len(found) != len(case.graph.outputs):
-            wanted = len(case.graph.outputs)
-            raise MisshapenError(
-                f"step {step} has {len(found)} outputs where the model has {wanted}"
-            )
+            raise MisshapenError(WrongCount(step, len(found), len(case.graph.outputs)))
         arrays = []
         for i, (output, tensor) in enumerate(zip(found, case.graph.outputs, strict=True)):
             dtype = storage(tensor.type)
             size = tensor.size * dtype.itemsize
             if (output.type, output.shape, len(output.data)) != (tensor.type, tensor.shape, size):
+                form = Form(output.type, output.shape[:16], len(output.data))
                 raise MisshapenError(
-                    f"output {i} of step {step} is {output.type}{list(output.shape[:16])} in "
-                    f"{len(output.data)} bytes where the model says "
-                    f"{tensor.type}{list(tensor.shape)} in {size}"
+                    WrongForm(step, i, form, Form(tensor.type, tensor.shape, size))
                 )
             arrays.append(np.frombuffer(output.data, dtype).reshape(tensor.shape))
         steps.append(tuple(arrays))
@@ -79,7 +57,7 @@ def as_arrays(case: Case, outputs: Outputs) -> Steps:
 def differences(case: Case, expected: Steps, actual: Steps) -> list[Difference]:
     """Bit for bit, except that any computed NaN equals any other."""
     if len(actual) != len(expected):
-        raise MisshapenError(f"{len(actual)} of the {len(expected)} steps gave outputs")
+        raise MisshapenError(WrongCount(None, len(actual), len(expected)))
     found = []
     for step, pair in enumerate(zip(expected, actual, strict=True)):
         for i, (golden, seen) in enumerate(zip(*pair, strict=True)):
@@ -100,7 +78,7 @@ def _computes(case: Case) -> bool:
 
 def largest_error(case: Case, outcome: Outcome | None, arithmetic: Arithmetic) -> float | None:
     """In stored units. None if there is nothing to compare, or the error is not finite."""
-    if outcome is None or outcome.ending != "ran":
+    if outcome is None or outcome.stop:
         return None
     try:
         found = differences(case, case.expected(arithmetic), as_arrays(case, outcome.outputs))

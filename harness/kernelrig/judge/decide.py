@@ -1,43 +1,58 @@
 """The verdict on an outcome."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kernelrig.cases.case import Case, Steps
+from kernelrig.judge.causes import Accepted, Greedy, WrongStatus
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
-from kernelrig.judge.fills import explain_fills
-from kernelrig.judge.pattern import shape_of
+from kernelrig.judge.fills import fills_differ
+from kernelrig.judge.pattern import wrong_values
 from kernelrig.judge.variants import matching_variants
 from kernelrig.judge.verdict import Judgement
-from kernelrig.link.outcome import Outcome
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.evaluate import bounds
+from kernelrig.outcome import Exit, Fault, Outcome, Refusal, Restart, Shortage, Silence
+
+ALLOWANCE_BYTES, ALLOWANCE_FACTOR = 64 << 10, 16
+"""An engine may take so many bytes, and so many times the size of a case's model and tensors."""
+_NO_DEVICE_HAS = 1 << 31
 
 
 def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
-    if outcome.ending == "crash" or outcome.ending == "hang":
-        return Judgement(outcome.ending, outcome.detail)
-    if outcome.damage:
-        return Judgement("memory", outcome.damage)
-    if outcome.fills_differ:
-        return Judgement("memory", explain_fills(case, outcome))
-    if outcome.ending == "no-room":
-        return Judgement("skipped", outcome.detail)
+    stop = outcome.stop
+    if isinstance(stop, Fault | Exit | Restart | Silence):
+        return Judgement("hang" if isinstance(stop, Silence) else "crash", stop)
+    if outcome.damage or outcome.fills_differ:
+        return Judgement("memory", outcome.damage or fills_differ(case, outcome))
+    if isinstance(stop, Shortage):
+        return _out_of_memory(case, stop)
     if not case.valid:
-        if outcome.ending == "refused" or any(outcome.statuses):
+        if isinstance(stop, Refusal) or any(outcome.statuses):
             return Judgement("exact")
-        flaw = f" ({case.params['flaw']})" if "flaw" in case.params else ""
-        return Judgement("accepted", f"an invalid model{flaw} was not refused")
-    if outcome.ending == "refused":
-        return Judgement("refused", f"a valid model was refused {outcome.detail}")
-    if outcome.ending == "misshapen":
-        return Judgement("mismatch", outcome.detail)
+        return Judgement("accepted", Accepted(str(case.params.get("flaw", "")) or None))
+    if stop:
+        return Judgement("refused" if isinstance(stop, Refusal) else "mismatch", stop)
     for step, (status, right) in enumerate(zip(outcome.statuses, case.statuses, strict=False)):
         if status != right:
-            return Judgement("mismatch", f"step {step} returned status {status} and not {right}")
+            return Judgement("mismatch", WrongStatus(step, status, right))
     try:
         return _by_values(case, as_arrays(case, outcome.outputs), arithmetic)
     except MisshapenError as error:
-        return Judgement("mismatch", str(error))
+        return Judgement("mismatch", error.cause)
+
+
+def _out_of_memory(case: Case, shortage: Shortage) -> Judgement:
+    """A case is skipped only if it is too large, and never because the kernel is greedy."""
+    allowance = ALLOWANCE_BYTES + ALLOWANCE_FACTOR * (len(case.model) + shortage.tensors)
+    is_greedy = max(shortage.memory - shortage.stored, shortage.request or 0) > allowance
+    # Running out of memory is a fair way to refuse a size that no device has.
+    if not case.valid and (is_greedy or shortage.tensors >= _NO_DEVICE_HAS):
+        return Judgement("exact")
+    if is_greedy:
+        return Judgement("refused", Greedy(shortage, allowance))
+    return Judgement("skipped", shortage)
 
 
 def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
@@ -45,22 +60,17 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     if not found:
         return Judgement("exact")
     beyond = _beyond_bounds(case, found, arithmetic)
-    parts = [(beyond or found)[0].describe(), shape_of(case, beyond or found)]
-    if len(found) > 1:
-        parts.append(f"{len(found)} outputs differ in all")
-    if not beyond:
-        parts.append("all are within the operator's error bound")
-    parts.append(matching_variants(case, actual, arithmetic))
-    if case.golden == "reference" and not case.has_our_goldens:
-        parts.append(_why_not_ours(case))
-    return Judgement("mismatch" if beyond else "close", "; ".join(filter(None, parts)))
-
-
-def _why_not_ours(case: Case) -> str:
-    for node in case.graph.all_nodes:
-        if node.op not in case.operators:
-            return f"to check the stored golden too, give the --suite that defines {node.op}"
-    return "the stored golden is not what this kernelrig's reference computes"
+    is_foreign = case.golden == "reference" and not case.has_our_goldens
+    unknown = (node.op for node in case.graph.all_nodes if node.op not in case.operators)
+    cause = replace(
+        wrong_values(case, (beyond or found)[0]),
+        outputs=len(found),
+        within_bound=not beyond,
+        matches=tuple(map(tuple, matching_variants(case, actual, arithmetic))),
+        foreign_golden=is_foreign,
+        unknown_op=next(unknown, None) if is_foreign else None,
+    )
+    return Judgement("mismatch" if beyond else "close", cause)
 
 
 def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from kernelrig import shipped
-from kernelrig.cases.draw import Suite
+from kernelrig.cases.suite import Suite
 from kernelrig.cases.typos import impossible_values
 from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition, parse_condition

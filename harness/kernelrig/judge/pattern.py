@@ -1,11 +1,12 @@
-"""The shape of a difference, in words: where the wrong elements lie, and how they are wrong."""
+"""The pattern of a difference: where the wrong elements lie, and how they are wrong."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from kernelrig.cases.case import Case
-from kernelrig.judge.compare import Difference
+from kernelrig.judge.causes import Axis, Element, Manner, Place, Region, WrongValues
+from kernelrig.judge.compare import Difference, element_bytes
 from kernelrig.model import Array, Node
 from kernelrig.numerics.fused import activation_range
 
@@ -13,87 +14,100 @@ _CHANCE = 0.01
 _FILLED_CHANCE = 0.4
 _FEW_LAST_PLACES = 16
 _WIDEST_VECTOR = 16
+_LATER_BATCHES = Region("after first", "batch")
 
 
-def shape_of(case: Case, found: Sequence[Difference]) -> str:
-    """Of the first difference. Empty if it has no pattern."""
-    first = found[0]
-    tensor = case.graph.outputs[first.output]
+def wrong_values(case: Case, found: Difference) -> WrongValues:
+    place, tensor = place_of(found), case.graph.outputs[found.output]
     node = next((each for each in case.graph.nodes if tensor in each.outputs), None)
-    phrases = _when(case, first.step), where(first.wrong), _how(first, node)
-    return ", ".join(filter(None, phrases))
+    changed: Array = element_bytes(found.expected) ^ element_bytes(found.actual)
+    expected, actual = (
+        Element(str(each[place.first]), element_bytes(each)[place.first][::-1].tobytes().hex())
+        for each in (found.expected, found.actual)
+    )
+    first_reset = min(filter(None, case.draft.reset_before), default=None)
+    return WrongValues(
+        place,
+        int(np.unpackbits(changed[found.wrong]).sum()),
+        expected,
+        actual,
+        "after reset"
+        if found.step == first_reset
+        else "after first invoke"
+        if found.step
+        else None,
+        _manner(found, node),
+    )
 
 
-def _when(case: Case, step: int) -> str:
-    resets = [each for each in case.draft.reset_before if each]
-    if resets and step == min(resets):
-        return "only after a reset"
-    return "only after the first invoke" if step else ""
+def place_of(found: Difference) -> Place:
+    wrong = found.wrong
+    first = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), wrong.shape))
+    return Place(found.step, found.output, int(wrong.sum()), wrong.size, first, _region(wrong))
 
 
-def where(wrong: Array) -> str:
-    """Names the smallest region that holds every wrong element, unless it may do so by chance."""
+def _region(wrong: Array) -> Region | None:
+    """The smallest region that holds every wrong element, unless it may do so by chance."""
     count = int(wrong.sum())
     telling = []
-    for name, region in _regions(wrong):
-        inside = np.broadcast_to(region, wrong.shape)
+    for region, mask in _regions(wrong):
+        inside = np.broadcast_to(mask, wrong.shape)
         size = int(inside.sum())
         if size == wrong.size or (wrong & ~inside).any():
             continue
         chance = (size / wrong.size) ** count
-        is_filled = 2 * count > size and (chance < _FILLED_CHANCE or name.startswith("batches"))
+        is_filled = 2 * count > size and (chance < _FILLED_CHANCE or region == _LATER_BATCHES)
         if is_filled or chance < _CHANCE:
-            telling.append((size, name))
-    return f"only {min(telling, key=lambda each: each[0])[1]}" if telling else ""
+            telling.append((size, region))
+    return min(telling, key=lambda each: each[0])[1] if telling else None
 
 
-def _regions(wrong: Array) -> Iterator[tuple[str, Array]]:
-    """Axes are named as in an NHWC image."""
+def _regions(wrong: Array) -> Iterator[tuple[Region, Array]]:
     if not wrong.ndim:
         return
-    names = {0: "batch"} | {wrong.ndim - 1: "channel" if wrong.ndim > 1 else "element"}
+    names: dict[int, Axis] = {0: "batch"}
+    names[wrong.ndim - 1] = "channel" if wrong.ndim > 1 else "element"
     if wrong.ndim == 4:
-        names |= {1: "row", 2: "column"}
+        names[1], names[2] = "row", "column"
     places: Sequence[Array] = np.indices(wrong.shape, sparse=True)
     hits = np.nonzero(wrong)
     for axis, name in sorted(names.items()):
         at, size = places[axis], wrong.shape[axis]
         low, high = int(hits[axis].min()), int(hits[axis].max())
-        plural = f"{name}es" if name == "batch" else f"{name}s"
         if name == "batch":
-            yield "batches after the first", at > 0
-        yield f"the last {name}", at == size - 1
-        yield f"the first {name}", at == 0
+            yield _LATER_BATCHES, at > 0
+        yield Region("last", name), at == size - 1
+        yield Region("first", name), at == 0
         if low == 1 and name != "batch":
-            yield f"{plural} after the first", at > 0
+            yield Region("after first", name), at > 0
         if low == high:
-            yield f"{name} {low}", at == low
+            yield Region("at", name, low), at == low
         elif high == size - 1:
-            yield f"the last {size - low} {plural}", at >= low
+            yield Region("last", name, size - low), at >= low
     if wrong.ndim == 4 and min(wrong.shape[1:3]) > 2:
         rows, columns = (places[axis] % (wrong.shape[axis] - 1) == 0 for axis in (1, 2))
-        yield "the border of the image", rows | columns
+        yield Region("border"), rows | columns
     tail = wrong.size - int(np.argmax(wrong))
     if tail < _WIDEST_VECTOR:
-        name = f"the last {tail} elements" if tail > 1 else "the last element"
-        yield name, np.arange(wrong.size).reshape(wrong.shape) >= wrong.size - tail
+        flat = np.arange(wrong.size).reshape(wrong.shape)
+        yield Region("last", "element", tail), flat >= wrong.size - tail
 
 
-def _how(difference: Difference, node: Node | None) -> str:
+def _manner(difference: Difference, node: Node | None) -> Manner | None:
     if difference.expected.dtype.kind not in "iuf":
-        return ""
+        return None
     expected, actual = (each[difference.wrong] for each in (difference.expected, difference.actual))
     with np.errstate(all="ignore"):
         if node and _misses_clamp(node, expected, actual):
-            return "a missing clamp: all lie beyond the activation's range"
+            return Manner("unclamped")
         by_kind = _of_floats if expected.dtype.kind == "f" else _of_integers
-        if phrase := by_kind(expected, actual):
-            return phrase
+        if manner := by_kind(expected, actual):
+            return manner
     if expected.size > 1 and np.array_equal(np.sort(expected), np.sort(actual)):
-        return "the right values in the wrong places"
+        return Manner("misplaced")
     if expected.size > 2 and (actual == actual[0]).all():
-        return f"all are {actual[0]!s}"
-    return ""
+        return Manner("constant", str(actual[0]))
+    return None
 
 
 def _misses_clamp(node: Node, expected: Array, actual: Array) -> bool:
@@ -105,30 +119,27 @@ def _misses_clamp(node: Node, expected: Array, actual: Array) -> bool:
     return bool((below | above).all())
 
 
-def _of_integers(expected: Array, actual: Array) -> str:
+def _of_integers(expected: Array, actual: Array) -> Manner | None:
     # Python's integers, since the difference of two int64 values may not be one.
     errors = set(actual.astype(object) - expected.astype(object))
     if errors <= {-1, 1}:
-        way = {(1,): " (too high)", (-1,): " (too low)"}.get(tuple(errors), "")
-        return f"all off by one{way}"
+        return Manner("off by one", sum(errors))
     if expected.size < 3:
-        return ""
+        return None
     if len(errors) == 1:
-        return f"all off by {errors.pop():+}"
+        return Manner("offset", errors.pop())
     rails = np.iinfo(expected.dtype)
-    if np.isin(expected, (rails.min, rails.max)).all():
-        return "all should have saturated"
-    return ""
+    return Manner("unsaturated") if np.isin(expected, (rails.min, rails.max)).all() else None
 
 
-def _of_floats(expected: Array, actual: Array) -> str:
+def _of_floats(expected: Array, actual: Array) -> Manner | None:
     if np.isnan(actual).all():
-        return "other bits of a NaN" if np.isnan(expected).all() else "all are NaN"
+        return Manner("nan bits" if np.isnan(expected).all() else "nan")
     if (actual == -expected).all():
-        return "the wrong sign" if expected.any() else "the wrong sign of zero"
+        return Manner("sign" if expected.any() else "sign of zero")
     places = np.max(np.abs(actual - expected) / np.spacing(np.abs(expected)))
     if places <= _FEW_LAST_PLACES:
-        return f"all within {np.ceil(places):.0f} ulp"
+        return Manner("last places", int(np.ceil(places)))
     if not actual.any() and (np.abs(expected) < np.finfo(expected.dtype).tiny).all():
-        return "subnormals became zero"
-    return ""
+        return Manner("flushed")
+    return None

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from kernelrig.cases.case import Case
-from kernelrig.link.outcome import Engine
+from kernelrig.judge.causes import Unsupported
 from kernelrig.model import Node
+from kernelrig.outcome import Engine
 from kernelrig.targets.target import Lack
 
 
-def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> str:
-    """Empty if the case should run."""
+def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> Unsupported | None:
+    """None if the case should run."""
     nodes = case.graph.all_nodes
     uses = [(node.op, _main_types(case, node)) for node in nodes] if lacks else []
     if all(node.op != case.op for node in nodes):
@@ -17,18 +18,18 @@ def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> str:
     for op, types in uses:
         for lack in lacks:
             if lack.rules_out(op, types):
-                return f"the target lacks {lack}"
+                return Unsupported("lacks", str(lack))
     if engine.kernels is None:
-        return ""
+        return None
     for node in nodes:
         kernel = engine.kernels.get(node.op)
         if kernel is None:
-            return f"the {engine.name} engine has no {node.op}"
+            return Unsupported("kernel", node.op, node.op, engine.name)
         # A type that is wrong for the operator may be the very flaw of an invalid case.
         types = {t.type for t in node.tensors if case.valid or t.type == case.dtype}
         if kernel.types is not None and (missing := types - kernel.types):
-            return f"{node.op} of the {engine.name} engine has no {', '.join(sorted(missing))}"
-    return ""
+            return Unsupported("type", ", ".join(sorted(missing)), node.op, engine.name)
+    return None
 
 
 def _main_types(case: Case, node: Node) -> set[str]:

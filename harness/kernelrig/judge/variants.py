@@ -1,6 +1,5 @@
 """Which other arithmetic explains a difference."""
 
-import re
 from collections.abc import Collection
 
 from kernelrig.cases.case import Case, Steps
@@ -9,12 +8,6 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.numerics.arithmetic import SETTINGS
 
 _FLOAT_SETTINGS = {"multiply_add", "subnormals"}
-_LINE = re.compile(r"`arithmetic: \[([^\]]*)\]`")
-
-
-def line(arithmetic: Arithmetic) -> str:
-    """As a target file has it."""
-    return f"`arithmetic: [{', '.join(arithmetic)}]`"
 
 
 def settings_of(case: Case) -> set[str]:
@@ -31,31 +24,19 @@ def settings_of(case: Case) -> set[str]:
     return found
 
 
-def matching_variants(case: Case, actual: Steps, declared: Arithmetic) -> str:
-    """A small case often matches several, so all of those with the fewest changes are named."""
+def matching_variants(case: Case, actual: Steps, declared: Arithmetic) -> list[Arithmetic]:
+    """A small case often matches several, so all of those with the fewest changes are given."""
     matches: list[Arithmetic] = []
     for other in declared.alternatives(settings_of(case)):
         if matches and _changes(other, declared) > _changes(matches[0], declared):
             break
         if not differences(case, case.expected(other), actual):
             matches.append(other)
-    if not matches:
-        return ""
-    names = ", or ".join(" and ".join(each) or "the default arithmetic" for each in matches)
-    return (
-        f"it matches {names}{',' * (len(matches) > 1)} bit for bit: if that is intended, give the "
-        f"target the line {' or '.join(map(line, matches))}"
-    )
+    return matches
 
 
 def _changes(other: Arithmetic, declared: Arithmetic) -> int:
     return len(other.variants ^ declared.variants)
-
-
-def suggested(explanation: str) -> frozenset[Arithmetic]:
-    """What `matching_variants` named."""
-    lists = _LINE.findall(explanation)
-    return frozenset(Arithmetic(frozenset(filter(None, each.split(", ")))) for each in lists)
 
 
 def common(

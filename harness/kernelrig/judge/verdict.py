@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from kernelrig.judge.causes import Cause
+
 Verdict = Literal[
     "exact",
     "close",
@@ -23,8 +25,12 @@ UNCOMPARED: tuple[Verdict, ...] = ("skipped", "unchecked", "error")
 
 @dataclass(frozen=True)
 class Judgement:
+    """A verdict and its facts. results/explanation.py turns them into words."""
+
     verdict: Verdict
-    explanation: str = ""
+    cause: Cause | None = None
+    remark: str = ""
+    """What the rig has to add, such as the message of its own failure."""
 
     def fails(self, strict: bool) -> bool:
         return self.verdict in FAILURES or (strict and self.verdict == "close")

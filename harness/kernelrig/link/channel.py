@@ -1,9 +1,9 @@
 """Payloads over a stream, under a deadline."""
 
-import time
 from collections.abc import Iterable
 from enum import IntEnum
 
+from kernelrig.link import clock
 from kernelrig.link.frames import Splitter, encode_frame
 from kernelrig.link.stream import ByteStream
 
@@ -47,12 +47,12 @@ class Channel:
         """The next payload. With `hasten`, gives up once the line is quiet after damage."""
         damaged = self.splitter.damaged
         payload = self.splitter.next_payload()
-        now = heard = time.monotonic()
+        now = heard = clock.now()
         while payload is None:
             spoilt = hasten and self.splitter.damaged > damaged
             limit = min(until, heard + _QUIET) if spoilt else until
             data = self.stream.read(limit - now)
-            now = time.monotonic()
+            now = clock.now()
             if data:
                 self.splitter.feed(data)
                 payload, heard = self.splitter.next_payload(), now

@@ -1,23 +1,23 @@
 """Finding a runner on a stream, and saying why there is none."""
 
 import secrets
-import time
 from dataclasses import dataclass
 
 from kernelrig.errors import RigError
+from kernelrig.link import clock
 from kernelrig.link.channel import Channel, Kind, Rejection
 from kernelrig.link.frames import BadReplyError, Reader, numbers
-from kernelrig.link.outcome import Engine, Kernel
 from kernelrig.link.pace import HEADER_ROOM, SMALLEST_CHUNK
 from kernelrig.link.serial_port import SerialPort
 from kernelrig.link.stream import SilenceError
 from kernelrig.model.graph import TYPES
+from kernelrig.outcome import Engine, Kernel
 
 PROTOCOL_VERSION = 1
 MAGIC = b"KRIG"
 TRANSLATES = (
     "a console that translates line ends, or XON/XOFF flow control, does that: make the port's "
-    "`read` and `write` pass every byte as it is"
+    "`read` and `write` pass every byte as it is, or under QEMU set `link: uart`"
 )
 
 _COUNTER_UNITS = {1: "instructions", 2: "cycles"}
@@ -38,9 +38,12 @@ class Hello:
 def greet(channel: Channel, timeout: float) -> Hello:
     nonce = 1 + secrets.randbelow((1 << 28) - 1)
     interval = _REPEAT + (10 * _REPLY_BYTES / channel.stream.baud if channel.stream.baud else 0)
-    deadline = time.monotonic() + timeout
+    deadline = clock.now() + timeout
     others: set[tuple[int, bytes]] = set()
-    while (now := time.monotonic()) < deadline:
+    while (now := clock.now()) < deadline:
+        # A pipe that has changed one greeting will change them all.
+        if not channel.stream.baud and MAGIC in channel.splitter.last_damage:
+            break
         channel.send(Kind.HELLO, 0, numbers(nonce))
         until = min(deadline, now + interval)
         while (payload := channel.receive(until)) is not None:
@@ -49,9 +52,12 @@ def greet(channel: Channel, timeout: float) -> Hello:
                 _check_version(channel, reply.number())
                 if reply.number() == nonce:
                     return _hello(reply)
+            elif payload[0] == Kind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
+                # The runner has just started, and may have missed the greeting.
+                break
             else:
                 others.add((payload[0], payload[2:3]))
-            if time.monotonic() >= until:
+            if clock.now() >= until:
                 break
     stream = channel.stream
     at = f" at {stream.baud} baud" if stream.baud else ""
@@ -65,7 +71,7 @@ def _answering_baud(channel: Channel) -> int | None:
     """At a wrong rate a runner may hear nothing that it would answer, which looks like no board."""
     for baud in channel.stream.other_bauds() if isinstance(channel.stream, SerialPort) else ():
         channel.send(Kind.HELLO, 0, numbers(baud))
-        payload = channel.receive(time.monotonic() + 0.08 + 10 * _REPLY_BYTES / baud)
+        payload = channel.receive(clock.now() + 0.08 + 10 * _REPLY_BYTES / baud)
         if payload and payload[2:].startswith(MAGIC + numbers(PROTOCOL_VERSION, baud)):
             return baud
     return None

@@ -7,11 +7,11 @@ from dataclasses import replace
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.link.frames import BadReplyError, Reader, numbers
-from kernelrig.link.outcome import FILLS, Ending, Outcome
 from kernelrig.link.report import outcome_of, read_summary
 from kernelrig.link.session import Session
 from kernelrig.model import Graph, Tensor
 from kernelrig.model.graph import SIZED_TYPES, storage
+from kernelrig.outcome import FILLS, Damage, Outcome, Shortage
 
 _GUARDED = 1
 _SMALLEST_ARENA = 256
@@ -70,12 +70,12 @@ class Job:
         self._guarded = len(case.graph.all_nodes) <= 1 and len(case.graph.graphs) == 1
         self._cut_reports: list[bytes] = []
 
-    def run(self, session: Session, timeout: float, on_sent: Callable[[], None]) -> Outcome:
+    def run(self, session: Session, timeout: float) -> Outcome:
         if self._room(session) < _SMALLEST_ARENA:
-            return Outcome("no-room", self._no_room(session))
+            return Outcome(self._shortage(session))
         image = self._image
         while True:
-            result = session.run(self._header(session, FILLS), image, timeout, on_sent)
+            result = session.run(self._header(session, FILLS), image, timeout)
             if outcome := self._conclude(session, *self._read(session, result, session.read)):
                 return outcome
             image = b""
@@ -97,18 +97,15 @@ class Job:
         """Runs again with the fills swapped, only to explain a difference that already stands."""
         header, image = self._header(session, FILLS[::-1]), b"" if is_stored else self._image
         with session.unlogged():
-            result = session.run(header, image, timeout, lambda: None)
+            result = session.run(header, image, timeout)
             second, _ = self._read(session, result, session.read)
         return replace(outcome, second_outputs=second.outputs, damage=second.damage)
 
     def _room(self, session: Session) -> int:
         return session.hello.memory - self._taken
 
-    def _no_room(self, session: Session) -> str:
-        return (
-            f"the case does not fit: its model, inputs and outputs take {self._taken} bytes and "
-            f"its tensors {self._tensors}, and the device has {session.hello.memory}"
-        )
+    def _shortage(self, session: Session, request: int | None = None) -> Shortage:
+        return Shortage(self._taken, self._tensors, session.hello.memory, request)
 
     def _header(self, session: Session, fills: tuple[int, ...]) -> bytes:
         arena = min(self._arena, self._room(session))
@@ -118,17 +115,16 @@ class Job:
 
     def _conclude(self, session: Session, outcome: Outcome, report: bytes) -> Outcome | None:
         """None if there is a larger arena to try."""
-        if outcome.ending == "no-room":
-            if self._arena < self._room(session) and not (outcome.damage or outcome.fills_differ):
+        if isinstance(outcome.stop, Shortage):
+            request, room = outcome.stop.request, self._room(session)
+            may_fit = self._arena < room and (request or 0) <= room
+            if may_fit and not (outcome.damage or outcome.fills_differ):
                 self._arena *= 8
                 return None
-            # Running out of memory is a fair way to refuse a size that no device has.
-            absurd = not self.case.valid and self._tensors >= 1 << 31
-            ending: Ending = "refused" if absurd else "no-room"
-            return replace(outcome, ending=ending, detail=self._no_room(session))
+            return replace(outcome, stop=self._shortage(session, request))
         # Outputs that came intact before the link broke must not be forgotten for a later run's.
         if not outcome.damage and not all(map(report.startswith, self._cut_reports)):
-            return replace(outcome, damage="the result changed when the case was run again")
+            return replace(outcome, damage=Damage("unrepeatable"))
         return outcome
 
     def _read(

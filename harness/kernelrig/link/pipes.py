@@ -81,8 +81,7 @@ class ThreadedPipes:
 
     def read(self, timeout: float) -> bytes | None:
         try:
-            # In short waits, because Ctrl-C does not interrupt one on Windows.
-            return self._inbox.get(timeout=min(timeout, 0.25)) or None
+            return self._inbox.get(timeout=timeout) or None
         except queue.Empty:
             return b""
 

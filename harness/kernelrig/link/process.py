@@ -1,6 +1,5 @@
 """A child process as a stream."""
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import IO
 
 from kernelrig.errors import RigError
+from kernelrig.link import clock, orphans
 from kernelrig.link.frames import Log
 from kernelrig.link.pipes import open_pipes
 from kernelrig.link.stream import DeviceEndedError, LinkLostError
 
 OWN_FAULT = 75
-"""The exit status with which one of our workers says that it, not the kernel, failed."""
+"""The exit status with which one of our own programs says that it, not the kernel, failed."""
 _FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
 _EXIT_WAIT = 5
 
@@ -32,14 +32,12 @@ class Process:
         on_error_line: Callable[[bytes], bool] = lambda line: False,
         *,
         folder: Path | None = None,
-        whole_group: bool = False,
     ) -> None:
         """`on_error_line` sees each line of standard error, and returns True to keep it back.
 
-        With `whole_group`, closing also ends what the process started, as a wrapper script does.
+        Closing also ends whatever the process started, as a wrapper script does.
         """
         self.name = name
-        self._whole_group = whole_group
         try:
             self._child = subprocess.Popen(
                 command,
@@ -48,10 +46,11 @@ class Process:
                 stderr=subprocess.PIPE,
                 cwd=folder,
                 env=os.environ | dict(env or {}),
-                start_new_session=whole_group,
+                start_new_session=True,
             )
         except OSError as error:
             raise RigError(f"cannot start {command[0]}: {error.strerror}") from None
+        orphans.watch(self._child.pid)
         assert self._child.stdin and self._child.stdout
         self._pipes = open_pipes(self._child.stdin, self._child.stdout)
         self._errors = Log()
@@ -71,7 +70,7 @@ class Process:
         self._pipes.write(data)
 
     def read(self, timeout: float) -> bytes:
-        data = self._pipes.read(max(timeout, 0))
+        data = self._pipes.read(min(max(timeout, 0), clock.TICK))
         if data is None:
             raise self.ending()
         return data
@@ -93,14 +92,13 @@ class Process:
 
     def close(self) -> None:
         # QEMU ignores a request to terminate while the guest waits for input.
-        kill(self._child, self._whole_group)
+        kill(self._child)
         self._pipes.close()
 
 
-def kill(child: "subprocess.Popen[bytes]", whole_group: bool) -> None:
-    """`whole_group` is for a child that was started as a new session, which Windows has not."""
-    if whole_group and sys.platform != "win32":
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
+def kill(child: "subprocess.Popen[bytes]") -> None:
+    """Ends a child that was started as a new session, with all that it started."""
+    if child.returncode is None or sys.platform != "win32":
+        orphans.kill_tree(child.pid)
+    orphans.forget(child.pid)
     child.wait()

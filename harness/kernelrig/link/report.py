@@ -4,9 +4,19 @@ from dataclasses import dataclass
 
 from kernelrig.cases.case import Case
 from kernelrig.link.frames import BadReplyError, Reader
-from kernelrig.link.outcome import Ending, Outcome, Output
 from kernelrig.model import Graph
 from kernelrig.model.graph import type_name
+from kernelrig.outcome import (
+    Buffer,
+    Damage,
+    Outcome,
+    Output,
+    Overflow,
+    Refusal,
+    Shortage,
+    Stop,
+    WrongInputSize,
+)
 
 _FILLS_DIFFER, _TRUNCATED, _GUARDS_INCOMPLETE, _STACK_WATCHED = 1, 2, 4, 8
 _LOADED, _NO_MEMORY = 0, 2
@@ -20,7 +30,7 @@ class Summary:
     arena: int
     stack: int
     count: int
-    damage: str
+    damage: Damage | None
 
     @property
     def suspect(self) -> bool:
@@ -36,17 +46,16 @@ def read_summary(result: Reader, graph: Graph) -> Summary:
 def outcome_of(
     summary: Summary, report: bytes | None, case: Case, guarded: bool, count_unit: str | None
 ) -> Outcome:
-    """`report` is None if it could not be fetched."""
+    """`report` is None if it could not be fetched. A shortage has only its `request` filled in."""
     flags = summary.flags
     steps: list[tuple[int, tuple[Output, ...]]] = []
-    ending: Ending = "ran"
-    detail = ""
+    stop = None
     try:
         if report is not None:
-            ending, detail = _read_steps(Reader(report), case, steps)
+            stop = _read_steps(Reader(report), case, summary, steps)
     except BadReplyError:
         if flags & _TRUNCATED:
-            ending, detail = "misshapen", "the outputs are more, or larger, than the model says"
+            stop = Overflow()
         elif not summary.damage:  # the runner stops at the first damage that it finds
             raise
 
@@ -56,14 +65,13 @@ def outcome_of(
     if flags & _STACK_WATCHED:
         checks.append("stack")
     return Outcome(
-        ending,
-        detail,
+        stop,
         outputs=tuple(outputs for _, outputs in steps),
         statuses=tuple(status for status, _ in steps),
         damage=summary.damage,
         fills_differ=bool(flags & _FILLS_DIFFER),
         checks=tuple(checks),
-        arena=summary.arena or None,
+        arena=None if isinstance(stop, Shortage) else summary.arena or None,
         stack=summary.stack if flags & _STACK_WATCHED else None,
         count=summary.count if count_unit else None,
         count_unit=count_unit,
@@ -71,22 +79,21 @@ def outcome_of(
 
 
 def _read_steps(
-    report: Reader, case: Case, steps: list[tuple[int, tuple[Output, ...]]]
-) -> tuple[Ending, str]:
+    report: Reader, case: Case, summary: Summary, steps: list[tuple[int, tuple[Output, ...]]]
+) -> Stop | None:
     """Adds each finished invoke's status and outputs to `steps`, as far as the report goes."""
     if (status := report.number()) != _LOADED:
-        return "no-room" if status == _NO_MEMORY else "refused", "at load"
+        return Shortage(0, 0, 0, summary.arena or None) if status == _NO_MEMORY else Refusal("load")
     for step, inputs in enumerate(case.draft.inputs):
         if step in case.draft.reset_before and (status := report.number()):
-            return "refused", f"at the reset before step {step} (status {status})"
+            return Refusal("reset", step, status)
         for i, array in enumerate(inputs):
             if (size := report.number()) != array.nbytes:
-                detail = f"input {i} has {size} bytes where the model says {array.nbytes}"
-                return "misshapen", detail
+                return WrongInputSize(i, size, array.nbytes)
         if (status := report.number()) == _STATUS_ERROR:
-            return "refused", f"at the invoke of step {step}"
+            return Refusal("invoke", step)
         steps.append((status, tuple(_output(report) for _ in range(report.number()))))
-    return "ran", ""
+    return None
 
 
 def _output(report: Reader) -> Output:
@@ -94,27 +101,29 @@ def _output(report: Reader) -> Output:
     return Output(type_name(code), tuple(report.numbers(rank)), report.take(report.number()))
 
 
-def _damage(graph: Graph, kind: int, role: int, index: int, offset: int, step: int) -> str:
-    if kind == 0:
-        return ""
-    buffers = {0: _tensor_name(graph, index), 1: f"scratch buffer {index}"}
-    buffer = buffers.get(role, f"persistent buffer {index}")
-    distance = "1 byte" if offset == 1 else f"{offset} bytes"
-    findings = {
-        1: f"write {distance} before the start of {buffer}",
-        2: f"write {distance} past the end of {buffer}",
-        3: f"write to the unused part of the arena, {distance} in",
-        4: f"input {index} was changed at byte {offset}",
-        5: "the model, or the inputs stored beside it, were changed",
-        6: "the stack is full (the target's `stack` sets its size)",
-    }
-    when = "" if kind == 5 else f", in step {step}"
-    return findings.get(kind, f"memory finding {kind}") + when
+def _damage(
+    graph: Graph, kind: int, role: int, index: int, offset: int, step: int
+) -> Damage | None:
+    match kind:
+        case 0:
+            return None
+        case 1 | 2:
+            return Damage(
+                "before" if kind == 1 else "after", _buffer(graph, role, index), offset, step
+            )
+        case 3:
+            return Damage("unused", None, offset, step)
+        case 4:
+            return Damage("input", Buffer("input", index), offset, step)
+    return Damage("model" if kind == 5 else "stack" if kind == 6 else "other", step=step)
 
 
-def _tensor_name(graph: Graph, index: int) -> str:
+def _buffer(graph: Graph, role: int, index: int) -> Buffer:
+    if role:
+        return Buffer("scratch" if role == 1 else "persistent", index)
     tensor = graph.numbered(index)
-    for word, tensors in (("output", graph.outputs), ("input", graph.inputs)):
-        if tensor in tensors:
-            return f"{word} {tensors.index(tensor)}"
-    return f"tensor {index}"
+    if tensor in graph.outputs:
+        return Buffer("output", graph.outputs.index(tensor))
+    if tensor in graph.inputs:
+        return Buffer("input", graph.inputs.index(tensor))
+    return Buffer("tensor", index)

@@ -12,6 +12,7 @@ from pydantic import Field
 from serial.tools import list_ports
 
 from kernelrig.errors import InputError
+from kernelrig.link import clock
 from kernelrig.link.stream import LinkLostError
 
 if sys.platform == "win32":
@@ -93,11 +94,11 @@ def wait_for_port(find: Callable[[], str], baud: int, wait: float = PORT_WAIT) -
 
     `find` gives the name, and raises LinkLostError while there is none.
     """
-    deadline = time.monotonic() + wait
+    deadline = clock.now() + wait
     while True:
         try:
             return SerialPort(find(), baud)
         except LinkLostError:
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 raise
             time.sleep(0.1)

@@ -1,17 +1,17 @@
 """Requests and replies: what is repeated, when, and what silence means."""
 
 import contextlib
-import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal
 
 from kernelrig.errors import RigError
+from kernelrig.link import clock
 from kernelrig.link.channel import Channel, Kind, Rejection
-from kernelrig.link.faults import Fault, FaultError
+from kernelrig.link.faults import FaultError, decoded
 from kernelrig.link.frames import BadReplyError, Log, Reader, numbers, packed
 from kernelrig.link.handshake import TRANSLATES, described_engine, greet
 from kernelrig.link.pace import Pace
-from kernelrig.link.stream import LinkLostError, SilenceError
+from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError
 
 PATIENCE = 4.0
 """Seconds without an intact reply after which a link counts as lost."""
@@ -39,9 +39,9 @@ class HangError(RigError):
 class Session:
     def __init__(self, channel: Channel, boot_timeout: float) -> None:
         self.retries = 0
-        self.stage: Literal["idle", "sent", "started"] = "idle"
+        self.stage: Literal["greeting", "idle", "sent", "started"] = "greeting"
         """Whether the runner is outside the engine, may be inside it, or is known to be."""
-        self._channel = channel
+        self.channel = channel
         self._name = channel.stream.name
         self._lossy = bool(channel.stream.baud)
         self._sequence = 0
@@ -50,14 +50,14 @@ class Session:
         try:
             about = b"".join(self.read(0, self.hello.description_size))
             # Otherwise such a link would spoil only some cases' frames, and look like a bad kernel.
-            if self._lossy:
-                self.round_trip(EVERY_BYTE)
-        except SilenceError:
+            self.round_trip(EVERY_BYTE)
+        except (SilenceError, DeviceEndedError) as error:
             raise SilenceError(
-                f"the runner on {self._name} answered, but some byte values never get through: "
-                f"{TRANSLATES}"
+                f"the runner on {self._name} answered, but some byte values never get through "
+                f"({error}): {TRANSLATES}"
             ) from None
         self.engine = described_engine(Reader(about))
+        self.stage = "idle"
 
     @property
     def chunk(self) -> int:
@@ -76,7 +76,7 @@ class Session:
     @contextlib.contextmanager
     def unlogged(self) -> Iterator[None]:
         """Drops what the device prints meanwhile."""
-        splitter = self._channel.splitter
+        splitter = self.channel.splitter
         kept, splitter.log = splitter.log, Log()
         try:
             yield
@@ -91,28 +91,29 @@ class Session:
         self, kinds: Container[int], sequences: Container[int], wait: float
     ) -> tuple[int, int, Reader] | None:
         """The kind, sequence number and body of a reply. Any other is late, and is dropped."""
-        until = time.monotonic() + wait
-        while (payload := self._channel.receive(until, hasten=self._lossy)) is not None:
+        until = clock.now() + wait
+        # On a link that loses nothing, a kernel may still print bytes that look like damage.
+        hasten = self._lossy or self.stage == "greeting"
+        while (payload := self.channel.receive(until, hasten)) is not None:
             kind, sequence, body = payload[0], payload[1], Reader(payload[2:])
+            if kind == Kind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
+                raise DeviceResetError(f"the device on {self._name} restarted")
             if sequence in sequences:
                 if kind in kinds:
                     return kind, sequence, body
                 if kind == Kind.FAULT:
-                    raise FaultError(Fault(*body.numbers(7)))
+                    raise FaultError(decoded(body.numbers(7)))
                 if kind == Kind.REJECTED:
                     reason = body.number()
                     if reason == Rejection.NOT_RUN and _RESULT in kinds:
                         return kind, sequence, body
                     if reason != Rejection.UNREADABLE:
-                        raise self._rejection(reason)
-            if time.monotonic() >= until:
+                        raise LinkLostError(
+                            f"the runner on {self._name} rejected a request (reason {reason})"
+                        )
+            if clock.now() >= until:
                 break
         return None
-
-    def _rejection(self, reason: int) -> RigError:
-        if reason == Rejection.NO_SESSION:
-            return DeviceResetError(f"the device on {self._name} restarted")
-        return LinkLostError(f"the runner on {self._name} rejected a request (reason {reason})")
 
     def _lost(self) -> None:
         self.retries += 1
@@ -125,26 +126,26 @@ class Session:
         attempt has its own number, so an answer that was only slow still counts, and is timed.
         """
         attempts: dict[int, tuple[float, int]] = {}
-        begun = time.monotonic()
+        begun = clock.now()
         give_up = begun + PATIENCE + self._pace.allowance(self._pace.chunk)
         while True:
             body, expected = request(self._pace.chunk)
             count = len(body) + expected
             wait = self._pace.allowance(count) + min(0.02 * len(attempts) ** 2, 0.5)
-            attempts[self._next_sequence()] = time.monotonic(), count
-            self._channel.send(kind, self._sequence, body)
+            attempts[self._next_sequence()] = clock.now(), count
+            self.channel.send(kind, self._sequence, body)
             wait = wait if self._lossy else _LOSSLESS_PATIENCE
             if answer := self._answer((Kind.REPLY + kind,), attempts, wait):
                 _, sequence, reply = answer
                 sent, count = attempts[sequence]
-                self._pace.took(time.monotonic() - sent, count)
+                self._pace.took(clock.now() - sent, count)
                 self._pace.grow()
                 self.retries += list(attempts).index(sequence)
                 return reply
             # A host that was itself held up has not yet given the link its chances.
-            if not self._lossy or (time.monotonic() > give_up and len(attempts) > _LAST_POLLS):
+            if not self._lossy or (clock.now() > give_up and len(attempts) > _LAST_POLLS):
                 raise SilenceError(
-                    f"{self._name} stopped answering for {time.monotonic() - begun:.0f} s: check "
+                    f"{self._name} stopped answering for {clock.now() - begun:.0f} s: check "
                     "the cable and the power"
                 )
             self._pace.shrink()
@@ -190,7 +191,8 @@ class Session:
         before any other request.
         """
         requests = [(self._next_sequence(), self._run_request(_ANNOUNCE, *run, 0)) for run in runs]
-        self._channel.send_all(Kind.RUN, requests)
+        if requests:
+            self.channel.send_all(Kind.RUN, requests)
         return [sequence for sequence, _ in requests]
 
     def collect(self, sequence: int, timeout: float) -> Reader:
@@ -204,18 +206,14 @@ class Session:
                 return answer[2]
         raise HangError(timeout)
 
-    def run(self, header: bytes, job: bytes, timeout: float, on_sent: Callable[[], None]) -> Reader:
-        """Sends `job`, or with none runs the one that is there, and returns the result.
-
-        The time that `on_sent` takes is not the device's.
-        """
+    def run(self, header: bytes, job: bytes, timeout: float) -> Reader:
+        """Sends `job`, or with none runs the one that is there, and returns the result."""
         stored = 0
         for _ in range(_TRIES):
             stored = self._store(job, stored, leave_a_chunk=True)
             body = self._run_request(_ANNOUNCE if self._lossy else 0, header, job, stored)
-            self._channel.send(Kind.RUN, self._next_sequence(), body)
+            self.channel.send(Kind.RUN, self._next_sequence(), body)
             self.stage = "sent" if self._lossy else "started"
-            on_sent()
             result = self._await_result(len(body), timeout)
             self.stage = "idle"
             if result is not None:
@@ -226,8 +224,8 @@ class Session:
 
     def _await_result(self, request_size: int, timeout: float) -> Reader | None:
         """None if the runner says that the RUN never reached it."""
-        splitter, pace = self._channel.splitter, self._pace
-        sent = time.monotonic()
+        splitter, pace = self.channel.splitter, self._pace
+        sent = clock.now()
         wait = pace.allowance(request_size) if self._lossy else timeout
         deadline = sent + timeout
         polled = False
@@ -240,7 +238,7 @@ class Session:
                 if self.stage == "sent" and not polled:
                     self.stage = "idle"  # that answered the RUN itself, so the restart came first
                 raise
-            now = time.monotonic()
+            now = clock.now()
             if answer is None:
                 if splitter.damaged > damaged:
                     self._lost()
@@ -255,7 +253,7 @@ class Session:
                     # Each poll may disturb the kernel's count with an interrupt, so they thin out.
                     wait = max(wait, min((now - sent) / 2, deadline - now))
                 if self._lossy:
-                    self._channel.send(Kind.RUN, self._sequence, numbers(0))
+                    self.channel.send(Kind.RUN, self._sequence, numbers(0))
                     polled = True
             elif answer[0] == Kind.STARTED:
                 if self.stage == "sent":

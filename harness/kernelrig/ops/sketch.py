@@ -90,7 +90,7 @@ class Sketch:
     cargo, more_cargo = moved_input, another_moved_input
 
     def table(self, name: str, element_type: str, shape: Shape, percent: int) -> Tensor:
-        """As `moved_input`, but a constant `percent` times in 100, by the flag `constant_<name>`."""
+        """As `moved_input`, but the flag `constant_<name>` may make it a constant."""
         fixed = self._choices.flag(f"constant_{name}", percent)
         tensor = self.moved_input(name, element_type, shape)
         return constant(self._fed.pop(tensor)[0], tensor.quantisation) if fixed else tensor

@@ -10,10 +10,15 @@ import pytest
 from kernelrig.api import Result, Rig
 from kernelrig.errors import InputError
 from kernelrig.results.text import printable
+from kernelrig.results.uncompared import is_users_kernel
 from kernelrig.targets.load import load_target
 
 
-class _TestRig(Rig):
+class PytestRig(Rig):
+    def is_users_kernel(self, result: Result) -> bool:
+        missing = (result.facts or {}).get("missing")
+        return is_users_kernel(self._run.recorder.targets[self.name], result.op, missing)
+
     def check(self, *arguments: Any, **options: Any) -> list[Result]:
         __tracebackhide__ = True
         results = super().check(*arguments, **options)
@@ -30,7 +35,7 @@ def expect_known(results: list[Result]) -> None:
 class SessionRigs:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._rigs: dict[str, Rig] = {}
+        self._rigs: dict[str, PytestRig] = {}
         self.suites: list[str] = []
         self.typed: dict[str, str] = {}
         with as_collection_error():
@@ -47,7 +52,7 @@ class SessionRigs:
         root = config.inipath.parent if config.inipath else config.rootpath
         return [located(name, root) for name in config.getini(f"kernelrig_{key}")]
 
-    def rig(self, name: str) -> Rig:
+    def rig(self, name: str) -> PytestRig:
         """Started, so that a target that does not start is a test's error and not its failure."""
         try:
             self._made(name).start()
@@ -55,13 +60,13 @@ class SessionRigs:
             raise pytest.fail.Exception(printable(str(error)), pytrace=False) from None
         return self._rigs[name]
 
-    def _made(self, name: str) -> Rig:
+    def _made(self, name: str) -> PytestRig:
         if name not in self._rigs:
             config = self._config
             worker = getattr(config, "workerinput", {"workerid": "gw0", "workercount": 1})
             number = int(worker["workerid"].removeprefix("gw")) + 1
             out = config.getoption("kernelrig_out")
-            self._rigs[name] = _TestRig(
+            self._rigs[name] = PytestRig(
                 self.typed[name],
                 shard=(number, worker["workercount"]),
                 known=self._names("known"),

@@ -52,6 +52,8 @@ class CaseTest(pytest.Item):
 
     def runtest(self) -> None:
         (result,) = results = self._rig.run(self._case)
+        if self._rig.is_users_kernel(result):
+            self.kernelrig_demands.append(f"for {result.op} on {self._target}")
         expect_known(results)
         if result.failed:
             pytest.fail(described(result), pytrace=False)

@@ -95,7 +95,7 @@ def picture(difference: Difference) -> dict[str, Any]:
     small = wrong.size <= MAX_WRITTEN and grid.shape[1] <= 16 and tall == 1
     by_axis = (np.moveaxis(difference.wrong, i, 0).reshape(n, -1) for i, n in enumerate(shape))
     return {
-        "place": difference.place,
+        "place": f"output {difference.output} of step {difference.step}",
         "dtype": str(expected.dtype),
         "shape": shape,
         "wrong": int(wrong.sum()),

@@ -1,6 +1,5 @@
 """A run's folder. Results go to a journal as they come, so a killed run loses none."""
 
-import contextlib
 import json
 import shutil
 from collections import Counter
@@ -9,54 +8,58 @@ from pathlib import Path
 
 import filelock
 
-from kernelrig.cases.case import Case
-from kernelrig.cases.folder import FILES, write_case, write_steps
 from kernelrig.errors import InputError
-from kernelrig.judge.compare import MisshapenError, as_arrays
-from kernelrig.link.outcome import Outcome
-from kernelrig.numerics import Arithmetic
+from kernelrig.folders import replacing, write_folder
+from kernelrig.ops.registry import Operators
 from kernelrig.results.database import connected
 from kernelrig.results.junit import write_junit
 from kernelrig.results.merge import merge
+from kernelrig.results.ownership import own_failure_folders
 from kernelrig.results.page import page
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
-from kernelrig.results.stored import FAILURES as FAILURES
-from kernelrig.results.stored import FORMAT, JOURNAL, RESULTS
+from kernelrig.results.stored import FAILURES, FORMAT, JOURNAL, JUNIT, LOCK, PAGE, RESULTS
 from kernelrig.results.tally import Tally
 
 MAX_FAILURE_FOLDERS = 1000
 """For one operator on one target. Later failures have a result and no folder."""
 _REMEMBERED = 10_000
 """A run of up to this many results does not have to read its journal back."""
-_OUTPUTS = (RESULTS, "junit.xml", "report.html")
+_LOCK_SECONDS = 1
+"""For which the workers of a run that was killed may still hold its lock."""
 
 
 class RunFolder:
     """Replaces an earlier run's files at once, so that none can pass for this run's."""
 
-    def __init__(self, path: Path, run: RunRecord, resumed: StoredRun | None = None) -> None:
+    def __init__(
+        self, path: Path, run: RunRecord, operators: Operators, resumed: StoredRun | None = None
+    ) -> None:
         self.path = path
-        self._kept = Counter(
-            (each.target, each.op)
-            for each in (resumed.cases if resumed else ())
-            if each.failed or each.known
-        )
+        earlier = (*resumed.targets, *resumed.cases) if resumed else ()
+        failed = (e for e in earlier if isinstance(e, Result) and (e.failed or e.known))
+        self._kept = Counter((each.target, each.op) for each in failed)
         self._remembered: list[Result] | None = None if resumed else []
+        failures = own_failure_folders(path, operators)
         path.mkdir(parents=True, exist_ok=True)
-        self._lock = filelock.FileLock(path / ".lock", blocking=False)
+        self._lock = filelock.FileLock(path / LOCK, timeout=_LOCK_SECONDS)
         try:
             self._lock.acquire()
         except filelock.Timeout:
             raise InputError(f"another run is writing to {path}: give another --out") from None
-        earlier = (*resumed.targets, *resumed.cases) if resumed else ()
         with replacing(path / JOURNAL) as draft, draft.open("wb") as file:
             file.write(_line({"format": FORMAT, "run": as_json(run)}))
             file.writelines(_line(as_json(record)) for record in earlier)
-        for name in _OUTPUTS:
+        for name in RESULTS, JUNIT, PAGE:
             (path / name).unlink(missing_ok=True)
-        for description in () if resumed else (path / FAILURES).glob("*/case.json"):
-            shutil.rmtree(description.parent)
+        for folder in () if resumed else failures:
+            # Moved first, so that a kill leaves no half of a case under failures/.
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            shutil.rmtree(folder.rename(self._scratch))
         self._journal = (path / JOURNAL).open("ab", buffering=0)
+
+    @property
+    def _scratch(self) -> Path:
+        return self.path / ".case.part"
 
     def add(self, record: Result | TargetRecord) -> None:
         self._journal.write(_line(as_json(record)))
@@ -65,42 +68,28 @@ class RunFolder:
             if len(self._remembered) > _REMEMBERED:
                 self._remembered = None
 
-    def keep_failure(
-        self,
-        target: str,
-        case: Case,
-        outcome: Outcome,
-        arithmetic: Arithmetic,
-        always: bool = False,
-    ) -> Path | None:
-        """Beside it goes `on-<target>.npz`: what the target gave, and what it should have."""
-        self._kept[target, case.op] += 1
-        if self._kept[target, case.op] > MAX_FAILURE_FOLDERS and not always:
-            return None
-        folder = self.path / FAILURES / case.id
-        folder.mkdir(parents=True, exist_ok=True)
-        # Another target may have failed this case, and a kill must not spoil what it left.
-        scratch = self.path / ".case.part"
-        write_case(case, scratch)
-        for name in FILES:
-            (scratch / name).replace(folder / name)
-        scratch.rmdir()
-        with contextlib.suppress(MisshapenError):
-            if case.valid and (actual := as_arrays(case, outcome.outputs)):
-                steps = {"actual": actual, "expected": case.expected(arithmetic)}
-                with replacing(folder / f"on-{target}.npz") as draft:
-                    write_steps(draft, steps)
+    def keep_failure(self, result: Result, files: Mapping[str, bytes]) -> None:
+        self._kept[result.target, result.op] += 1
+        if self._kept[result.target, result.op] <= MAX_FAILURE_FOLDERS:
+            self.keep_case(result.id, files)
+
+    def keep_case(self, name: str, files: Mapping[str, bytes]) -> Path:
+        """Another target may have failed the same case, and its file stays."""
+        write_folder(folder := self.path / FAILURES / name, files, self._scratch)
         return folder
 
-    def _case_lines(self) -> Iterator[bytes]:
+    def _case_lines(self, target: str) -> Iterator[bytes]:
+        # An id holds no quotes, so the target's name is found without parsing the line.
+        mark = b'", "target": %b,' % json.dumps(target).encode()
         with (self.path / JOURNAL).open("rb") as journal:
-            yield from (line.rstrip() for line in journal if line.startswith(b'{"id":'))
+            for line in journal:
+                if line.startswith(b'{"id":') and line.startswith(mark, line.find(b'", "target":')):
+                    yield line.rstrip()
 
-    def results(self, target: str | None = None) -> Iterator[Result]:
-        # Most lines of other targets need not be parsed.
-        name = json.dumps(target).encode() if target else b""
-        read = (Result(**json.loads(line)) for line in self._case_lines() if name in line)
-        return (each for each in self._remembered or read if target in (None, each.target))
+    def results(self, target: str) -> Iterator[Result]:
+        if self._remembered is None:
+            return (Result(**json.loads(line)) for line in self._case_lines(target))
+        return (each for each in self._remembered if each.target == target)
 
     def finish(
         self,
@@ -112,22 +101,25 @@ class RunFolder:
     ) -> None:
         """Until the journal goes it stands for the run, so a kill in here can be resumed too."""
         self._journal.close()
-        with replacing(self.path / "junit.xml") as draft:
+        with replacing(self.path / JUNIT) as draft:
             write_junit(draft, targets, tallies, self.results)
         head = {"format": FORMAT, "run": as_json(run), "targets": list(map(as_json, targets))}
         head["findings"] = list(map(as_json, findings))
         with replacing(self.path / RESULTS) as draft, draft.open("wb") as file:
             file.write(json.dumps(head, indent=1).encode().removesuffix(b"\n}") + b',\n "cases": [')
-            for number, line in enumerate(self._case_lines()):
+            # Targets that ran side by side have their lines mixed in the journal.
+            lines = (line for target in targets for line in self._case_lines(target.name))
+            for number, line in enumerate(lines):
                 file.write((b",\n  " if number else b"\n  ") + line)
             file.write(b"\n ]\n}\n")
         size = sum(tally.verdicts.total() for tally in tallies.values())
 
         def stored() -> StoredRun:
-            return StoredRun(run, tuple(targets), self.results(), tuple(findings), size, self.path)
+            cases = (each for target in targets for each in self.results(target.name))
+            return StoredRun(run, tuple(targets), cases, tuple(findings), size, self.path)
 
         try:
-            with connected(None) as database, replacing(self.path / "report.html") as draft:
+            with connected(None) as database, replacing(self.path / PAGE) as draft:
                 merge(database, stored())
                 draft.write_bytes(page(database, beside_failures=True))
             if history:
@@ -141,10 +133,3 @@ class RunFolder:
 
 def _line(content: object) -> bytes:
     return json.dumps(content).encode() + b"\n"
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{path.name}.part")
-    yield draft
-    draft.replace(path)

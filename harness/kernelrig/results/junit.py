@@ -1,5 +1,6 @@
 """Results as JUnit XML, written as they are read."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -17,7 +18,9 @@ def write_junit(
 ) -> None:
     """One suite a target. Each problem of the rig is an error, so that no viewer shows green."""
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="kernelrig">\n')
+        total = sum(sum(tally.seconds) for tally in tallies.values())
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        file.write(_open("testsuites", name="kernelrig", time=f"{total:.3f}") + "\n")
         for target in targets:
             tally = tallies[target.name]
             verdicts = tally.verdicts
@@ -26,17 +29,22 @@ def write_junit(
                 "failures": tally.failed.total(),
                 "errors": verdicts["error"] + len(target.problems),
                 "skipped": verdicts["skipped"] + verdicts["unchecked"] + tally.known.total(),
+                "time": f"{sum(tally.seconds):.3f}",
             }
             file.write(_open("testsuite", name=target.name, **counts) + "\n")
-            file.writelines(map(_case, results(target.name)))
+            # Ctrl-C may fall between a result and its time.
+            seconds = itertools.chain(tally.seconds, itertools.repeat(0))
+            file.writelines(map(_case, results(target.name), seconds))
             for number, problem in enumerate(target.problems, 1):
-                head = _open("testcase", classname=f"{target.name}.rig", name=f"problem {number}")
+                head = _open(
+                    "testcase", classname=f"{target.name}.rig", name=f"problem {number}", time=0
+                )
                 file.write(f"{head}{_element('error', problem, message=problem)}</testcase>\n")
             file.write("</testsuite>\n")
         file.write("</testsuites>\n")
 
 
-def _case(result: Result) -> str:
+def _case(result: Result, seconds: float) -> str:
     message = f"{result.verdict}: {result.explanation}"
     body = ""
     if result.failed or result.verdict == "error":
@@ -50,7 +58,8 @@ def _case(result: Result) -> str:
     if result.log:
         body += _element("system-out", result.log)
     group = _value(f"{result.target}.{result.op}")
-    return f'<testcase classname="{group}" name="{_value(result.id)}">{body}</testcase>\n'
+    names = f'classname="{group}" name="{_value(result.id)}"'
+    return f'<testcase {names} time="{seconds:.4f}">{body}</testcase>\n'
 
 
 def _value(text: str) -> str:

@@ -43,6 +43,12 @@ class Result:
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
+    stalls: int | None = None
+    """How often the device fell silent on this case, and then ran it after a restart."""
+    facts: dict[str, Any] | None = None
+    """What `explanation` says, as data: its `kind`, and that kind's fields."""
+    answer: str | None = None
+    """A digest of the goldens, for a stored case or a plugin's."""
 
     @property
     def compared(self) -> bool:
@@ -130,6 +136,8 @@ class RunRecord:
     """Known failures whose cases all passed."""
     warnings: tuple[str, ...] = ()
     """About the files that the run read."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """A digest of each thing that decides verdicts and that `selection` only names."""
 
 
 @dataclass(frozen=True)

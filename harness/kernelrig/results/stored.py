@@ -13,6 +13,7 @@ from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, Targ
 
 FORMAT = 1
 RESULTS, JOURNAL, FAILURES = "results.json", "journal.jsonl", "failures"
+JUNIT, PAGE, LOCK, BUG_REPORT = "junit.xml", "report.html", ".lock", "report.md"
 MAX_RESULTS_BYTES = 4 << 30
 INTERRUPTED = "the run was interrupted"
 

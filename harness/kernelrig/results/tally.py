@@ -1,9 +1,17 @@
-"""Counts of results, in memory that does not grow with the number of cases."""
+"""Counts of results, in memory that hardly grows with the number of cases."""
 
+from array import array
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from kernelrig.judge.verdict import UNCOMPARED
 from kernelrig.results.record import Result
+
+
+class SkipReason(NamedTuple):
+    missing: str
+    """As in judge.causes.Unsupported, or else `memory`."""
+    subject: str
 
 
 class Tally:
@@ -14,21 +22,34 @@ class Tally:
         self.failed: Counter[str] = Counter()
         self.known: Counter[str] = Counter()
         self.retries = 0
+        self.stalled: list[str] = []
+        """The ids of the cases on which the device fell silent only once."""
         self.examples: dict[tuple[str, str], Result] = {}
         """The first failure of each operator and verdict."""
-        self.skips: dict[str, str] = {}
+        self.first_skips: dict[str, str] = {}
         """Why each operator's first skipped case was skipped."""
+        self.skips: dict[SkipReason, Counter[str]] = defaultdict(Counter)
+        """How many cases of each operator were skipped for each reason."""
+        self.seconds = array("f")
+        """For each case in turn. Results hold no times, so that equal runs give equal results."""
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result, seconds: float = 0) -> None:
         self.by_op[result.op][result.verdict] += 1
+        self.seconds.append(seconds)
         self.retries += result.retries or 0
+        if result.stalls:
+            self.stalled.append(result.id)
         if result.known:
             self.known[result.op] += 1
         if result.failed:
             self.failed[result.op] += 1
             self.examples.setdefault((result.op, result.verdict), result)
         if result.verdict == "skipped":
-            self.skips.setdefault(result.op, result.explanation or "")
+            self.first_skips.setdefault(result.op, result.explanation or "")
+            facts = result.facts or {}
+            missing = facts.get("missing", "memory")
+            subject = "" if missing == "kernel" else facts.get("subject", "")
+            self.skips[SkipReason(missing, subject)][result.op] += 1
 
     @property
     def verdicts(self) -> Counter[str]:

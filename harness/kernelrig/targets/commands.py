@@ -11,6 +11,7 @@ from typing import IO, Annotated
 from pydantic import BeforeValidator
 
 from kernelrig.errors import RigError
+from kernelrig.link import orphans
 from kernelrig.link.process import kill
 
 _LONGEST_LINE = 1000
@@ -58,6 +59,7 @@ def run_command(key: str, command: list[str], folder: Path, limit: float) -> Non
             raise RigError(
                 f"cannot run {shown}: {error.strerror}: install {command[0]}, or give its path"
             ) from None
+        orphans.watch(child.pid)
         try:
             if (status := child.wait(limit)) == 0:
                 return
@@ -66,7 +68,8 @@ def run_command(key: str, command: list[str], folder: Path, limit: float) -> Non
             failure = f"did not end within {limit:g} s"
         finally:
             if child.returncode is None:
-                kill(child, whole_group=True)
+                kill(child)
+            orphans.forget(child.pid)
         raise RigError("\n  ".join([f"{shown} {failure}", *_excerpt(output)]))
 
 

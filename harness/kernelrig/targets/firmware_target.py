@@ -17,6 +17,8 @@ _SPECIALISED = {
 
 
 class FirmwareTarget(BaseTarget, BuildSettings):
+    _prepared: Image | None = None
+
     @property
     def semihosting(self) -> bool:
         return False
@@ -35,7 +37,13 @@ class FirmwareTarget(BaseTarget, BuildSettings):
         ]
         return (*self.lacks, *implied)
 
+    def prepare(self) -> None:
+        self._prepared = self.image()
+
     def image(self) -> Image:
+        return self._prepared or self._build_image()
+
+    def _build_image(self) -> Image:
         return build(self, self.semihosting)
 
     def build(self) -> Path:

@@ -85,7 +85,15 @@ def _ports() -> Iterator[HealthCheck]:
         yield HealthCheck("note", "serial ports", "none found; some USB cables carry only power")
 
 
-def check_target(target: BaseTarget) -> Iterator[HealthCheck]:
+def check_boards(target: BaseTarget) -> Iterator[HealthCheck]:
+    boards = target.boards() or [target]
+    for board in boards:
+        if len(boards) > 1:
+            yield HealthCheck("ok", "board", board.board_name)
+        yield from _check_device(board)
+
+
+def _check_device(target: BaseTarget) -> Iterator[HealthCheck]:
     """Builds, flashes and starts it as a run would. Stops at the first failure."""
     subject = "start"
     try:

@@ -1,20 +1,20 @@
-"""A runtime of the host, in a worker process so that its crashes are verdicts."""
+"""A runtime of the host, in a process of its own so that its crashes are verdicts."""
 
 import base64
 import json
-import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
+from kernelrig.link import clock
 from kernelrig.link.frames import Log
 from kernelrig.link.job import working_bytes
-from kernelrig.link.outcome import Engine, Outcome, Output, Outputs
 from kernelrig.link.process import Process
 from kernelrig.link.stream import DeviceEndedError
+from kernelrig.outcome import Engine, Exit, Outcome, Output, Outputs, Refusal, Silence
 from kernelrig.targets import programs
 
 _PROGRAM = Path(programs.__file__).with_name("host_runtime.py")
@@ -22,12 +22,10 @@ _BOOT = 120.0
 
 
 class _OutlivedError(RigError):
-    """The runtime crashed, and the worker is ready for the next case."""
+    """The runtime crashed, and its process is ready for the next case."""
 
 
 class HostDevice:
-    depth = 0
-
     def __init__(
         self, engine: str, python: str, runtime: str, fills: tuple[int, ...], timeout: float
     ) -> None:
@@ -44,9 +42,7 @@ class HostDevice:
     def _start(self) -> str:
         self._pending.clear()
         # Idle BLAS threads would spin on the cores that the rig needs.
-        self._process = Process(
-            self._name, self._command, {"OPENBLAS_NUM_THREADS": "1"}, whole_group=True
-        )
+        self._process = Process(self._name, self._command, {"OPENBLAS_NUM_THREADS": "1"})
         try:
             version = str(self._reply(self._process, _BOOT)["version"])
         except TimeoutError:
@@ -63,7 +59,7 @@ class HostDevice:
         return version
 
     def _reply(self, process: Process, timeout: float) -> Any:
-        deadline = time.monotonic() + timeout
+        deadline = clock.now() + timeout
         while True:
             text, _, rest = self._pending.partition(b"\0")
             self._log.add(bytes(text))
@@ -78,43 +74,50 @@ class HostDevice:
                 if "crash" in reply:
                     raise _OutlivedError(f"{self._name} {reply['crash']}")
                 return reply
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 raise TimeoutError
-            self._pending += process.read(deadline - time.monotonic())
+            self._pending += process.read(deadline - clock.now())
 
     def close(self) -> None:
         process, self._process = self._process, None
         if process:
             process.close()
 
-    def expect(self, cases: Iterable[Case]) -> None:
-        """The worker gets one case at a time."""
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
+        return map(self._outcome, cases)
 
-    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
+    def _outcome(self, case: Case) -> Outcome:
+        """Silence is a hang only if it repeats in a new process."""
+        replies: list[Any] = []
+        outcome = self._attempt(case, replies)
+        if isinstance(outcome.stop, Silence):
+            outcome = self._attempt(case, replies)
+            stalls = int(not isinstance(outcome.stop, Silence))
+            outcome = replace(outcome, retries=1, stalls=stalls)
+        return outcome
+
+    def _attempt(self, case: Case, replies: list[Any]) -> Outcome:
+        """Adds to `replies`. One that came before a silence still counts."""
         if self._process is None:
             self._start()
         assert self._process is not None
         self._process.write(json.dumps(self._request(case)).encode() + b"\n")
-        if meanwhile:
-            meanwhile()
         log = ""
         try:
-            first = self._reply(self._process, self._timeout)
-            log = self._log.take()
-            others = [self._reply(self._process, self._timeout) for _ in self._fills[1:]]
-            outcome = _outcome(first, others)
+            for _ in self._fills:
+                replies.append(self._reply(self._process, self._timeout))
+                log = log or self._log.take()
+            outcome = _outcome_of(replies, checks=("fills",) * (len(self._fills) > 1))
         except _OutlivedError as error:
-            outcome = Outcome("crash", str(error))
+            outcome = Outcome(Exit(str(error)))
         except TimeoutError:
             self.close()
-            outcome = Outcome(
-                "hang", f"no result within {self._timeout:g} s (the target's `timeout`)"
-            )
+            outcome = Outcome(Silence(self._timeout))
         except DeviceEndedError as error:
             self.close()
-            outcome = Outcome("crash", str(error))
-        # Nothing guards the worker's heap from a kernel that ran on an invalid model.
-        if outcome.ending == "ran" and not case.valid:
+            outcome = Outcome(Exit(str(error)))
+        # Nothing guards the runtime's heap from a kernel that ran on an invalid model.
+        if outcome.stop is None and not case.valid:
             self.close()
         later = self._log.take()
         return replace(outcome, log=log or later)
@@ -147,14 +150,14 @@ def _outputs(reply: Any) -> Outputs:
     )
 
 
-def _outcome(first: Any, others: list[Any]) -> Outcome:
-    differing = [other for other in others if other != first]
+def _outcome_of(replies: list[Any], checks: tuple[str, ...]) -> Outcome:
+    first = replies[0]
+    differing = [other for other in replies if other != first]
     return Outcome(
-        "refused" if first["refused"] else "ran",
-        first["refused"],
+        Refusal(**first["refusal"]) if first["refusal"] else None,
         _outputs(first),
         statuses=tuple(first["statuses"]),
         fills_differ=bool(differing),
         second_outputs=_outputs(differing[0]) if differing else (),
-        checks=("fills",) if others else (),
+        checks=checks,
     )

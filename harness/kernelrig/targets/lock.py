@@ -24,12 +24,12 @@ class Exclusive(Section):
         """Holds each name, such as a port or a probe, until the result is closed."""
         with ExitStack() as held:
             # Always in one order, so that two runs cannot each hold what the other waits for.
-            for alias in sorted({each for name in names for each in _aliases(name)}):
+            for alias in sorted({each for name in names for each in aliases(name)}):
                 held.callback(_acquire(alias, self.wait).release)
             return held.pop_all()
 
 
-def _aliases(name: str) -> set[str]:
+def aliases(name: str) -> set[str]:
     """com3 is COM3, and /dev/serial/by-id/... is a link, though only while its board is there."""
     return {name, os.path.realpath(name)} if name.startswith("/") else {name.casefold()}
 

@@ -8,6 +8,7 @@ from typing import Any
 from serial.tools import list_ports
 
 from kernelrig.errors import RigError
+from kernelrig.link import clock
 from kernelrig.link.stream import LinkLostError
 
 
@@ -36,18 +37,22 @@ def list_probes() -> dict[str, str]:
     return {probe.unique_id: probe.description for probe in _connected()}
 
 
-def _same_id(one: str, other: str) -> bool:
+def plain_id(name: str) -> str:
     """A J-Link's USB serial number is its id with zeros before it."""
-    return one.strip().casefold().lstrip("0") == other.strip().casefold().lstrip("0")
+    return name.strip().casefold().lstrip("0")
+
+
+def _same_id(one: str, other: str) -> bool:
+    return plain_id(one) == plain_id(other)
 
 
 def find_probe(wanted: str | None, wait: float = 0) -> Any:
     """The probe with just this id, or else the only one. A part of an id could be another's."""
-    deadline = time.monotonic() + wait
+    deadline = clock.now() + wait
     while True:
         probes = _connected()
         found = [probe for probe in probes if wanted is None or _same_id(probe.unique_id, wanted)]
-        if found or time.monotonic() >= deadline:
+        if found or clock.now() >= deadline:
             break
         time.sleep(0.2)
     if len(found) == 1:

@@ -2,10 +2,10 @@
 
 import re
 import shutil
-import time
 from pathlib import Path
 
 from kernelrig.errors import RigError
+from kernelrig.link import clock
 from kernelrig.link.process import Process
 from kernelrig.link.serial_port import SerialPort
 from kernelrig.link.stream import DeviceEndedError, LinkLostError
@@ -52,7 +52,7 @@ class Renode:
         command += ["--config", str(self._folder / "config")]
         # Otherwise .NET listens on a socket for its debugger.
         env = {"DOTNET_EnableDiagnostics": "0", "TMPDIR": str(self._folder)}
-        self._process = Process("Renode", command, env, whole_group=True)
+        self._process = Process("Renode", command, env)
         return self._command(f'include "{self._folder / "start.resc"}"')
 
     def connect(self) -> SerialPort:
@@ -69,10 +69,10 @@ class Renode:
         """The answer to a final `version` shows that the lines are done, and is returned."""
         assert self._process
         self._process.write("\n".join((*lines, "version\n")).encode())
-        deadline = time.monotonic() + _COMMAND_WAIT
+        deadline = clock.now() + _COMMAND_WAIT
         output = b""
         while not (version := _VERSION.search(text := output.decode(errors="replace"))):
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 raise RigError(f"Renode did not answer in {_COMMAND_WAIT:g} s: {text[-500:]}")
             output += self._process.read(0.1)
         if failure := _FAILURE.search(text):

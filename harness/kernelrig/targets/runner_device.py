@@ -1,23 +1,45 @@
 """A runner firmware on any stream: what a lost link, a reset, a fault and a hang each mean."""
 
 import contextlib
+import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
-from kernelrig.link.backlog import DEPTH, Backlog, Turn
 from kernelrig.link.channel import Channel
 from kernelrig.link.faults import FaultError
-from kernelrig.link.job import UnfinishedDiagnosisError
-from kernelrig.link.outcome import Engine, Outcome
+from kernelrig.link.frames import Log
+from kernelrig.link.job import Job, UnfinishedDiagnosisError
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
+from kernelrig.outcome import Engine, Exit, Fault, Outcome, Restart, Silence
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
+MOST_AHEAD = 64
+"""How many results may be awaited at once. A sequence number has 256 values."""
+_RESET_SECONDS = 1.0
 _ATTEMPTS = 4
+
+
+@dataclass(eq=False)
+class _Turn:
+    """What has become of one case, over all the attempts at it."""
+
+    job: Job
+    sequence: int | None = None
+    """Of the request that was sent ahead, while its result is awaited."""
+    outcome: Outcome | None = None
+    error: RigError | None = None
+    log: Log = field(default_factory=Log)
+    retries: int = 0
+    losses: int = 0
+    resets: int = 0
+    silences: list[str] = field(default_factory=list)
+    """The session's stage each time that the device fell silent."""
 
 
 class RunnerDevice:
@@ -31,103 +53,111 @@ class RunnerDevice:
         held: contextlib.ExitStack | None = None,
         restart: Callable[[], None] | None = None,
         queues: bool = False,
+        resets_itself: bool = False,
     ) -> None:
         """`connect` opens the stream and restarts the device. If it leaves the device as it is,
         give `restart`, which does what can be done for one that has crashed or gone silent.
 
         What `held` holds passes to a device that has started, which frees it when it is closed.
         With `queues`, requests wait in the stream until the runner reads them, as in no UART.
+        With `resets_itself`, a runner that has crashed can reset its chip and keep the stream.
         """
         self.provenance = provenance
-        self._connect = connect
-        self._restart = restart
-        self._timeout = timeout
-        self._boot_timeout = boot_timeout
-        self._elf = elf
-        self._link: tuple[Channel, Session] | None = None
+        self._connect, self._restart, self._resets_itself = connect, restart, resets_itself
+        self._timeout, self._boot_timeout, self._elf = timeout, boot_timeout, elf
+        self._link: Session | None = None
         self._needs_restart = False
-        self._backlog = Backlog()
-        self._turn: Turn | None = None
-        self.depth = DEPTH if queues else 0
+        self._queue: deque[_Turn] = deque()
+        self._queues, self._window = queues, 1
+        self._turn: _Turn | None = None
         self.engine: Engine = self._open().engine
         self._held = held.pop_all() if held else contextlib.ExitStack()
-
-    def _open(self) -> Session:
-        if self._needs_restart and self._restart:
-            self._restart()
-        self._needs_restart = False
-        attempts = 0
-        while True:
-            channel = Channel(self._connect())
-            try:
-                self._link = channel, Session(channel, self._boot_timeout)
-                return self._link[1]
-            except BaseException as error:
-                channel.stream.close()
-                # A greeting restarts a spoilt runner, and that takes a USB port away.
-                broke = isinstance(error, LinkLostError | DeviceResetError)
-                attempts += 1
-                if not broke or isinstance(error, SilenceError) or attempts == _ATTEMPTS:
-                    raise
-
-    def session(self) -> Session:
-        """The session in use, or else a new one."""
-        if self._link:
-            return self._link[1]
-        session = self._open()
-        if session.engine != self.engine:
-            self._drop(restart=False)
-            raise RigError("the device came back with another firmware: start the run again")
-        return session
-
-    def _collect(self) -> None:
-        if self._link and self._turn:
-            channel, session = self._link
-            self._turn.log.add(channel.splitter.log.take().encode())
-            self._turn.retries += session.retries
-            session.retries = 0
-
-    def _drop(self, restart: bool, with_last_words: bool = True) -> None:
-        """After a restart, no later case can suffer from what this one did to the device."""
-        self._needs_restart |= restart
-        if self._link:
-            channel = self._link[0]
-            if with_last_words:
-                channel.splitter.flush()
-            self._collect()
-            self._link = None
-            self._backlog.recall()
-            channel.stream.close()
 
     def close(self) -> None:
         with self._held:
             self._drop(restart=False)
 
-    def expect(self, cases: Iterable[Case]) -> None:
-        if self.depth:
-            self._backlog.add(cases)
-            if self._link and not self._turn:
-                self._backlog.send(self._link[1])
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
+        turns = (_Turn(Job(case)) for case in cases)
+        try:
+            while self._fill_queue(turns):
+                yield self._finish(self._queue[0])
+        finally:
+            if any(turn.sequence is not None for turn in self._queue):
+                self._drop(restart=True)
+            self._queue.clear()
 
-    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
-        if self._backlog.is_next_to_send(case):
-            self._backlog.send(self.session())
-        turn = self._backlog.take(case)
-        while turn.sequence is not None:
-            self._hear_next()
-        alone = turn.outcome is None
-        if alone and not turn.error:
-            self._run_alone(turn, meanwhile)
+    def _fill_queue(self, turns: Iterator[_Turn]) -> bool:
+        """In groups, because it takes longer to wake an emulator than to run a small case on it."""
+        group = max(1, self._window // 4)
+        while len(self._queue) + group <= self._window:
+            if not (more := list(itertools.islice(turns, group))):
+                break
+            self._queue += more
+            self._send_ahead()
+        if self._queue and self._queue[0].sequence is None:
+            self._send_ahead()
+        return bool(self._queue)
+
+    def _send_ahead(self) -> None:
+        """Stops at a job that takes several frames, since the next would overwrite its report."""
+        if not (self._queues and self._link):
+            return
+        window = list(itertools.islice(self._queue, self._window))
+        sent = max((i + 1 for i, turn in enumerate(window) if turn.sequence is not None), default=0)
+        turns, requests = [], []
+        for turn in (each for each in window[sent:] if not (each.outcome or each.error)):
+            if not (request := turn.job.as_one_request(self._link)):
+                break
+            turns.append(turn)
+            requests.append(request)
+        for turn, sequence in zip(turns, self._link.send_ahead(requests), strict=True):
+            turn.sequence = sequence
+
+    def _finish(self, turn: _Turn) -> Outcome:
+        """Sees the first case of the queue through to its outcome."""
+        if turn.sequence is not None:
+            self._hear(turn)
+        if is_alone := not (turn.outcome or turn.error):
+            self._hear_all()
+            with self._serving(turn):
+                while turn.outcome is None:
+                    self._attempt(turn, lambda session: turn.job.run(session, self._timeout))
         if turn.error:
             raise turn.error
         assert turn.outcome
         if turn.outcome.fills_differ and turn.outcome.outputs and not turn.outcome.damage:
-            self._explain(turn, turn.outcome, is_stored=alone)
-        log, retries = turn.log.take(), turn.retries
-        return replace(turn.outcome, log=log, retries=retries) if log or retries else turn.outcome
+            self._fetch_second_outputs(turn, turn.outcome, is_stored=is_alone)
+        self._queue.popleft()
+        self._window += self._queues and self._window < MOST_AHEAD
+        if not ((log := turn.log.take()) or turn.retries):
+            return turn.outcome
+        stalls = 0 if isinstance(turn.outcome.stop, Silence) else len(turn.silences)
+        return replace(turn.outcome, log=log, retries=turn.retries, stalls=stalls)
+
+    def _hear(self, turn: _Turn) -> None:
+        sequence, turn.sequence = turn.sequence, None
+        assert sequence is not None
+        with self._serving(turn):
+            self._attempt(turn, lambda session: turn.job.collect(session, sequence, self._timeout))
+
+    def _hear_all(self) -> None:
+        """A result that has come stands, so it is kept for its turn and not asked for again."""
+        for turn in self._queue:
+            if turn.sequence is not None:
+                self._hear(turn)
+
+    def _fetch_second_outputs(self, turn: _Turn, outcome: Outcome, is_stored: bool) -> None:
+        self._hear_all()
+        with self._serving(turn):
+            try:
+                job, session = turn.job, self.session()
+                turn.outcome = job.with_second_outputs(session, outcome, self._timeout, is_stored)
+            except (RigError, UnfinishedDiagnosisError):
+                self._drop(restart=True)
 
     @contextlib.contextmanager
-    def _serving(self, turn: Turn) -> Iterator[None]:
+    def _serving(self, turn: _Turn) -> Iterator[None]:
         """What the device prints or suffers meanwhile is this case's."""
         self._turn = turn
         try:
@@ -136,50 +166,13 @@ class RunnerDevice:
             turn.error = error
             self._drop(restart=True)
         else:
-            if turn.outcome and (turn.outcome.damage or turn.outcome.ending == "crash"):
-                # A runner goes on after damage, and nothing that it then says can be trusted.
-                went_on = turn.outcome.damage and self._backlog.awaited
-                self._drop(restart=True, with_last_words=not went_on)
-            self._collect()
+            if turn.outcome and (turn.outcome.damage or isinstance(turn.outcome.stop, Fault)):
+                self._reset_chip()
+            self._take_log()
         finally:
             self._turn = None
 
-    def _hear_next(self) -> None:
-        turn = self._backlog.awaited.popleft()
-        sequence, turn.sequence = turn.sequence, None
-        assert sequence is not None
-        with self._serving(turn):
-            self._attempt(turn, lambda session: turn.job.collect(session, sequence, self._timeout))
-
-    def _hear_all(self) -> None:
-        """A result that has come stands, so it is kept for its turn and not asked for again."""
-        while self._backlog.awaited:
-            self._hear_next()
-
-    def _run_alone(self, turn: Turn, meanwhile: Callable[[], object] | None) -> None:
-        chores = [meanwhile] if meanwhile else []
-
-        def on_sent() -> None:
-            if chores:
-                chores.pop()()
-
-        self._hear_all()
-        with self._serving(turn):
-            while turn.outcome is None:
-                self._attempt(turn, lambda session: turn.job.run(session, self._timeout, on_sent))
-
-    def _explain(self, turn: Turn, outcome: Outcome, is_stored: bool) -> None:
-        self._hear_all()
-        with self._serving(turn):
-            try:
-                session = self.session()
-                turn.outcome = turn.job.with_second_outputs(
-                    session, outcome, self._timeout, is_stored
-                )
-            except (RigError, UnfinishedDiagnosisError):
-                self._drop(restart=True)
-
-    def _attempt(self, turn: Turn, step: Callable[[Session], Outcome | None]) -> None:
+    def _attempt(self, turn: _Turn, step: Callable[[Session], Outcome | None]) -> None:
         """Leaves the turn without an outcome only when no intact reply has said how it went."""
         session = self.session()
         try:
@@ -188,9 +181,11 @@ class RunnerDevice:
             self._drop(restart=True)
             turn.outcome = error.outcome
         except FaultError as error:
-            if not error.fault.in_engine:
+            if error.fault.phase is None:
                 raise
-            turn.outcome = Outcome("crash", error.fault.describe(self._locate))
+            from kernelrig.toolchain.symbols import located
+
+            turn.outcome = Outcome(located(error.fault, self._elf))
         except HangError as error:
             turn.outcome = self._after_silence(turn, session, error)
             turn.retries += turn.outcome is None
@@ -198,20 +193,29 @@ class RunnerDevice:
             turn.outcome = self._after_loss(turn, session, error)
             turn.retries += turn.outcome is None
 
-    def _after_silence(self, turn: Turn, session: Session, error: HangError) -> Outcome | None:
-        self._come_back(error)
-        turn.silences += 1
-        # Unless the runner said that it had begun, the link alone may have been out.
-        hung = session.stage == "started" or turn.silences == 2
-        return Outcome("hang", str(error)) if hung else None
+    def _after_silence(self, turn: _Turn, session: Session, error: HangError) -> Outcome | None:
+        """Silence is the kernel's doing only if it repeats on a device that has come back."""
+        self._drop(restart=True)
+        try:
+            self.session()
+        except RigError as cause:
+            raise RigError(
+                f"{error}, and the device did not come back, so either the kernel hangs and the "
+                f"target cannot reset the board, or the link broke: {cause}"
+            ) from None
+        turn.silences.append(session.stage)
+        repeated = turn.silences.count(session.stage) == 2
+        return Outcome(Silence(self._timeout)) if repeated else None
 
-    def _after_loss(self, turn: Turn, session: Session, error: RigError) -> Outcome | None:
-        if isinstance(error, DeviceEndedError) and session.stage != "idle":
-            return Outcome("crash", str(error))
-        self._drop(restart=isinstance(error, SilenceError))
-        turn.resets += session.stage != "idle" and self._has_restarted(error)
-        if turn.resets == 2:
-            return Outcome("crash", "the device restarted during the case, twice")
+    def _after_loss(self, turn: _Turn, session: Session, error: RigError) -> Outcome | None:
+        began = session.stage != "idle"
+        self._drop(restart=isinstance(error, SilenceError | DeviceEndedError))
+        if began and isinstance(error, DeviceEndedError):
+            return Outcome(Exit(str(error)))
+        turn.resets += began and self._has_restarted(error)
+        # A board may lose its power once. Nothing but the code restarts a chip behind a pipe.
+        if turn.resets == (1 if self._queues else 2):
+            return Outcome(Restart(turn.resets))
         turn.losses += 1
         if turn.losses == _ATTEMPTS:
             raise RigError(f"{error} ({turn.losses} times in one case)") from None
@@ -224,18 +228,70 @@ class RunnerDevice:
         left_alone = self._restart is not None and not self._needs_restart
         return left_alone and self.session().hello.first_since_boot
 
-    def _come_back(self, error: HangError) -> None:
-        """Silence is the kernel's doing only if the device can then be reached again."""
-        self._drop(restart=True)
-        try:
-            self.session()
-        except RigError as cause:
-            raise RigError(
-                f"{error}, and the device did not come back, so either the kernel hangs and the "
-                f"target cannot reset the board, or the link broke: {cause}"
-            ) from None
+    def session(self) -> Session:
+        """The session in use, or else a new one."""
+        if self._link:
+            return self._link
+        session = self._open()
+        if session.engine != self.engine:
+            self._drop(restart=False)
+            raise RigError("the device came back with another firmware: start the run again")
+        return session
 
-    def _locate(self, address: int) -> str | None:
-        from kernelrig.toolchain.symbols import locate
+    def _open(self) -> Session:
+        if self._needs_restart and self._restart:
+            self._restart()
+        self._needs_restart = False
+        for attempt in itertools.count(1):
+            channel = Channel(self._connect())
+            try:
+                self._link = Session(channel, self._boot_timeout)
+                break
+            except BaseException as error:
+                channel.stream.close()
+                # A greeting restarts a spoilt runner, and that takes a USB port away.
+                broke = isinstance(error, LinkLostError | DeviceResetError)
+                if not broke or isinstance(error, SilenceError) or attempt == _ATTEMPTS:
+                    raise
+        assert self._link
+        return self._link
 
-        return locate(self._elf, address) if self._elf else None
+    def _reset_chip(self) -> None:
+        """After a crash or damage, so that no later case suffers from what this one did.
+
+        A greeting makes such a runner reset its chip, which is far quicker than a new emulator.
+        """
+        if not (spoilt := self._link):
+            return
+        self._take_log()
+        self._forget_requests()
+        with contextlib.suppress(RigError):
+            fresh = Session(spoilt.channel, _RESET_SECONDS) if self._resets_itself else None
+            if fresh and fresh.hello.first_since_boot and fresh.engine == self.engine:
+                # Nothing that a spoilt runner said of the later cases is believed.
+                fresh.channel.splitter.log.take()
+                self._link = fresh
+                return
+        self._drop(restart=True, with_last_words=not self._queues)
+
+    def _drop(self, restart: bool, with_last_words: bool = True) -> None:
+        self._needs_restart |= restart
+        if link := self._link:
+            if with_last_words:
+                link.channel.splitter.flush()
+                self._take_log()
+            self._link = None
+            self._forget_requests()
+            link.channel.stream.close()
+
+    def _forget_requests(self) -> None:
+        """They will be sent again. Where crashes are many, sending few ahead wastes less."""
+        self._window = max(1, self._window // 4)
+        for turn in self._queue:
+            turn.sequence = None
+
+    def _take_log(self) -> None:
+        if self._link and self._turn:
+            self._turn.log.add(self._link.channel.splitter.log.take().encode())
+            self._turn.retries += self._link.retries
+            self._link.retries = 0

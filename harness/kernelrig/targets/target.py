@@ -1,6 +1,6 @@
 """What every kind of target has."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Protocol, Self
@@ -10,10 +10,12 @@ from pydantic import Field, PlainValidator
 from kernelrig.cases.case import Case
 from kernelrig.documents import Document, Names, Several
 from kernelrig.errors import InputError, spelling
-from kernelrig.link.outcome import Engine, Outcome
 from kernelrig.model.graph import TYPES
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import Engine, Outcome
+
+ANY_HARDWARE = "*"
 
 
 class Device(Protocol):
@@ -25,17 +27,11 @@ class Device(Protocol):
     @property
     def provenance(self) -> Mapping[str, object]: ...
 
-    @property
-    def depth(self) -> int:
-        """How many cases it can have in hand before their turn."""
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
+        """Gives each case's outcome, in order. It may take some cases before their turn.
 
-    def expect(self, cases: Iterable[Case]) -> None:
-        """These will be run next, in this order. It may begin them now."""
-
-    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
-        """A crash or a hang is an outcome, after which the device is ready again.
-
-        Calls `meanwhile` at most once, while the device works. Raises RigError if the rig failed.
+        A crash or a hang is an outcome, and the next case runs on a restarted device. Raises
+        RigError, in the turn of the case that met it, if the rig failed.
         """
 
     def close(self) -> None: ...
@@ -113,6 +109,29 @@ class BaseTarget(Document):
         )
         require = tuple(proper(op, "require") for op in self.require)
         return self.model_copy(update={"lacks": lacks, "require": require})
+
+    def boards(self) -> list[Self]:
+        """A target for each of its boards. Empty if any number of devices can be started."""
+        return []
+
+    @property
+    def board_name(self) -> str:
+        """Tells one of those targets from the others."""
+        return ""
+
+    @property
+    def hardware(self) -> set[str]:
+        """What no other target can use meanwhile. `ANY_HARDWARE` stands for what has no name."""
+        return set()
+
+    def shares_hardware_with(self, other: "BaseTarget") -> bool:
+        """True in doubt: two kinds may name one board in different ways."""
+        ours, theirs = self.hardware, other.hardware
+        in_doubt = self.kind != other.kind or ANY_HARDWARE in ours | theirs
+        return bool(ours and theirs and (in_doubt or ours & theirs))
+
+    def prepare(self) -> None:
+        """Builds what its devices will need, so that several of them do not each build it."""
 
     def start(self) -> Device:
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -9,29 +10,42 @@ from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.descriptions import describe_form_class
 from elftools.elf.elffile import ELFFile
 
+from kernelrig.outcome import Fault, Site
+
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
 
 
+def located(fault: Fault, elf_path: Path | None) -> Fault:
+    """With the names of its places, where the image has them."""
+    site, caller = fault.site, fault.caller
+    if elf_path and site:
+        site = _locate(elf_path, site.address)
+    if site and site.line:
+        # The return address is a sure guide only in a leaf such as memcpy, where it is most needed.
+        caller = None
+    elif elf_path and caller:
+        caller = replace(_locate(elf_path, (caller.address & ~1) - 1), address=caller.address)
+    return replace(fault, site=site, caller=caller)
+
+
 @functools.cache
-def locate(elf_path: Path, address: int) -> str | None:
-    """Such as "scale (inlined in eval) at conv.c:41"; just a name if there is no line."""
+def _locate(elf_path: Path, address: int) -> Site:
     with elf_path.open("rb") as file:
         try:
             elf: Any = ELFFile(file)
             symbol = _symbol(elf, address)
-            if symbol is None or not elf.has_dwarf_info():
-                return symbol
-            dwarf = elf.get_dwarf_info()
-            for unit in dwarf.iter_CUs():
+            dwarf = elf.get_dwarf_info() if symbol and elf.has_dwarf_info() else None
+            for unit in dwarf.iter_CUs() if dwarf else ():
                 top = unit.get_top_DIE()
                 if _covers(top, address) and (line := _line(dwarf, unit, address)):
-                    names = [_name(die) for die in _nested_functions(top, address)] or [symbol]
-                    inlined = f" (inlined in {names[0]})" if len(names) > 1 else ""
                     # A copy or a fill is the compiler's own, and its caller says more.
-                    return f"{names[-1]}{inlined} at {line}" if ".zig:" not in line else symbol
+                    if line[0].endswith(".zig"):
+                        break
+                    names = [_name(die) for die in _nested_functions(top, address)] or [str(symbol)]
+                    return Site(address, names[-1], names[0] if len(names) > 1 else None, *line)
         except (ELFError, DWARFError):
-            return None
-    return symbol
+            return Site(address)
+    return Site(address, symbol)
 
 
 def _symbol(elf: Any, address: int) -> str | None:
@@ -79,7 +93,7 @@ def _name(die: Any) -> str:
     return str(getattr(die.attributes.get("DW_AT_name"), "value", b"?").decode(errors="replace"))
 
 
-def _line(dwarf: Any, unit: Any, address: int) -> str | None:
+def _line(dwarf: Any, unit: Any, address: int) -> tuple[str, int] | None:
     program = dwarf.line_program_for_CU(unit)
     start = previous = known = None
     for state in (entry.state for entry in program.get_entries() if entry.state):
@@ -87,7 +101,7 @@ def _line(dwarf: Any, unit: Any, address: int) -> str | None:
         if previous and known and start and previous.address <= address < state.address:
             file = program["file_entry"][known.file - (program["version"] < 5)]
             # This splits at either kind of slash.
-            return f"{PureWindowsPath(file.name.decode(errors='replace')).name}:{known.line}"
+            return PureWindowsPath(file.name.decode(errors="replace")).name, known.line
         previous = None if state.end_sequence else state
         # Line 0 marks an instruction that the optimiser made from several lines.
         known = state if state.line else known

@@ -5,11 +5,11 @@ import pytest
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.decide import judge
-from kernelrig.link.outcome import Outcome, Output
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft, Graph, Node, Tensor
 from kernelrig.ops.registry import load_operators
 from kernelrig.ops.sketch import constant
+from kernelrig.outcome import Outcome, Output
 
 ROW = np.float32([0.5, 1.25, 2, 0.75])
 AXIS = np.int32([0])
@@ -27,7 +27,7 @@ def verdict(case, last):
     """With the golden's last element replaced."""
     actual = case.outputs[0][0].copy()
     actual.flat[-1] = last
-    outcome = Outcome("ran", outputs=((Output("float32", actual.shape, actual.tobytes()),),))
+    outcome = Outcome(outputs=((Output("float32", actual.shape, actual.tobytes()),),))
     return judge(case, outcome, Arithmetic()).verdict
 
 

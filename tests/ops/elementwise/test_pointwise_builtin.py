@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from devices import ending, run_one
 from kernelrig.cases.case import Case
 from kernelrig.ops import Draft, Graph, Node, Quantisation, Tensor
 from kernelrig.ops.registry import load_operators
@@ -51,7 +52,9 @@ def test_every_case_is_exact_or_skipped_for_its_types(sanitized, out):
     ("op", "expected"), [("ADD", [0, 2, 4, 3, 5, 7]), ("MUL", [0, 1, 4, 0, 4, 10])]
 )
 def test_an_output_with_no_dims_takes_those_of_the_larger_input(device, op, expected):
-    outcome = device.run(case_of(op, [int8(3), int8(2, 3)], replace(int8(), lists_shape=False)))
+    outcome = run_one(
+        device, case_of(op, [int8(3), int8(2, 3)], replace(int8(), lists_shape=False))
+    )
     ((output,),) = outcome.outputs
     assert (output.shape, list(output.data)) == ((2, 3), expected)
 
@@ -61,7 +64,7 @@ def test_an_output_with_no_dims_takes_those_of_the_larger_input(device, op, expe
 def test_softmax_of_equal_values_and_one_lower(device, depth, beta):
     x = np.append(np.full(depth, 5), 4).astype(np.int8)
     case = case_of("SOFTMAX", [int8(x.size)], Tensor("int8", x.shape, SHARES), [x], beta=beta)
-    assert device.run(case).outputs[0][0].data == case.outputs[0][0].tobytes()
+    assert run_one(device, case).outputs[0][0].data == case.outputs[0][0].tobytes()
 
 
 @pytest.mark.parametrize(
@@ -80,8 +83,8 @@ def test_softmax_of_equal_values_and_one_lower(device, depth, beta):
     ],
 )
 def test_a_bad_model_is_refused_with_the_reason(device, case, reason):
-    outcome = device.run(case)
-    assert outcome.ending == "refused"
+    outcome = run_one(device, case)
+    assert ending(outcome) == "refused"
     assert reason in outcome.log
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernelrig.cases.draw import Selection, draw_cases
+from kernelrig.cases.select import Selection, draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.ops import Arithmetic, Draft, Graph, Node, Quantisation, Tensor

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from devices import Checker
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_cases
+from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.ops import Draft, Graph, Node, Tensor
 from kernelrig.ops.sketch import constant
-from kernelrig.run import Rig
 from kernelrig.targets.load import load_target
 from rig import kernelrig
 
@@ -27,7 +27,7 @@ def cases_of(op):
 def litert():
     target = load_target("litert")
     with contextlib.closing(target.start()) as device:
-        yield Rig(target, device)
+        yield Checker(target, device)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,15 @@
 import os
 import shutil
 import sys
-import time
 from contextlib import closing
 
 import pytest
 
 from cable import Cable, board_image
+from devices import ending, run_one
 from kernelrig.targets.kinds import command
 from kernelrig.targets.load import load_target
+from processes import has_ended, until
 from rig import kernelrig, write_yaml
 from wired import OPERATORS, copying, is_right, small_board
 
@@ -69,8 +70,8 @@ def test_stale_firmware_is_never_tested(cable, tmp_path, flash, message):
     assert message in done.output
 
 
-@pytest.mark.parametrize(("plan", "verdict"), [("H", "hang"), ("T", "hang"), ("RR", "crash")])
-def test_a_board_is_reset_after_a_failure_that_never_repeats(cable, tmp_path, out, plan, verdict):
+@pytest.mark.parametrize(("plan", "verdict"), [("HH", "hang"), ("TT", "hang"), ("RR", "crash")])
+def test_a_board_is_reset_after_a_hang_or_a_crash(cable, tmp_path, out, plan, verdict):
     cable.plan(plan)
     done = kernelrig("run", "-t", board(tmp_path, timeout=1.5), *FEW, out=out)
     assert (done.status, done.verdicts) == (1, {verdict: 1, "exact": 1})
@@ -80,8 +81,8 @@ def test_a_hang_whose_start_notice_is_stuck_in_the_board_is_found_by_its_repeat(
     cable.from_board.filter = lambda data: b"" if len(data) == 9 and data[2] == 0x90 else data
     cable.plan("HH")
     with closing(load_target(str(board(tmp_path, timeout=0.5))).start()) as device:
-        outcome = device.run(copying())
-    assert (outcome.ending, cable.invokes) == ("hang", 2)
+        outcome = run_one(device, copying())
+    assert (ending(outcome), cable.invokes) == ("hang", 2)
 
 
 @pytest.mark.parametrize(("plan", "verdict"), [("W", "memory"), ("WW", "mismatch")])
@@ -139,26 +140,13 @@ def test_a_bad_file_or_a_failed_command_is_named(tmp_path, keys, status, message
     assert message in done.output
 
 
-def has_ended(pid):
-    deadline = time.monotonic() + 20
-    while time.monotonic() < deadline:
-        try:
-            with open(f"/proc/{pid}/stat") as stat:  # noqa: PTH123
-                if stat.read().rpartition(") ")[2][0] == "Z":
-                    return True
-        except (FileNotFoundError, ProcessLookupError):
-            return True
-        time.sleep(0.05)
-    return False
-
-
 def test_a_command_that_hangs_is_ended_with_all_that_it_started(tmp_path, monkeypatch):
     monkeypatch.setitem(command.LIMITS, "build", 1)
     stuck = ["sh", "-c", "sleep 100 & echo $! > pid; wait"]
     done = kernelrig("build", "-t", board(tmp_path, build=stuck))
     assert done.status == 3
     assert "did not end within 1 s" in done.output
-    assert has_ended(int((tmp_path / "pid").read_text()))
+    until(lambda: has_ended(int((tmp_path / "pid").read_text())), 20)
 
 
 ON_A_PTY = """
@@ -179,7 +167,7 @@ def test_an_emulator_is_started_again_after_a_crash_and_a_hang(tmp_path, out, li
     if link == "pty":
         keys = {"start": [sys.executable, "-c", ON_A_PTY, "{elf}", "{port}"], "port": "./uart"}
     target = write_yaml(tmp_path / "emulator.yaml", elf=str(small_board()), timeout=1.5, **keys)
-    (tmp_path / "plan").write_text("RH")
+    (tmp_path / "plan").write_text("RHH")
     done = kernelrig("run", "-t", target, "--op", "MIRROR_PAD", "--cases", "3", out=out)
     assert [case["verdict"] for case in done.cases] == ["crash", "hang", "exact"]
     assert not os.path.lexists(tmp_path / "uart")
@@ -198,4 +186,4 @@ def test_qemu_works_as_any_other_emulator(tmp_path):
     elf = str(load_target("qemu-m4-uart").build())
     target = load_target(str(write_yaml(tmp_path / "qemu.yaml", start=start, elf=elf)))
     with closing(target.start()) as device:
-        assert is_right(device.run(copying(100)), copying(100))
+        assert is_right(run_one(device, copying(100)), copying(100))

@@ -1,8 +1,11 @@
 """Checking a model on a target: each layer alone, and then the whole."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.recipes import AtHand
 from kernelrig.diagnose.model.load import Model, label
 from kernelrig.diagnose.model.parts import is_tied, layer_case, whole_case
 from kernelrig.diagnose.model.trace import Trace
@@ -10,12 +13,13 @@ from kernelrig.diagnose.model.whole import rejudged, shortest_failing_prefix
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.compare import largest_error
 from kernelrig.judge.verdict import Judgement
-from kernelrig.link.outcome import Outcome
 from kernelrig.ops.evaluate import Values
+from kernelrig.outcome import Outcome
+from kernelrig.results.answer import answer_for, failure_files
 from kernelrig.results.record import Result
 from kernelrig.results.recorder import Recorder
-from kernelrig.run import Rig
 from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.crew import Crew
 
 _PRODUCTS_IN_A_TIMEOUT = 1_000_000
 _LONGEST_TIMEOUT = 3600
@@ -38,8 +42,9 @@ def with_time_for(target: BaseTarget, model: Model) -> BaseTarget:
 class ModelCheck:
     """Of one model on one target."""
 
-    def __init__(self, rig: Rig, trace: Trace, recorder: Recorder) -> None:
-        self._rig, self._trace, self._recorder = rig, trace, recorder
+    def __init__(self, crew: Crew, trace: Trace, recorder: Recorder, strict: bool) -> None:
+        self._crew, self._trace, self._recorder = crew, trace, recorder
+        self._strict, self._clock = strict, time.monotonic()
         self._nodes = trace.model.graph.nodes
         self.layers: dict[int, Result] = {}
         self.whole: Result | None = None
@@ -67,18 +72,21 @@ class ModelCheck:
             self._note(f"The model was checked layer by layer only: {self.whole.explanation}.")
 
     def _note(self, text: str) -> None:
-        self._recorder.note(self._rig.target.name, text)
+        self._recorder.note(self._crew.target.name, text)
 
     def _add(
         self, case: Case, judgement: Judgement, outcome: Outcome | None, index: int | None
     ) -> None:
         outputs = () if index is None else self._nodes[index].outputs
         name = outputs[0].name if outputs else None
-        target = self._rig.target
+        target = self._crew.target
         error = (
             0.0 if judgement.verdict == "exact" else largest_error(case, outcome, target.arithmetic)
         )
-        result = self._recorder.add(target.name, case, judgement, outcome, index, name, error)
+        begun, self._clock = self._clock, time.monotonic()
+        answer = answer_for(target, case, judgement, outcome, self._strict, self._clock - begun)
+        result = replace(answer.result, layer=index, tensor=name or None, error=error)
+        result = self._recorder.add(answer._replace(result=result))
         if index is None:
             self.whole = result
         else:
@@ -86,18 +94,18 @@ class ModelCheck:
 
     def _checked(self, case: Case, index: int | None) -> tuple[Judgement, Outcome | None]:
         try:
-            return self._rig.check(case)
+            return self._crew.trial(AtHand(case))[:2]
         except InputError as error:
-            return Judgement("unchecked", str(error)), None
+            return Judgement("unchecked", remark=str(error)), None
         except RigError as error:
-            self._add(case, Judgement("error", str(error)), None, index)
+            self._add(case, Judgement("error", remark=str(error)), None, index)
             raise
 
     def _gap(self, index: int) -> Judgement | None:
         if index in self._trace.gaps:
-            return Judgement("unchecked", self._trace.gaps[index])
+            return Judgement("unchecked", remark=self._trace.gaps[index])
         if not self._trace.steps[index]:
-            return Judgement("unchecked", "no step reaches it: give more --steps")
+            return Judgement("unchecked", remark="no step reaches it: give more --steps")
         return None
 
     def _layer(self, index: int) -> None:
@@ -108,14 +116,14 @@ class ModelCheck:
         case = whole_case(self._trace)
         if self._trace.gaps:
             why = f"layer {min(self._trace.gaps)} has no reference"
-            self._add(case, Judgement("unchecked", why), None, None)
+            self._add(case, Judgement("unchecked", remark=why), None, None)
             return ()
         judgement, outcome = self._checked(case, None)
         followed: Sequence[Values] = ()
         verdicts = {each.verdict for each in self.layers.values()}
         only_close = "close" in verdicts and verdicts <= {"exact", "close", "skipped"}
         if outcome and judgement.verdict == "mismatch" and only_close:
-            judgement, followed = rejudged(self._rig, self._trace, case, outcome, judgement)
+            judgement, followed = rejudged(self._crew, self._trace, case, outcome, judgement)
         self._add(case, judgement, outcome, None)
         return followed
 
@@ -123,13 +131,13 @@ class ModelCheck:
         assert self.whole
         why = "it shares a resource variable, so it runs only in the whole model"
         if self.whole.verdict != "exact":
-            return Judgement("unchecked", f"{why}, which is {self.whole.verdict}")
-        return self._gap(index) or Judgement("exact", why)
+            return Judgement("unchecked", remark=f"{why}, which is {self.whole.verdict}")
+        return self._gap(index) or Judgement("exact", remark=why)
 
     def _bisect(self, followed: Sequence[Values]) -> None:
         lead = "No layer fails alone, but the whole model does"
         try:
-            found = shortest_failing_prefix(self._rig, self._trace, followed)
+            found = shortest_failing_prefix(self._crew, self._trace, followed)
         except (InputError, RigError) as error:
             self._note(f"{lead}. The search for where stopped: {error}")
             return
@@ -146,10 +154,8 @@ class ModelCheck:
             "or state that layers share."
         )
         if folder := self._recorder.folder:
-            target = self._rig.target
-            kept = folder.keep_failure(
-                target.name, failure.case, failure.outcome, target.arithmetic
-            )
+            files = failure_files(self._crew.target, failure.case, failure.outcome)
+            kept = folder.keep_case(failure.case.id, files)
             text += f" That case is {kept}"
         self._note(text)
 

@@ -1,7 +1,6 @@
 """Where LiteRT, the desktop runtime, parts from TFLM's arithmetic."""
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import replace
 
 from kernelrig.cases.case import Case
@@ -12,21 +11,23 @@ from kernelrig.diagnose.model.parts import layer_case, separable, whole_case
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.compare import largest_error
-from kernelrig.run import Rig
+from kernelrig.judge.decide import judge
+from kernelrig.judge.verdict import Judgement
+from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import Outcome
+from kernelrig.results.explanation import explain
 from kernelrig.targets.load import load_target
+from kernelrig.targets.target import Device
 
 _LEAD = "LiteRT's default kernels"
 
 
-@contextlib.contextmanager
-def litert(trace: Trace, kernels: str) -> Iterator[Rig]:
-    target = load_target("litert").model_copy(update={"kernels": kernels, "lacks": ()})
-    target = with_time_for(target, trace.model)
-    with contextlib.closing(target.start()) as device:
-        yield Rig(target, device)
+def litert(trace: Trace, kernels: str) -> contextlib.closing[Device]:
+    target = load_target("litert").model_copy(update={"kernels": kernels})
+    return contextlib.closing(with_time_for(target, trace.model).start())
 
 
-def for_litert(case: Case) -> Case:
+def on_litert(device: Device, case: Case) -> Outcome:
     """Old converters gave a bias its weights' axis, which TFLM ignores and LiteRT refuses."""
     new = {
         tensor: replace(tensor, quantisation=replace(tensor.quantisation, axis=0))
@@ -34,22 +35,26 @@ def for_litert(case: Case) -> Case:
         if tensor.quantisation and tensor.quantisation.axis and len(tensor.shape) == 1
     }
     draft = replace(case.draft, graph=substituted(case.graph, new))
-    return replace(case, draft=draft, stored_model=None) if new else case
+    (outcome,) = device.run([replace(case, draft=draft, stored_model=None) if new else case])
+    return outcome
+
+
+def _judged(device: Device, case: Case) -> Judgement:
+    return judge(case, on_litert(device, case), Arithmetic())
 
 
 def against_desktop(trace: Trace) -> str:
     try:
-        with litert(trace, "default") as rig:
-            return f"{_layers(rig, trace)} {_output(rig, trace)}"
+        with litert(trace, "default") as device:
+            return f"{_layers(device, trace)} {_output(device, trace)}"
     except (RigError, InputError) as error:
         return f"{_LEAD} could not be compared: {error}"
 
 
-def _layers(rig: Rig, trace: Trace) -> str:
+def _layers(device: Device, trace: Trace) -> str:
     nodes = trace.model.graph.nodes
     judged = {
-        index: rig.check(for_litert(layer_case(trace, index)))[0].verdict
-        for index in separable(trace)
+        index: _judged(device, layer_case(trace, index)).verdict for index in separable(trace)
     }
     differing = [index for index, each in judged.items() if each in ("mismatch", "close")]
     compared = len(differing) + sum(each == "exact" for each in judged.values())
@@ -59,25 +64,25 @@ def _layers(rig: Rig, trace: Trace) -> str:
     first = differing[0]
     return (
         f"{_LEAD} first part from TFLM's arithmetic at {label(first, nodes[first])}, "
-        f"{_amount(rig, layer_case(trace, first))}; they differ on {len(differing)} of "
+        f"{_amount(device, layer_case(trace, first))}; they differ on {len(differing)} of "
         f"{compared} layers{rest}."
     )
 
 
-def _output(rig: Rig, trace: Trace) -> str:
+def _output(device: Device, trace: Trace) -> str:
     if trace.gaps:
         return "The model's output has no reference."
-    judgement, _ = rig.check(for_litert(whole_case(trace)))
+    judgement = _judged(device, whole_case(trace))
     if judgement.verdict == "exact":
         return "On this input, the model's output is the same."
     if judgement.verdict in ("mismatch", "close"):
-        amount = _amount(rig, whole_case(trace))
+        amount = _amount(device, whole_case(trace))
         return f"On this input, the model's output differs {amount}."
-    return f"LiteRT cannot run the whole model: {judgement.explanation.splitlines()[0]}"
+    return f"LiteRT cannot run the whole model: {explain(judgement).splitlines()[0]}"
 
 
-def _amount(rig: Rig, case: Case) -> str:
-    error = largest_error(case, rig.device.run(for_litert(case)), rig.target.arithmetic)
+def _amount(device: Device, case: Case) -> str:
+    error = largest_error(case, on_litert(device, case), Arithmetic())
     if error is None:
         return "by no finite amount"
     unit = f" step{'s' * (error != 1)}" if case.graph.outputs[0].quantisation else ""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelrig.cases.case import Steps
-from kernelrig.diagnose.model.desktop import for_litert, litert
+from kernelrig.diagnose.model.desktop import litert, on_litert
 from kernelrig.diagnose.model.load import describe
 from kernelrig.diagnose.model.parts import whole_case
 from kernelrig.diagnose.model.printed import Printed, read_printed
@@ -119,9 +119,9 @@ def _computed(trace: Trace) -> Iterator[tuple[str, Steps]]:
                 yield f"TFLM with {' and '.join(other)}", outputs
             seen.add(_bits(outputs))
     for kernels in ("reference", "default"):
-        with litert(trace, kernels) as rig, contextlib.suppress(MisshapenError):
-            outcome = rig.device.run(for_litert(case))
-            if outcome.ending == "ran":
+        with litert(trace, kernels) as device, contextlib.suppress(MisshapenError):
+            outcome = on_litert(device, case)
+            if outcome.stop is None:
                 yield f"LiteRT's {kernels} kernels", as_arrays(case, outcome.outputs)
 
 

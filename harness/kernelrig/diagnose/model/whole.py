@@ -4,59 +4,66 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.recipes import AtHand
 from kernelrig.diagnose.model.parts import is_tied, layer_case, prefix_case
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.diagnose.trials import Failure
+from kernelrig.judge.causes import WrongValues
 from kernelrig.judge.compare import as_arrays
 from kernelrig.judge.decide import judge
 from kernelrig.judge.verdict import FAILURES, Judgement
-from kernelrig.link.outcome import Outcome
 from kernelrig.ops.evaluate import Values
-from kernelrig.run import Rig
+from kernelrig.outcome import Outcome
+from kernelrig.results.explanation import explain
+from kernelrig.workers.crew import Crew
 
 _PASSES = ("exact", "close")
 
 
-def follow(rig: Rig, trace: Trace) -> list[Values] | Judgement:
+def follow(crew: Crew, trace: Trace) -> list[Values] | Judgement:
     """Feeds each layer what the device gave for those before it.
 
     No error bound holds for a whole float model, but this is what it must equal bit for bit.
     """
     nodes = trace.model.graph.nodes
     if trace.aborts or any(map(is_tied, nodes)):
-        return Judgement("unchecked", "not all of its layers can run alone")
+        return Judgement("unchecked", remark="not all of its layers can run alone")
     values = [dict(each) for each in trace.values]
     for index, node in enumerate(nodes):
         case = layer_case(trace, index, values)
-        judgement, outcome = rig.check(case)
+        judgement, outcome, _ = crew.trial(AtHand(case))
         if judgement.verdict not in _PASSES or not outcome:
             verdict = judgement.verdict if judgement.verdict in FAILURES else "unchecked"
             why = f"layer {index} is {judgement.verdict} on the device's values"
-            return Judgement(verdict, f"{why}: {judgement.explanation}")
+            return Judgement(verdict, remark=f"{why}: {explain(judgement)}")
         for step, arrays in zip(values, as_arrays(case, outcome.outputs), strict=True):
             step.update(zip(node.outputs, arrays, strict=True))
     return values
 
 
 def rejudged(
-    rig: Rig, trace: Trace, whole: Case, outcome: Outcome, first: Judgement
+    crew: Crew, trace: Trace, whole: Case, outcome: Outcome, first: Judgement
 ) -> tuple[Judgement, Sequence[Values]]:
     """For a whole model that differs, some of whose layers are only close."""
-    followed = follow(rig, trace)
-    lead = first.explanation.partition(";")[0]
+    followed = follow(crew, trace)
+    # The pattern of a difference that many layers have shaped says nothing.
+    if isinstance(cause := first.cause, WrongValues):
+        cause = WrongValues(
+            replace(cause.place, region=None), cause.bits, cause.expected, cause.actual
+        )
     if isinstance(followed, Judgement):
-        text = f"{lead}; some layers are only close, and {followed.explanation}"
-        return Judgement(followed.verdict, text), ()
+        remark = f"some layers are only close, and {followed.remark}"
+        return Judgement(followed.verdict, cause, remark), ()
     outputs = tuple(tuple(step[t] for t in trace.model.graph.outputs) for step in followed)
     given = replace(whole, golden="given", stored_outputs=outputs)
-    if judge(given, outcome, rig.target.arithmetic).verdict != "exact":
+    if judge(given, outcome, crew.target.arithmetic).verdict != "exact":
         return first, followed
-    text = f"{lead}; it is just what its layers give one after another, each within its bound"
-    return Judgement("close", text), followed
+    remark = "it is just what its layers give one after another, each within its bound"
+    return Judgement("close", cause, remark), followed
 
 
 def shortest_failing_prefix(
-    rig: Rig, trace: Trace, followed: Sequence[Values]
+    crew: Crew, trace: Trace, followed: Sequence[Values]
 ) -> tuple[int, Failure] | None:
     """By bisection. None if even the longest passes, once it is written anew."""
     nodes = trace.model.graph.nodes
@@ -71,7 +78,7 @@ def shortest_failing_prefix(
             own = {a: b for x, y in places for a, b in zip(x.outputs, y.outputs, strict=True)}
             outputs = tuple(tuple(step[own[t]] for t in case.graph.outputs) for step in followed)
             case = replace(case, golden="given", stored_outputs=outputs)
-        judgement, outcome = rig.check(case)
+        judgement, outcome, _ = crew.trial(AtHand(case))
         fails = judgement.verdict in FAILURES
         return Failure(case, judgement, outcome) if fails and outcome else None
 

@@ -38,7 +38,7 @@ def forward(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) ->
     """Pads with zeros. Integers are divided by `fft_length`, rounded as numerics.fft says."""
     (x,) = inputs
     shape = *x.shape[:-1], node.options["fft_length"]
-    check_size("the transform", shape, 2 * node.output.size)
+    check_size("the transform", shape)
     padded = np.zeros(shape, x.dtype)
     padded[..., : x.shape[-1]] = x
     return [fft.real_forward(padded, arithmetic)]

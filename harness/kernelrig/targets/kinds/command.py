@@ -10,13 +10,14 @@ from pydantic import Field, model_validator
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.emulator_port import EmulatorPort
 from kernelrig.link.process import Process
-from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
+from kernelrig.link.serial_port import SerialPort, wait_for_port
 from kernelrig.link.stream import ByteStream
+from kernelrig.targets.board_target import BoardTarget
 from kernelrig.targets.build_id import build_id, is_running
 from kernelrig.targets.commands import Command, Commands, run_command
-from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
-from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.targets.target import Device
+from kernelrig.toolchain.compiler import digest
 
 LIMITS = {"build": 3600.0, "flash": 600.0, "reset": 60.0}
 """Seconds for each command."""
@@ -25,15 +26,14 @@ _BOOT = 4.0
 _PORT_WAIT = 7.0
 
 
-class Target(BaseTarget, Exclusive):
+class Target(BoardTarget):
     builds: Commands = Field((), alias="build")
     flash: Commands = ()
     reset: Commands = ()
     emulator: Command | None = Field(None, alias="start")
     directory: Path = Path()
     elf: Path | None = None
-    port: str = ""
-    baud: Baud = 115200
+    _is_built: bool = False
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -47,6 +47,15 @@ class Target(BaseTarget, Exclusive):
                 raise ValueError(f"a command uses {{{key}}}, but there is no `{key}`")
         return self
 
+    @property
+    def hardware(self) -> set[str]:
+        """Two builds in one folder would spoil each other, and so might two emulators."""
+        return super().hardware | ({str(self.directory)} if self.builds or self.emulator else set())
+
+    def prepare(self) -> None:
+        self._make()
+        self._is_built = True
+
     def build(self) -> Path:
         if self.elf is None:
             raise InputError(f"the target {self.name} does not say what it builds: give it `elf`")
@@ -58,7 +67,7 @@ class Target(BaseTarget, Exclusive):
             self._make()
             wanted = build_id(self.elf) if self.elf else ""
             if self.emulator:
-                provenance = {"start": self.emulator}
+                provenance = {"start": self.emulator, **self._firmware}
                 device = RunnerDevice(self._emulate, self.timeout, provenance, self.elf, held=held)
             else:
                 device = self._on_board(held)
@@ -74,9 +83,13 @@ class Target(BaseTarget, Exclusive):
     def _make(self) -> None:
         if not self.directory.is_dir():
             raise InputError(f"`directory`: there is no folder {self.directory}")
-        self._run("build", self.builds)
+        self._run("build", () if self._is_built else self.builds)
         if self.elf and not self.elf.is_file():
             raise InputError(f"`elf`: there is no file {self.elf}")
+
+    @property
+    def _firmware(self) -> dict[str, str]:
+        return {"firmware": digest(self.elf.read_bytes())} if self.elf else {}
 
     def _on_board(self, held: ExitStack) -> RunnerDevice:
         current = self.elf and is_running(self.elf, lambda: SerialPort(self._port, self.baud))
@@ -86,7 +99,7 @@ class Target(BaseTarget, Exclusive):
         return RunnerDevice(
             lambda: wait_for_port(lambda: self._port, self.baud, _PORT_WAIT),
             self.timeout,
-            {"port": self.port, "flashed": bool(self.flash and not current)},
+            {"port": self.port, "flashed": bool(self.flash and not current), **self._firmware},
             self.elf,
             _BOOT,
             held,
@@ -105,7 +118,7 @@ class Target(BaseTarget, Exclusive):
 
     def _process(self) -> Process:
         command = self._filled(self.emulator or ())
-        return Process(Path(command[0]).name, command, folder=self.directory, whole_group=True)
+        return Process(Path(command[0]).name, command, folder=self.directory)
 
     def _run(self, key: str, commands: Commands) -> None:
         for command in commands:

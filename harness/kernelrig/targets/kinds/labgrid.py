@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -34,6 +34,14 @@ class Target(FirmwareTarget, Exclusive):
     environment: Path
     role: str = "main"
     tags: Names = Field(default_factory=dict)
+
+    def boards(self) -> list[Self]:
+        """With `tags`, each device reserves a place of its own."""
+        return [] if self.tags else [self]
+
+    @property
+    def hardware(self) -> set[str]:
+        return {f"{self.environment} {self.role} {sorted(self.tags.items())}"}
 
     def start(self) -> Device:
         if not self.environment.is_file():

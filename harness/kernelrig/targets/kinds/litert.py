@@ -4,7 +4,7 @@ import sys
 from typing import Annotated
 
 from kernelrig.documents import one_of
-from kernelrig.link.outcome import FILLS
+from kernelrig.outcome import FILLS
 from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.target import BaseTarget, Device
 

@@ -1,14 +1,15 @@
 """A runner that is already running, on a pyserial port or URL."""
 
-from kernelrig.link.serial_port import Baud, wait_for_port
-from kernelrig.targets.lock import Exclusive
+from pydantic import Field
+
+from kernelrig.link.serial_port import wait_for_port
+from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
-from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.targets.target import Device
 
 
-class Target(BaseTarget, Exclusive):
-    port: str
-    baud: Baud = 115200
+class Target(BoardTarget):
+    ports: Boards = Field(alias="port", min_length=1)
 
     def start(self) -> Device:
         with self.claim(self.port) as held:

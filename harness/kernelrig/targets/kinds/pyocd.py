@@ -2,28 +2,28 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from kernelrig.errors import RigError
-from kernelrig.link.serial_port import Baud, SerialPort, wait_for_port
+from kernelrig.link.serial_port import SerialPort, wait_for_port
 from kernelrig.link.stream import LinkLostError
+from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.build_id import build_id, is_running
 from kernelrig.targets.chip import Chip, read_layout
 from kernelrig.targets.firmware_target import FirmwareTarget
-from kernelrig.targets.lock import Exclusive
-from kernelrig.targets.probes import find_probe, serial_port_of
+from kernelrig.targets.probes import find_probe, plain_id, serial_port_of
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
-from kernelrig.targets.target import Device
+from kernelrig.targets.target import ANY_HARDWARE, Device
 from kernelrig.toolchain.build import Image, build
+from kernelrig.toolchain.compiler import digest
 from kernelrig.toolchain.settings import BuildSettings
 
 
-class Target(FirmwareTarget, Exclusive):
+class Target(BoardTarget, FirmwareTarget):
     chip: str
-    probe: str | None = None
-    port: str | None = None
-    baud: Baud = 115200
+    probes: Boards = Field((), alias="probe")
     allow_mass_erase: bool = False
     elf: Path | None = None
     """An image that was built elsewhere, in place of the one that `board` would give."""
@@ -37,13 +37,37 @@ class Target(FirmwareTarget, Exclusive):
             raise ValueError(f"`elf` is built already, so `{unused[0]}` would do nothing")
         return {"board": "", "cpu": "host"} | keys
 
-    def image(self) -> Image:
+    @model_validator(mode="after")
+    def _has_a_probe_for_each_port(self) -> Self:
+        if self.ports and len(self.ports) != max(1, len(self.probes)):
+            raise ValueError("list a `probe` and a `port` for each board, in the same order")
+        return self
+
+    def boards(self) -> list[Self]:
+        return [
+            self.model_copy(
+                update={"probes": self.probes[i : i + 1], "ports": self.ports[i : i + 1]}
+            )
+            for i in range(max(1, len(self.probes)))
+        ]
+
+    @property
+    def board_name(self) -> str:
+        return f"probe {self.probes[0]}" if self.probes else ""
+
+    @property
+    def hardware(self) -> set[str]:
+        return {plain_id(probe) for probe in self.probes} or {ANY_HARDWARE}
+
+    def _build_image(self) -> Image:
         if self.elf:
             return Image(self.elf, "", ())
         return build(self.model_copy(update={"defines": (f"KR_BAUD={self.baud}", *self.defines)}))
 
     def start(self) -> Device:
-        chip = Chip(self.chip, find_probe(self.probe).unique_id, self.allow_mass_erase)
+        chip = Chip(
+            self.chip, find_probe(next(iter(self.probes), None)).unique_id, self.allow_mass_erase
+        )
         image = self.image()
         wanted, layout = build_id(image.path), read_layout(image.path)
         with self.claim(f"probe {chip.probe_id}") as held:
@@ -67,7 +91,7 @@ class Target(FirmwareTarget, Exclusive):
             device = RunnerDevice(
                 lambda: wait_for_port(port, self.baud),
                 self.timeout,
-                ({} if self.elf else image.provenance)
+                ({"firmware": digest(self.elf.read_bytes())} if self.elf else image.provenance)
                 | {"probe": chip.probe_id, "flashed": not current},
                 image.path,
                 boot_timeout=BOARD_BOOT,

@@ -3,8 +3,11 @@
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from kernelrig.documents import one_of
 from kernelrig.errors import RigError
@@ -40,7 +43,10 @@ class Target(FirmwareTarget):
     machine: str
     cpu: Annotated[str, one_of((name for name in CPUS if CPUS[name].arch), "cpu for QEMU")]
     emulator: str | None = None
-    link: Annotated[str, one_of(("semihosting", "uart"), "link")] = "semihosting"
+    link: Annotated[str, one_of(("semihosting", "uart"), "link")] = Field(
+        # There QEMU's standard streams are in text mode, which changes some bytes.
+        default_factory=lambda: "uart" if sys.platform == "win32" else "semihosting"
+    )
 
     @property
     def semihosting(self) -> bool:
@@ -70,6 +76,7 @@ class Target(FirmwareTarget):
             image.provenance | {"emulator": version.stdout.partition("\n")[0]},
             image.path,
             queues=self.semihosting,
+            resets_itself=self.semihosting,
         )
 
     def _connect(self, program: str, elf: Path) -> ByteStream:
@@ -77,7 +84,7 @@ class Target(FirmwareTarget):
         command += ["-nodefaults", "-nic", "none", "-display", "none"]
         if not self.semihosting:
             return _on_uart([*command, "-chardev", _UART, "-serial", "chardev:uart"])
-        command += ["-no-reboot", "-semihosting-config", "enable=on,target=native"]
+        command += ["-semihosting-config", "enable=on,target=native"]
         return Process("QEMU", command, on_error_line=lambda line: bool(_HARMLESS.search(line)))
 
 

@@ -4,13 +4,13 @@ import contextlib
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import InputError, RigError
-from kernelrig.link.outcome import Outcome
+from kernelrig.outcome import Outcome
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.renode_monitor import Renode
 from kernelrig.targets.runner_device import RunnerDevice
@@ -43,7 +43,7 @@ class Target(FirmwareTarget):
 
 
 class _Device(RunnerDevice):
-    def run(self, case: Case, meanwhile: Callable[[], object] | None = None) -> Outcome:
+    def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         """The firmware believes that it counts cycles, but Renode gives each instruction one."""
-        outcome = super().run(case, meanwhile)
-        return replace(outcome, count_unit=outcome.count_unit and "instructions")
+        for outcome in super().run(cases):
+            yield replace(outcome, count_unit=outcome.count_unit and "instructions")

@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from kernelrig.errors import InputError, RigError
-from kernelrig.link.outcome import FILLS
+from kernelrig.outcome import FILLS
 from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.target import BaseTarget, Device
 

@@ -30,4 +30,5 @@ class Target(FirmwareTarget):
             image.provenance | {"emulator": f"unicorn {importlib.metadata.version('unicorn')}"},
             image.path,
             queues=True,
+            resets_itself=True,
         )

@@ -19,7 +19,7 @@ OWN_FAULT = 75
 LOCKUP = 70
 PAGE = 4096
 SYSTEM_CONTROL, CFSR, BFAR = 0xE000E000, 0xE000ED28, 0xE000ED38
-SYS_OPEN, SYS_WRITE, SYS_READ, SYS_EXIT = 1, 5, 6, 0x18
+SYS_OPEN, SYS_WRITE, SYS_READ, SYS_EXIT, SYS_RESET = 1, 5, 6, 0x18, 0x100
 BREAKPOINT, SEMIHOSTING_INSTRUCTION = 7, b"\xab\xbe"
 BUS_ERROR, FETCH_ERROR, UNDEFINED, NOT_THUMB = 0x8200, 0x100, 1 << 16, 1 << 17
 # From QEMU's exception numbers to CFSR.
@@ -32,6 +32,7 @@ class Core:
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.cause = self.address = self.resume = 0
         self.at_fault: list[int] = []
+        self.is_reset = False
         loads = [(s["p_paddr"], s.data()) for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]]
         flash = bytearray(max(at + len(data) for at, data in loads))
         for at, data in loads:
@@ -47,6 +48,15 @@ class Core:
         self.cpu.mem_map(SYSTEM_CONTROL, PAGE, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
         self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
         self.cpu.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access)
+        self.at_power_on = self.cpu.context_save()
+
+    def power_cycle(self) -> None:
+        """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""
+        self.cpu.context_restore(self.at_power_on)
+        for start, size in (self.ram.start, len(self.ram)), (SYSTEM_CONTROL, PAGE):
+            self.cpu.mem_unmap(start, size)
+            self.cpu.mem_map(start, size, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
+        self.cause, self.address, self.at_fault, self.is_reset = 0, 0, [], False
 
     def registers(self) -> list[int]:
         return [
@@ -67,7 +77,7 @@ class Core:
             result = self.semihost(cpu.reg_read(arm.UC_ARM_REG_R0), cpu.reg_read(arm.UC_ARM_REG_R1))
             cpu.reg_write(arm.UC_ARM_REG_R0, result)
             # Once a hook has set the pc, unicorn gives a later fault only its block's address.
-            self.resume = pc + 2 | 1
+            self.resume = 0 if self.is_reset else pc + 2 | 1
         else:
             self.cause = CAUSES.get(number, 0)
         cpu.emu_stop()
@@ -75,6 +85,7 @@ class Core:
     def semihost(self, operation: int, arguments: int) -> int:
         if operation == SYS_EXIT:
             os._exit(0)
+        self.is_reset = operation == SYS_RESET
         if operation not in (SYS_READ, SYS_WRITE):
             return 1 if operation == SYS_OPEN else 0xFFFFFFFF
         _, address, count = struct.unpack("<3I", self.cpu.mem_read(arguments, 12))
@@ -99,9 +110,12 @@ class Core:
             elif not self.cause:
                 raise
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Until the firmware asks for a reset, which gives True, or the core locks up."""
         self.cpu.reg_write(arm.UC_ARM_REG_SP, self.stack_top)
         self.run_until_fault(self.reset)
+        if self.is_reset:
+            return True
         lr, pc, sp = self.at_fault or self.registers()
         frame = (sp - 32) & 0xFFFFFFF8
         if frame in self.ram and frame + 31 in self.ram:
@@ -112,7 +126,9 @@ class Core:
         # Leaves any IT block that the fault was in.
         self.cpu.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24)
         self.run_until_fault(self.hard_fault)
-        print(f"lockup: the fault handler faulted, after a fault at 0x{pc:08x}", file=sys.stderr)
+        if not self.is_reset:
+            print(f"lockup: the fault handler faulted after one at 0x{pc:08x}", file=sys.stderr)
+        return self.is_reset
 
 
 def _value(symbols: Any, name: str) -> int:
@@ -123,7 +139,8 @@ if __name__ == "__main__":
     try:
         with open(sys.argv[1], "rb") as file:  # noqa: PTH123
             core = Core(ELFFile(file))
-        core.run()
+        while core.run():
+            core.power_cycle()
     except Exception as error:
         print(f"unicorn failed: {traceback.format_exception_only(error)[-1]}", file=sys.stderr)
         sys.exit(OWN_FAULT)

@@ -94,14 +94,14 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
     ]
     outputs: list[list[Any]] = []
     statuses: list[int] = []
-    place, refused = "at load", ""
+    phase, step, refusal = "load", 0, None
     try:
         runtime.load(model, request, fill)
         for step, inputs in enumerate(steps):
-            place = f"at the reset before step {step}"
+            phase = "reset"
             if step in request["reset_before"] and (status := runtime.reset()):
                 raise RuntimeError(f"status {status}")
-            place = f"at the invoke of step {step}"
+            phase = "invoke"
             for index, array in enumerate(inputs):
                 runtime.set_input(index, array)
             if (status := runtime.invoke()) == 1:
@@ -110,10 +110,10 @@ def run_pass(runtime: Tflm | LiteRt, request: dict[str, Any], fill: int) -> dict
             arrays = [np.asarray(runtime.output(i)) for i in range(request["outputs"])]
             outputs.append([[a.dtype.name, a.shape, _text(a.tobytes())] for a in arrays])
     except (RuntimeError, ValueError) as error:
-        refused = f"{place}: {error}"
+        refusal = {"phase": phase, "step": step, "message": str(error)}
     # If freeing it crashes, that is this case's doing and not the next one's.
     runtime.interpreter = None
-    return {"refused": refused, "outputs": outputs, "statuses": statuses}
+    return {"refusal": refusal, "outputs": outputs, "statuses": statuses}
 
 
 def _text(data: bytes) -> str:

@@ -1,0 +1,164 @@
+"""What a device says of itself and of a case, as data. Nothing here knows the right answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Kernel:
+    types: frozenset[str] | None
+    """Those that its tensors may have; None if the engine does not say."""
+    stock: bool
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    kernels: Mapping[str, Kernel] | None
+    """By operator; None if the engine cannot list them."""
+    version: str = ""
+    build_id: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    type: str
+    shape: tuple[int, ...]
+    data: bytes
+
+
+Outputs = tuple[tuple[Output, ...], ...]
+"""For each invoke that finished."""
+
+Phase = Literal["load", "reset", "invoke"]
+
+FILLS = (0xA5, 0x5A)
+"""Each is the other's complement, so any bit that a kernel writes differs from one of them."""
+OUTPUT_FILLS = (0xC3, 0x3C)
+STACK_OVERFLOW = "stack overflow"
+"""A fault's `reason`, on any processor."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The engine returned an error."""
+
+    phase: Phase
+    step: int = 0
+    status: int | None = None
+    message: str = ""
+    """In a host runtime's own words."""
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """The case did not load for lack of memory. All sizes are in bytes."""
+
+    stored: int
+    """Its model, inputs and outputs, as the runner keeps them."""
+    tensors: int
+    memory: int
+    """All that the device has for a case."""
+    request: int | None = None
+    """The allocation that failed, if the engine says."""
+
+
+@dataclass(frozen=True)
+class WrongInputSize:
+    index: int
+    size: int
+    expected: int
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """The outputs were more, or larger, than the room that the model calls for."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in the firmware's code, as far as its image names it."""
+
+    address: int
+    function: str | None = None
+    inlined_in: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The processor trapped, or the code aborted."""
+
+    trap: str
+    reason: str | None
+    address: int | None
+    """Of the access that failed."""
+    site: Site | None
+    caller: Site | None
+    phase: Phase | None
+    """None outside the engine."""
+    step: int
+
+
+@dataclass(frozen=True)
+class Exit:
+    """The process that is the device ended."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Restart:
+    """The device restarted by itself."""
+
+    times: int
+
+
+@dataclass(frozen=True)
+class Silence:
+    """The device gave no result in time, and none again after a restart."""
+
+    seconds: float
+
+
+Stop = Refusal | Shortage | WrongInputSize | Overflow | Fault | Exit | Restart | Silence
+"""Why a case did not run to its end."""
+
+
+@dataclass(frozen=True)
+class Buffer:
+    role: Literal["input", "output", "tensor", "scratch", "persistent"]
+    index: int
+
+
+@dataclass(frozen=True)
+class Damage:
+    """Memory that was written and should not have been."""
+
+    what: Literal["before", "after", "unused", "input", "model", "stack", "unrepeatable", "other"]
+    buffer: Buffer | None = None
+    offset: int = 0
+    step: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stop: Stop | None = None
+    outputs: Outputs = ()
+    statuses: tuple[int, ...] = ()
+    """What each invoke of `outputs` returned."""
+    damage: Damage | None = None
+    fills_differ: bool = False
+    second_outputs: Outputs = ()
+    """Under the second fill, where they differ and could be fetched."""
+    checks: tuple[str, ...] = ()
+    log: str = ""
+    retries: int = 0
+    stalls: int = 0
+    """How often the device fell silent on this case, and then ran it after a restart."""
+    arena: int | None = None
+    stack: int | None = None
+    count: int | None = None
+    count_unit: str | None = None

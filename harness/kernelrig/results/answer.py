@@ -1,0 +1,80 @@
+"""What a worker says of one case: its result and, for a failure, the files of its folder."""
+
+import contextlib
+import functools
+import re
+from dataclasses import is_dataclass
+from typing import Any, NamedTuple
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.folder import case_files, steps_file
+from kernelrig.judge.compare import MisshapenError, as_arrays
+from kernelrig.judge.verdict import Judgement
+from kernelrig.outcome import Outcome
+from kernelrig.results.explanation import explain
+from kernelrig.results.record import Result
+from kernelrig.targets.target import BaseTarget
+
+_NOT_RUN = Outcome()
+
+
+class Answer(NamedTuple):
+    result: Result
+    """It counts as `failed` until the recorder finds a known failure that excuses it."""
+    files: dict[str, bytes] | None = None
+    seconds: float = 0
+
+
+def answer_for(
+    target: BaseTarget,
+    case: Case,
+    judgement: Judgement,
+    outcome: Outcome | None,
+    strict: bool,
+    seconds: float = 0,
+) -> Answer:
+    """There is no outcome for a case that was never sent."""
+    seen, fails = outcome or _NOT_RUN, judgement.fails(strict)
+    result = Result(
+        *(case.id, target.name, case.op, case.dtype, judgement.verdict, dict(case.params)),
+        explanation=explain(judgement) or None,
+        failed=fails,
+        digest=case.digest if outcome else None,
+        checks=seen.checks or None,
+        log=seen.log or None,
+        retries=seen.retries or None,
+        arena=seen.arena,
+        stack=seen.stack,
+        count=seen.count,
+        count_unit=seen.count_unit,
+        stalls=seen.stalls or None,
+        facts=_facts(judgement.cause) if judgement.cause else None,
+        answer=case.answer_digest if outcome else None,
+    )
+    return Answer(result, failure_files(target, case, seen) if fails else None, seconds)
+
+
+def failure_files(target: BaseTarget, case: Case, outcome: Outcome) -> dict[str, bytes]:
+    """The case, and in `on-<target>.npz` what the target gave and what it should have."""
+    files = case_files(case)
+    with contextlib.suppress(MisshapenError):
+        if case.valid and (actual := as_arrays(case, outcome.outputs)):
+            steps = {"actual": actual, "expected": case.expected(target.arithmetic)}
+            files[f"on-{target.name}.npz"] = steps_file(steps)
+    return files
+
+
+def _facts(cause: object) -> dict[str, Any]:
+    return {"kind": _kind(type(cause).__name__), **_plain(cause)}
+
+
+@functools.cache
+def _kind(class_name: str) -> str:
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()
+
+
+def _plain(value: Any) -> Any:
+    """As JSON holds it, so that a result equals the one that is read back."""
+    if is_dataclass(value):
+        return {name: _plain(item) for name, item in vars(value).items() if item is not None}
+    return list(map(_plain, value)) if isinstance(value, tuple) else value

@@ -1,0 +1,198 @@
+"""A judgement in words. Nothing reads them back: programs use its facts."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from kernelrig import outcome
+from kernelrig.judge import causes
+from kernelrig.judge.verdict import Judgement
+
+_STACK_HINT = "(the target's `stack` sets its size)"
+_FILLS_LEAD = "the result depends on what memory held before"
+_FILL_SOURCES = {
+    "unwritten": "were never written",
+    "copied": "hold uninitialised memory",
+    "computed": "were computed from uninitialised or out-of-bounds memory",
+}
+_WHEN = {"after reset": "only after a reset", "after first invoke": "only after the first invoke"}
+_MANNERS = {
+    "unclamped": "a missing clamp: all lie beyond the activation's range",
+    "offset": "all off by {:+}",
+    "unsaturated": "all should have saturated",
+    "misplaced": "the right values in the wrong places",
+    "constant": "all are {}",
+    "nan": "all are NaN",
+    "nan bits": "other bits of a NaN",
+    "sign": "the wrong sign",
+    "sign of zero": "the wrong sign of zero",
+    "last places": "all within {} ulp",
+    "flushed": "subnormals became zero",
+}
+
+
+def explain(judgement: Judgement) -> str:
+    cause = judgement.cause
+    return _joined("; ", words_for(cause), judgement.remark) if cause else judgement.remark
+
+
+def words_for(cause: causes.Cause) -> str:
+    match cause:
+        case causes.WrongValues():
+            return _wrong_values(cause)
+        case causes.FillsDiffer(place, source):
+            if place is None or source is None:
+                return _FILLS_LEAD
+            elements = f"{place.count} of {place.size} elements of {_output(place)}"
+            text = f"{_FILLS_LEAD}: {elements} {_FILL_SOURCES[source]}; first at {[*place.first]}"
+            return _joined("; ", text, _region(place.region))
+        case outcome.Damage():
+            return _damage(cause)
+        case outcome.Fault():
+            return _fault(cause)
+        case outcome.Exit(message):
+            return message
+        case outcome.Restart(times):
+            return "the device restarted during the case" + ", twice" * (times > 1)
+        case outcome.Silence(seconds):
+            return f"no result within {seconds:g} s (the target's `timeout`), nor after a restart"
+        case outcome.Refusal(phase, step, status, message):
+            steps = {
+                "reset": f"the reset before step {step}",
+                "invoke": f"the invoke of step {step}",
+            }
+            text = f"a valid model was refused at {steps.get(phase, 'load')}"
+            return _joined(": ", text + (f" (status {status})" if status else ""), message)
+        case outcome.Shortage(stored, tensors, memory):
+            return (
+                f"the case does not fit: its model, inputs and outputs take {stored} bytes and "
+                f"its tensors {tensors}, and the device has {memory}"
+            )
+        case causes.Greedy(shortage, allowance):
+            asked = shortage.request or 0
+            wanted = asked if asked > allowance else f"over {shortage.memory - shortage.stored}"
+            more = " (a negative size?)" if asked >= 1 << 31 else ""
+            return (
+                f"a valid model did not load, because the kernel asked for {wanted} bytes{more}: "
+                f"the case's tensors take {shortage.tensors}, and its allowance is {allowance}"
+            )
+        case causes.Unsupported(missing, subject, op, engine):
+            if missing == "lacks":
+                return f"the target lacks {subject}"
+            return f"{f'{op} of ' * (missing == 'type')}the {engine} engine has no {subject}"
+        case causes.Accepted(flaw):
+            return f"an invalid model{f' ({flaw})' if flaw else ''} was not refused"
+        case causes.WrongStatus(step, status, right):
+            return f"step {step} returned status {status} and not {right}"
+        case causes.WrongCount(at, count, right):
+            if at is None:
+                return f"{count} of the {right} steps gave outputs"
+            return f"step {at} has {count} outputs where the model has {right}"
+        case causes.WrongForm(step, output, seen, said):
+            return (
+                f"output {output} of step {step} is {seen.type}{[*seen.shape]} in {seen.size} "
+                f"bytes where the model says {said.type}{[*said.shape]} in {said.size}"
+            )
+        case outcome.WrongInputSize(index, size, right):
+            return f"input {index} has {size} bytes where the model says {right}"
+        case outcome.Overflow():
+            return "the outputs are more, or larger, than the model says"
+    assert_never(cause)
+
+
+def arithmetic_line(variants: Iterable[str]) -> str:
+    """As a target file has it."""
+    return f"`arithmetic: [{', '.join(variants)}]`"
+
+
+def _joined(separator: str, *parts: str | None) -> str:
+    return separator.join(filter(None, parts))
+
+
+def _output(place: causes.Place) -> str:
+    return f"output {place.output} of step {place.step}"
+
+
+def _wrong_values(wrong: causes.WrongValues) -> str:
+    place = wrong.place
+    expected, actual = (f"{each.value} (0x{each.bits})" for each in (wrong.expected, wrong.actual))
+    parts = [
+        f"{place.count} of {place.size} elements differ ({wrong.bits} bit{'s' * (wrong.bits > 1)}) "
+        f"in {_output(place)}; first at {[*place.first]}: expected {expected}, got {actual}",
+        _joined(
+            ", ", wrong.when and _WHEN[wrong.when], _region(place.region), _manner(wrong.manner)
+        ),
+        f"{wrong.outputs} outputs differ in all" * (wrong.outputs > 1),
+        "all are within the operator's error bound" * wrong.within_bound,
+    ]
+    if matches := wrong.matches:
+        names = ", or ".join(" and ".join(each) or "the default arithmetic" for each in matches)
+        parts.append(
+            f"it matches {names}{',' * (len(matches) > 1)} bit for bit: if that is intended, give "
+            f"the target the line {' or '.join(map(arithmetic_line, matches))}"
+        )
+    if wrong.unknown_op:
+        parts.append(
+            f"to check the stored golden too, give the --suite that defines {wrong.unknown_op}"
+        )
+    elif wrong.foreign_golden:
+        parts.append("the stored golden is not what this kernelrig's reference computes")
+    return _joined("; ", *parts)
+
+
+def _region(region: causes.Region | None) -> str | None:
+    if region is None:
+        return None
+    one, several = region.axis, "batches" if region.axis == "batch" else f"{region.axis}s"
+    parts = {
+        "first": f"the first {one}",
+        "after first": f"{several} after the first",
+        "at": f"{one} {region.number}",
+        "last": f"the last {one if region.number == 1 else f'{region.number} {several}'}",
+        "border": "the border of the image",
+    }
+    return f"only {parts[region.part]}"
+
+
+def _manner(manner: causes.Manner | None) -> str | None:
+    if manner and manner.name == "off by one":
+        return "all off by one" + {1: " (too high)", -1: " (too low)", 0: ""}[int(manner.amount)]
+    return _MANNERS[manner.name].format(manner.amount) if manner else None
+
+
+def _damage(damage: outcome.Damage) -> str:
+    if damage.what == "model":
+        return "the model, or the inputs stored beside it, were changed"
+    if damage.what == "unrepeatable":
+        return "the result changed when the case was run again"
+    buffer = ""
+    if damage.buffer:
+        is_tensor = damage.buffer.role not in ("scratch", "persistent")
+        buffer = f"{damage.buffer.role}{'' if is_tensor else ' buffer'} {damage.buffer.index}"
+    distance = "1 byte" if damage.offset == 1 else f"{damage.offset} bytes"
+    texts = {
+        "before": f"write {distance} before the start of {buffer}",
+        "after": f"write {distance} past the end of {buffer}",
+        "unused": f"write to the unused part of the arena, {distance} in",
+        "input": f"{buffer} was changed at byte {damage.offset}",
+        "stack": f"the stack is full {_STACK_HINT}",
+        "other": "damage of a kind that a later kernelrig names",
+    }
+    return f"{texts[damage.what]}, in step {damage.step}"
+
+
+def _fault(fault: outcome.Fault) -> str:
+    text = _joined(": ", fault.trap, fault.reason)
+    text += f" {_STACK_HINT}" * (fault.reason == outcome.STACK_OVERFLOW)
+    text += "" if fault.address is None else f" at address 0x{fault.address:08x}"
+    if fault.site:
+        text += f" {'in' if fault.site.function else 'at pc'} {_site(fault.site)}"
+    if fault.caller:
+        text += f", called from {_site(fault.caller)}"
+    steps = {"reset": f"in the reset before step {fault.step}", "invoke": f"in step {fault.step}"}
+    return f"{text}, {steps.get(fault.phase or '', 'while loading the model')}"
+
+
+def _site(site: outcome.Site) -> str:
+    inlined = site.inlined_in and f"(inlined in {site.inlined_in})"
+    line = site.file and f"at {site.file}:{site.line}"
+    return _joined(" ", site.function, inlined, line) or f"0x{site.address:08x}"

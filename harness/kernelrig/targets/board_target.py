@@ -1,0 +1,48 @@
+"""A target that is one board on a port, or several of one kind."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from kernelrig.documents import Several
+from kernelrig.link.serial_port import Baud
+from kernelrig.targets.lock import Exclusive, aliases
+from kernelrig.targets.target import BaseTarget
+
+MAX_DEVICES = 256
+
+
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    if len(names) > MAX_DEVICES:
+        raise ValueError(f"it lists {len(names)} boards, over the limit of {MAX_DEVICES}")
+    seen: set[str] = set()
+    for name in names:
+        if seen & aliases(name):
+            raise ValueError(f"{name} is listed twice")
+        seen |= aliases(name)
+    return names
+
+
+Boards = Annotated[Several[str], AfterValidator(_each_once)]
+"""One name for each board."""
+
+
+class BoardTarget(BaseTarget, Exclusive):
+    ports: Boards = Field((), alias="port")
+    baud: Baud = 115200
+
+    @property
+    def port(self) -> str:
+        """That of the first board, which is the one that `start` uses."""
+        return self.ports[0] if self.ports else ""
+
+    def boards(self) -> list[Self]:
+        return [self.model_copy(update={"ports": (port,)}) for port in self.ports]
+
+    @property
+    def board_name(self) -> str:
+        return self.port
+
+    @property
+    def hardware(self) -> set[str]:
+        return {alias for port in self.ports for alias in aliases(port)}

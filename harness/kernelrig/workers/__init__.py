@@ -1,0 +1,1 @@
+"""The workers that run cases, and the scheduler that hands them recipes."""
