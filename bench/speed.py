@@ -19,7 +19,8 @@ from timed import ops, timed, verdicts
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
-from kernelrig.cases.select import Selection, draw_cases
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import choose_ops, load_suite
 from kernelrig.judge.skip import why_skipped
 from kernelrig.link.process import Process
@@ -44,11 +45,13 @@ def median(measure: Callable[[], float]) -> float:
 
 def rate(folder: Path) -> None:
     suite = load_suite("smoke")
-    suite = replace(suite, ops=choose_ops(MIXED, suite.operators, True), cases=MIXED_CASES)
+    suite = replace(
+        suite.without_extras, ops=choose_ops(MIXED, suite.operators, True), cases=MIXED_CASES
+    )
     target = load_target("qemu-m4")
     with contextlib.closing(target.start()) as device:
         drawn = draw_cases(suite, Selection(("int8",)))
-        cases = [case for case in drawn if not why_skipped(case, device.engine, ())]
+        cases = [case for case in drawn if not why_skipped(case, device.engine, target)]
         for case in cases:
             write_case(case, folder / "vectors" / case.id)
         stream, alone = frames_of(device, cases, ahead=False)
@@ -124,12 +127,13 @@ def full(folder: Path) -> None:
     taken = timed(*command, "--out", folder / "out").seconds
     counts = verdicts(folder / "out")
     stale = json.loads((folder / "out" / "results.json").read_bytes())["run"]["stale"]
-    print(f"full on tflm-host, {counts.total()} cases: {taken:.0f} s (goal 90); {dict(counts)}")
+    print(f"full on tflm-host, {counts.total()} cases: {taken:.0f} s (goal 180); {dict(counts)}")
     print(f"known failures that are stale: {stale}")
 
 
 def scale(folder: Path) -> None:
     mix = ("run", "-t", "qemu-m4", *ops("FILL", "MIRROR_PAD", "RESHAPE", "BATCH_TO_SPACE_ND"))
+    timed(*mix, "--out", folder / "out")  # This compiles the runner.
     small, large = (timed(*mix, "--cases", n, "--out", folder / "out") for n in (5_000, 50_000))
     own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     assert small.megabytes > own, "a child's peak starts at its parent's, so measure this first"

@@ -38,7 +38,7 @@ class Checker:
 
     def check(self, case):
         """The judgement, and the outcome unless the case was skipped unsent."""
-        if skip := why_skipped(case, self.device.engine, self.target.lacks):
+        if skip := why_skipped(case, self.device.engine, self.target):
             return Judgement("skipped", skip), None
         outcome = run_one(self.device, case)
         return judge(case, outcome, self.target.arithmetic), outcome

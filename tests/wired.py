@@ -21,6 +21,7 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.outcome import Engine, Outcome
 from kernelrig.targets.kinds.port import Target
+from kernelrig.targets.load import load_target
 from kernelrig.targets.target import Device
 
 OPERATORS = ("FILL", "MIRROR_PAD", "SPACE_TO_BATCH_ND", "SignalOverlapAdd")
@@ -39,7 +40,7 @@ def drawn(operators: tuple[str, ...], count: int) -> list[Case]:
     """`count` cases of each."""
     suite = load_suite("smoke")
     ops = tuple(suite.operators[name] for name in operators)
-    return list(draw_cases(replace(suite, ops=ops, cases=count, pairs=False)))
+    return list(draw_cases(replace(suite.without_extras, ops=ops, cases=count)))
 
 
 def runnable(engine: Engine, total: int) -> Iterator[Case]:
@@ -47,7 +48,8 @@ def runnable(engine: Engine, total: int) -> Iterator[Case]:
     suite = load_suite("smoke")
     ops = tuple(op for op in suite.ops if op.name in (engine.kernels or ()))
     cases = (each.make(suite.operators) for each in endless_recipes(replace(suite, ops=ops)))
-    return islice((case for case in cases if not why_skipped(case, engine, ())), total)
+    target = load_target("native")
+    return islice((case for case in cases if not why_skipped(case, engine, target)), total)
 
 
 def passes(outcome: Outcome, case: Case) -> bool:

@@ -1,6 +1,9 @@
 # For every operator: some random cases, then as many as it takes to hold every feasible pair of
-# its choices and boundary values. `kernelrig pairs` counts them.
+# its choices and boundary values, then neighbours, rare patterns of values and the large cases.
 format: 1
 cases: 32
 pairs: true
+neighbours: 24
+patterns: 2
+large: true
 seed: 0

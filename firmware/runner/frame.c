@@ -1,6 +1,6 @@
 #include "frame.h"
 
-#include "kr_libc.h"
+#include "bytes.h"
 
 // A CRC is linear, so a byte's table entry is the XOR of its bits' entries.
 #define BIT(i, bit, entry) (((i) >> (bit) & 1) ? UINT32_C(entry) : 0)
@@ -18,6 +18,13 @@
 uint32_t kr_crc32(const uint8_t *bytes, size_t count) {
   static const uint32_t table[] = {SIXTY_FOUR(0), SIXTY_FOUR(64), SIXTY_FOUR(128), SIXTY_FOUR(192)};
   uint32_t crc = UINT32_MAX;
+#define SHIFT_BYTE crc = table[crc & 255] ^ crc >> 8;
+#define ADD_WORD(i)         \
+  crc ^= KR_WORD(bytes, i); \
+  SHIFT_BYTE if (sizeof(kr_word) == 4) { SHIFT_BYTE SHIFT_BYTE SHIFT_BYTE }
+  for (; count >= KR_STRIDE; count -= KR_STRIDE, bytes += KR_STRIDE) {
+    KR_EIGHT(ADD_WORD)
+  }
   while (count--) crc = table[(crc ^ *bytes++) & 255] ^ crc >> 8;
   return ~crc;
 }
@@ -27,8 +34,9 @@ size_t kr_frame_decode(uint8_t *bytes, size_t count) {
   for (size_t at = 0; at < count;) {
     const size_t block = bytes[at];
     if (block == 0 || block > count - at) return 0;
-    const size_t end = at + block;
-    while (++at < end) bytes[size++] = bytes[at];
+    kr_copy_bytes(bytes + size, bytes + at + 1, block - 1);
+    size += block - 1;
+    at += block;
     if (block != LONGEST_BLOCK && at < count) bytes[size++] = 0;
   }
   return size > 4 && kr_crc32(bytes, size) == CRC_RESIDUE ? size - 4 : 0;
@@ -39,16 +47,16 @@ size_t kr_frame_encode(uint8_t *buffer, uint8_t *payload, size_t size) {
   for (int i = 0; i < 4; i++, crc >>= 8) payload[size++] = (uint8_t)crc;
 
   buffer[0] = 0;
-  uint8_t *block = buffer + 1, *to = buffer + 2;
-  for (size_t i = 0; i < size; i++) {
-    const uint8_t byte = payload[i];
-    if (byte) *to++ = byte;
-    if (!byte || to - block == LONGEST_BLOCK) {
-      *block = (uint8_t)(to - block);
-      block = to++;
-    }
+  uint8_t *to = buffer + 1;
+  // The last block stands for a zero after the payload, which the reader drops.
+  for (size_t at = 0; at <= size;) {
+    const size_t most = size - at < LONGEST_BLOCK - 1 ? size - at : LONGEST_BLOCK - 1;
+    const size_t run = kr_count_nonzero(payload + at, most);
+    *to++ = (uint8_t)(run + 1);
+    kr_copy_bytes(to, payload + at, run);
+    to += run;
+    at += run + (run < LONGEST_BLOCK - 1);
   }
-  *block = (uint8_t)(to - block);
   *to++ = 0;
   return (size_t)(to - buffer);
 }
@@ -80,7 +88,7 @@ void kr_put_bytes(kr_cursor *cursor, const void *bytes, size_t count) {
     cursor->overrun = true;
     count = room;
   }
-  if (count) memcpy(cursor->at, bytes, count);
+  kr_copy_bytes(cursor->at, bytes, count);
   cursor->at += count;
 }
 
@@ -94,12 +102,14 @@ void kr_put_number(kr_cursor *cursor, uint32_t value) {
 void kr_unpack(kr_cursor *from, kr_cursor *to) {
   const uint32_t groups = kr_take_number(from);
   const uint8_t *masks = kr_take_bytes(from, groups);
-  for (size_t i = 0; masks && i / 8 < groups; i++) {
-    const bool present = masks[i / 8] >> i % 8 & 1;
-    if (present && from->at == from->end) from->overrun = true;
-    if (to->at == to->end) to->overrun = true;
-    if (from->overrun || to->overrun) return;
-    *to->at++ = present ? *from->at++ : 0;
+  for (size_t i = 0; masks && i < groups; i++) {
+    const unsigned mask = masks[i];
+#define COUNT(bit) +(mask >> bit & 1)
+    const uint8_t *present = kr_take_bytes(from, 0 KR_EIGHT(COUNT));
+    uint8_t *group = kr_take_bytes(to, 8);
+    if (!present || !group) return;
+#define PLACE(bit) group[bit] = mask >> bit & 1 ? *present++ : 0;
+    KR_EIGHT(PLACE)
   }
   if (!from->overrun) kr_put_bytes(to, from->at, (size_t)(from->end - from->at));
   from->at = from->end;

@@ -1,7 +1,7 @@
 #include "job.h"
 
+#include "bytes.h"
 #include "frame.h"
-#include "kr_libc.h"
 
 // Outputs get a fill of their own, to tell "never written" from "copied from dirty memory".
 #define OUTPUT_FILL_MASK 0x66
@@ -15,14 +15,8 @@ static struct {
   kr_summary *summary;
   uint8_t *model, *arena;
   kr_cursor report;
-  uint32_t status;
+  uint32_t status, job_hash;
 } run;
-
-static size_t matching(const uint8_t *a, const uint8_t *b, size_t count) {
-  size_t i = 0;
-  while (i < count && a[i] == b[i]) i++;
-  return i;
-}
 
 // The first pass writes the report. The second must produce the very same bytes.
 static void report_bytes(const uint8_t *bytes, size_t count) {
@@ -31,7 +25,8 @@ static void report_bytes(const uint8_t *bytes, size_t count) {
     return;
   }
   const uint8_t *first = kr_take_bytes(&run.report, count);
-  if (!first || matching(first, bytes, count) < count) run.summary->flags |= KR_FILLS_DIFFER;
+  if (!first || kr_count_matching(first, bytes, count) < count)
+    run.summary->flags |= KR_FILLS_DIFFER;
 }
 
 static void report_number(size_t value) {
@@ -91,7 +86,7 @@ static void fill_outputs(uint8_t fill) {
     const uintptr_t offset = (uintptr_t)output.data - (uintptr_t)run.arena;
     const size_t size = run.job->arena_size;
     if (!output.holds_state && offset < size && output.bytes <= size - offset) {
-      memset(output.data, fill ^ OUTPUT_FILL_MASK, output.bytes);
+      kr_fill_bytes(output.data, fill ^ OUTPUT_FILL_MASK, output.bytes);
     }
   }
 }
@@ -106,7 +101,7 @@ static bool write_inputs(kr_cursor *script) {
     const size_t room = kr_engine_input(i, &input) ? input.bytes : 0;
     report_number(room);
     if (script->overrun || room != bytes) return false;
-    if (bytes) memcpy(input.data, data, bytes);
+    if (bytes) kr_copy_bytes(input.data, data, bytes);
   }
   return true;
 }
@@ -117,7 +112,7 @@ static void check_inputs(kr_cursor script) {
   for (uint32_t i = 0; i < count && kr_engine_input(i, &input); i++) {
     const uint32_t bytes = kr_take_number(&script);
     const uint8_t *data = kr_take_bytes(&script, bytes);
-    const size_t same = data ? matching(data, input.data, bytes) : bytes;
+    const size_t same = data ? kr_count_matching(data, input.data, bytes) : bytes;
     if (same < bytes) find(KR_FOUND_INPUT_CHANGED, i, same);
   }
 }
@@ -152,7 +147,7 @@ static void run_pass(uint32_t pass) {
   const kr_job *job = run.job;
   const uint8_t fill = (uint8_t)job->fills[pass];
   kr_job_progress = (kr_progress){KR_LOADING, 0, pass};
-  memset(run.arena, fill, job->arena_size);
+  kr_fill_bytes(run.arena, fill, job->arena_size);
   kr_watch_begin(fill);
   if (call_engine(KR_LOADING) == KR_LOADED && clean()) {
     run.summary->arena_used = (uint32_t)kr_engine_arena_used();
@@ -160,7 +155,7 @@ static void run_pass(uint32_t pass) {
     while (kr_job_progress.step < job->steps && run_step(&script, fill)) kr_job_progress.step++;
   }
   if (!kr_watch_complete()) run.summary->flags |= KR_GUARDS_INCOMPLETE;
-  if (kr_crc32(run.model, job->size) != job->crc) find(KR_FOUND_MODEL_CHANGED, 0, 0);
+  if (kr_hash_bytes(run.model, job->size) != run.job_hash) find(KR_FOUND_MODEL_CHANGED, 0, 0);
 }
 
 void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summary *summary) {
@@ -170,6 +165,7 @@ void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summ
   run.job = job;
   run.summary = summary;
   run.model = memory;
+  run.job_hash = kr_hash_bytes(memory, job->size);
   run.arena = report + kr_align16(job->report_capacity);
 
   run.report = (kr_cursor){report, report + job->report_capacity, false};

@@ -1,4 +1,5 @@
 // The device's side of docs/protocol.md.
+#include "bytes.h"
 #include "frame.h"
 #include "job.h"
 #include "kr_libc.h"
@@ -71,15 +72,14 @@ static size_t receive(void) {
       s.chunk_at = 0;
       if (!(s.chunk_end = s.port->read(s.chunk, s.chunk_size))) return 0;
     }
-    const uint8_t *at = s.chunk + s.chunk_at, *const end = s.chunk + s.chunk_end;
-    uint8_t *const frame = s.frame;
-    for (const size_t room = s.frame_size; at < end && *at; at++) {
-      if (count < room) frame[count++] = *at;
-    }
-    s.chunk_at = (size_t)(at - s.chunk);
-    if (at == end) continue;
+    const size_t run = kr_count_nonzero(s.chunk + s.chunk_at, s.chunk_end - s.chunk_at);
+    const size_t kept = run < s.frame_size - count ? run : s.frame_size - count;
+    kr_copy_bytes(s.frame + count, s.chunk + s.chunk_at, kept);
+    count += kept;
+    s.chunk_at += run;
+    if (s.chunk_at == s.chunk_end) continue;
     s.chunk_at++;
-    const size_t size = kr_frame_decode(frame, count);
+    const size_t size = kr_frame_decode(s.frame, count);
     if (size >= 2) return size;
     // At a wrong baud rate, this is all that tells the host that anything is there.
     if (count && ++unreadable % UNREADABLE_RUN == 0) reject(UNREADABLE);

@@ -1,6 +1,6 @@
 #include "watch.h"
 
-#include "kr_libc.h"
+#include "bytes.h"
 
 #define MAX_GUARDS 56
 
@@ -50,7 +50,7 @@ void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
   if (guard_count++ >= MAX_GUARDS) return;
   guard *g = &guards[guard_count - 1];
   *g = (guard){data, (uint32_t)bytes, (uint16_t)index, (uint8_t)role};
-  if (role != KR_ROLE_PERSISTENT) memset(data, fill, bytes);
+  if (role != KR_ROLE_PERSISTENT) kr_fill_bytes(data, fill, bytes);
   for (size_t i = 0; role != KR_ROLE_UNUSED && i < KR_GUARD_BYTES; i++) {
     data[bytes + i] = band_byte(g, i);
     *(data - 1 - i) = band_byte(g, KR_GUARD_BYTES + i);
@@ -59,7 +59,7 @@ void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
 
 void kr_watch_refill_scratch(void) {
   for (const guard *g = guards; g < guards_end(); g++) {
-    if (g->role == KR_ROLE_SCRATCH) memset(g->data, fill, g->bytes);
+    if (g->role == KR_ROLE_SCRATCH) kr_fill_bytes(g->data, fill, g->bytes);
   }
 }
 

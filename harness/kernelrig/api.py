@@ -16,7 +16,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
 from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite, merged
-from kernelrig.diagnose.model.check import ModelCheck, with_time_for
+from kernelrig.diagnose.model.check import ModelCheck
 from kernelrig.diagnose.model.inputs import as_inputs
 from kernelrig.diagnose.model.load import Model, load_model
 from kernelrig.diagnose.model.parts import layer_case
@@ -25,11 +25,11 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.judge.known import load_known
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.write import write_model
+from kernelrig.results.explanation import known_upstream
 from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.text import one_line, printable
 from kernelrig.run import Plan, Run
 from kernelrig.targets.load import load_target
-from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew
 
 __all__ = [
@@ -89,7 +89,7 @@ class Rig:
 
     def start(self) -> None:
         """Builds and starts the target now, and not at the first check."""
-        self._started(self._target)
+        self._started()
 
     def run(
         self, subject: Node | Case | Name, *inputs: npt.ArrayLike, seed: int = 0
@@ -108,12 +108,11 @@ class Rig:
         arrays = [(model.name, np.asarray(each)) for each in inputs]
         given = as_inputs(arrays, model.graph) if inputs else ()
         trace = trace_model(model, self._operators, given, seed, None)
-        target = with_time_for(self._target, model)
         if isinstance(subject, Node):
             if trace.gaps:
                 raise InputError(trace.gaps[0])
-            return self._case(replace(layer_case(trace, 0), id=model.name), target)
-        check = ModelCheck(self._started(target), trace, self._run.recorder, self._run.plan.strict)
+            return self._case(replace(layer_case(trace, 0), id=model.name))
+        check = ModelCheck(self._started(), trace, self._run.recorder, self._run.plan.strict)
         check.run(lambda _: None)
         assert check.whole
         return [*(check.layers[index] for index in sorted(check.layers)), check.whole]
@@ -155,16 +154,13 @@ class Rig:
             return model
         return replace(model, path=model.path.with_name(f"{model.name[:70]}-{number}.tflite"))
 
-    def _case(self, case: Case, target: BaseTarget | None = None) -> list[Result]:
-        return self._run.record(self._started(target or self._target), [AtHand(case)])
+    def _case(self, case: Case) -> list[Result]:
+        return self._run.record(self._started(), [AtHand(case)])
 
-    def _started(self, target: BaseTarget) -> Crew:
+    def _started(self) -> Crew:
         """After a failure of the rig, every later check fails at once with the same error."""
         if self._closed:
             raise InputError(f"the rig for {self.name} is closed")
-        if not self._crew.error and self._crew.target.timeout < target.timeout:
-            self._held.close()
-            self._crew = self._held.enter_context(self._run.crew(target))
         self._run.record(self._crew, ())
         return self._crew
 
@@ -179,5 +175,7 @@ def described(result: Result) -> str:
     tensor = f" ({result.op}, {one_line(result.tensor)})" if result.tensor else ""
     params = ", ".join(f"{name}={value}" for name, value in result.params.items())
     lines = f"{result.explanation}\n{params}\n{result.log or ''}".strip().split("\n")
+    if result.upstream:
+        lines.append(known_upstream(result.upstream_list, result.upstream))
     head = f"{result.verdict}: {result.id}{tensor} on {result.target}"
     return printable("\n  ".join((head, *lines)))

@@ -2,18 +2,21 @@
 
 import contextlib
 import itertools
+import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from kernelrig.cases.recipes import Recipe
-from kernelrig.cases.select import WHOLE, Shard
+from kernelrig.cases.select import WHOLE, Reach, Shard
 from kernelrig.cases.suite import Suite
 from kernelrig.diagnose.findings import Diagnosis
 from kernelrig.errors import RigError
 from kernelrig.judge.known import KnownFailure
+from kernelrig.judge.skip import absent_operator
 from kernelrig.results.answer import Answer
 from kernelrig.results.record import Result, RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
@@ -54,7 +57,7 @@ class Plan:
 class Workload:
     """The cases that each target is to run."""
 
-    recipes: Callable[[], Iterable[Recipe]]
+    recipes: Callable[[Reach], Iterable[Recipe]]
     count: int | None = None
     """At most, over all shards. None if that is not known: then the run is taken to be long."""
     seconds: float | None = None
@@ -87,7 +90,7 @@ class Run:
                 crews = [held.enter_context(self.crew(each, work, len(wave))) for each in wave]
                 for crew in crews:
                     advance(crew.target.name, None)
-                    crew.assign(_in_time(work.recipes(), work.seconds))
+                    crew.assign(_recipes_for(crew, work))
                 for crew, answer in replies(crews):
                     op = self.recorder.add(answer).op if isinstance(answer, Answer) else ""
                     advance(crew.target.name, op)
@@ -215,7 +218,11 @@ def _size(target: BaseTarget, jobs: int | None, work: Workload | None, beside: i
     return max(1, min((cores or 1) // beside, worthwhile or 1))
 
 
-def _in_time(recipes: Iterable[Recipe], seconds: float | None) -> Iterator[Recipe]:
-    """The time runs from when the first one is asked for, which is once a device has started."""
-    deadline = time.monotonic() + (seconds or 0)
-    yield from itertools.takewhile(lambda _: not seconds or time.monotonic() < deadline, recipes)
+def _recipes_for(crew: Crew, work: Workload) -> Iterator[Recipe]:
+    """The first is asked for once a device has started. So its engine is known, and time runs."""
+    assert crew.started
+    absent = partial(absent_operator, engine=crew.started.engine, target=crew.target)
+    # An operator that was named has all its cases, and each says why it was skipped.
+    reach = Reach(crew.target.conditions, None if work.named_ops else absent)
+    deadline = time.monotonic() + (work.seconds or math.inf)
+    yield from itertools.takewhile(lambda _: time.monotonic() < deadline, work.recipes(reach))

@@ -10,7 +10,11 @@ _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[
 
 FIRMWARE = _ROOT / "firmware"
 TARGETS = _ROOT / "configs" / "targets"
-KNOWN_FAILURES = _ROOT / "configs" / "known-failures.yaml"
+KNOWN_FAILURES = {
+    "shipped": _ROOT / "configs" / "known-failures.yaml",
+    "cmsis-nn": _ROOT / "configs" / "known-failures-cmsis-nn.yaml",
+}
+"""By the name that --known takes."""
 SUITES = _ROOT / "vectors"
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.pair_coverage import pair_coverage
-from kernelrig.cases.select import Selection, draw_cases
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import load_suite
 from kernelrig.ops import Operator, Sketch
 from kernelrig.ops.sketch import like

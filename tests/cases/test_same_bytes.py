@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from kernelrig.cases.select import Selection, draw_cases
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from rig import ROOT, kernelrig

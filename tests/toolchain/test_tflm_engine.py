@@ -93,9 +93,9 @@ def test_a_target_without_its_library_or_headers(tmp_path, keys, message):
 def test_a_specialised_registration_meets_only_its_own_type(tmp_path, suffix, dtype):
     chosen = {"conv_2d": f"Register_CONV_2D_{suffix}()"}
     file = write_yaml(tmp_path / "t.yaml", extends="qemu-m4", engine="tflm", registrations=chosen)
-    lacks = load_target(str(file)).spelt(()).lacks
+    target = load_target(str(file)).spelt({})
     cases = suite_cases(write_yaml(tmp_path / "s.yaml", ops="CONV_2D", cases=40))
-    sent = [case for case in cases if not why_skipped(case, Engine("tflm", None), lacks)]
+    sent = [case for case in cases if not why_skipped(case, Engine("tflm", None), target)]
     assert {(case.dtype, case.graph.nodes[0].input(1).type) for case in sent} == {(dtype, "int8")}
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from kernelrig.choices import Params
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph
+from kernelrig.model.work import time_allowed
 from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
@@ -19,6 +20,21 @@ from kernelrig.ops.registry import Operators, located, shipped_operators
 
 Steps = tuple[tuple[Array, ...], ...]
 """For each invoke, one array for each input or each output of the graph."""
+
+LATER_NODES = ("second_node_", "third_node_")
+"""In a case of neighbours, these lead the params of the nodes after the first."""
+
+
+def params_by_node(params: Params) -> list[Params]:
+    """The params of each of a case's neighbours, or else the case's own as the only item."""
+    if not params.get("neighbours"):
+        return [params]
+    first = {name: value for name, value in params.items() if not name.startswith(LATER_NODES)}
+    later = (
+        {name.removeprefix(lead): value for name, value in params.items() if name.startswith(lead)}
+        for lead in LATER_NODES
+    )
+    return [first, *filter(None, later)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +88,10 @@ class Case:
         for part in parts:
             digest.update(len(part).to_bytes(8, "little") + part)
         return digest.hexdigest()
+
+    def time_allowed(self, timeout: float) -> float:
+        """An invalid model's sizes say nothing of how long it takes to refuse."""
+        return time_allowed(self.graph, len(self.draft.inputs), timeout) if self.valid else timeout
 
     @property
     def answer_digest(self) -> str | None:

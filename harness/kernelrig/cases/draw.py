@@ -1,10 +1,10 @@
 """Draws one case of an operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from kernelrig.cases.case import Case
 from kernelrig.choices import Choices, Params
-from kernelrig.choices.record import Domain, Steer
+from kernelrig.choices.record import Budget, Domain, Steer
 from kernelrig.choices.stream import Stream
 from kernelrig.errors import InputError
 from kernelrig.ops.registry import Operators, located
@@ -28,14 +28,18 @@ def draw_case(
     given: Params | None = None,
     watch: Callable[[Params], None] | None = None,
     steer: Steer | None = None,
+    beyond: Collection[str] = (),
+    budget: Budget | None = None,
 ) -> tuple[Case, dict[str, Domain]]:
     """The operator's case at a seed and index, and what each of its choices could have been.
 
-    Negative indices are those of the cases that complete the pairs.
+    Negative indices are those of the cases that complete the pairs. `Choices` explains the
+    arguments from `given` on.
     """
     (seed, index), op = origin, operators[name]
     draw = op.draw if valid or not op.draw_invalid else op.draw_invalid
-    choices = Choices(Stream(f"{seed}/{name}/{int(valid)}"), index, watch, given, steer)
+    stream = Stream(f"{seed}/{name}/{int(valid)}")
+    choices = Choices(stream, index, watch, given, steer, beyond, budget)
     try:
         draft = draw(choices)
         if "dtype" not in choices.params:

@@ -1,6 +1,7 @@
 """Recipes: each makes one case, and is a few bytes to send to the worker that will run it."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,20 +13,28 @@ from kernelrig.ops.registry import Operators
 
 
 class Recipe(Protocol):
-    def make(self, operators: Operators) -> Case:
-        """Gives the same case each time, in any process. Raises InputError if there is none."""
+    def make(self, operators: Operators) -> Case | None:
+        """Gives the same case each time, in any process. Raises InputError for a faulty one.
+
+        A recipe that searches for its case gives None if there is none to be found.
+        """
 
 
 class Drawn(NamedTuple):
-    """An operator's case at a seed and index, with any choices that are forced."""
+    """An operator's case at a seed and index, with any choices that are given."""
 
     op: str
     origin: tuple[int, int]
     valid: bool = True
     given: Params | None = None
+    beyond: Collection[str] = ()
+    suffix: str = ""
+    """For its id, if the given choices make it another case than its seed and index would."""
 
     def make(self, operators: Operators) -> Case:
-        return draw_case(operators, self.op, self.origin, self.valid, self.given)[0]
+        op, origin, valid, given, beyond, suffix = self
+        case, _ = draw_case(operators, op, origin, valid, given, beyond=beyond)
+        return replace(case, id=case.id + suffix) if suffix else case
 
 
 class Stored(NamedTuple):

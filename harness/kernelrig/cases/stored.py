@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from kernelrig.cases.case import params_by_node
 from kernelrig.cases.folder import FILES, read_description
 from kernelrig.cases.recipes import Stored
-from kernelrig.cases.select import EVERY_CASE, Selection
+from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.errors import InputError
 from kernelrig.folders import walk
@@ -33,8 +34,11 @@ def stored_recipes(
     check_condition(selection.where, operators, kinds, (file.params for file in files.values()))
 
     def is_taken(recipe: Stored) -> bool:
-        decided = selection.decide({**files[recipe].params, "dtype": files[recipe].dtype})
-        return selection.takes(recipe.make(operators)) if decided is None else decided
+        nodes = params_by_node(files[recipe].params)
+        decided = {selection.decide({**each, "dtype": files[recipe].dtype}) for each in nodes}
+        return False not in decided and (
+            None not in decided or selection.takes(recipe.make(operators))
+        )
 
     return list(filter(is_taken, files))
 

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from kernelrig import shipped
+from kernelrig.choices.values import RARE_PATTERNS
 from kernelrig.documents import Document, Several, read_yaml, validate
 from kernelrig.errors import InputError, spelling
 from kernelrig.ops import Operator
@@ -15,6 +16,8 @@ from kernelrig.ops.registry import Operators, load_operators
 
 MAX_CASES = 10_000_000
 MAX_SEED = 2**63 - 1
+_MOST_PATTERNS = 4 * len(RARE_PATTERNS)
+"""For one operator, over its types."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,32 @@ class Suite:
     plugins: tuple[Path, ...] = ()
     plugin_suites: Mapping[str, str] = field(default_factory=dict)
     """For each operator of those plugins, the suite file that brings it, as the user named that."""
+    large: bool = False
+    neighbours: int = 0
+    """Cases of several nodes, for each operator."""
+    patterns: int = 0
+    """Cases for each rare pattern of values, in each type."""
+    patterns_for: tuple[str, ...] = ()
+    """The operators that get those, if not all."""
+    is_only_large: bool = False
+    """The file has no other cases, so --cases and --for count large ones."""
+
+    @property
+    def extras(self) -> tuple[object, ...]:
+        """What says which cases follow the first `cases` of each operator."""
+        return self.pairs, self.large, self.neighbours, self.patterns, self.patterns_for
+
+    @property
+    def most_cases(self) -> int | None:
+        """None where only drawing them can tell."""
+        if self.pairs or self.large or (self.patterns and not self.patterns_for):
+            return None
+        patterned = sum(op.name in self.patterns_for for op in self.ops) * self.patterns
+        return (self.cases + self.neighbours) * len(self.ops) + patterned * _MOST_PATTERNS
+
+    @property
+    def without_extras(self) -> "Suite":
+        return replace(self, pairs=False, large=False, neighbours=0, patterns=0)
 
     @property
     def kinds(self) -> list[tuple[str, bool]]:
@@ -41,10 +70,14 @@ class Suite:
 
 class _SuiteFile(Document):
     ops: Several[str] = ()
-    cases: Annotated[int, Field(ge=1, le=MAX_CASES)] = 16
+    cases: Annotated[int, Field(ge=0, le=MAX_CASES)] = 16
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 0
     valid: bool = True
     pairs: bool = False
+    large: bool = False
+    neighbours: Annotated[int, Field(ge=0, le=100_000)] = 0
+    patterns: Annotated[int, Field(ge=0, le=1000)] = 0
+    patterns_for: Several[str] = ()
     plugins: Several[str] = ()
 
 
@@ -55,11 +88,21 @@ def load_suite(name: str) -> Suite:
     operators = load_operators(plugins)
     try:
         ops = choose_ops(file.ops, operators, file.valid)
+        patterns_for = tuple(spelling(op, operators, "operator") for op in file.patterns_for)
+        has_valid_extras = file.large or file.neighbours or file.patterns
+        if has_valid_extras and not file.valid:
+            raise InputError("`large`, `neighbours` and `patterns` give only valid cases")
+        if not (file.cases or file.pairs or has_valid_extras):
+            raise InputError("`cases` is 0, and no other key gives any case")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     brought = dict.fromkeys(operators.keys() - load_operators().keys(), name)
     settings = file.cases, file.seed, file.valid
-    return Suite(path.stem, ops, *settings, operators, file.pairs, plugins, brought)
+    return Suite(
+        *(path.stem, ops, *settings, operators, file.pairs, plugins, brought),
+        *(file.large, file.neighbours, file.patterns, patterns_for),
+        is_only_large=file.large and not (file.cases or file.pairs),
+    )
 
 
 def merged(suites: Sequence[Suite]) -> Suite:

@@ -26,8 +26,8 @@ _THOROUGH = 4000
 class _Doubts:
     """What of a condition no case has yet been seen to allow."""
 
-    def __init__(self, condition: Condition) -> None:
-        self.condition = condition
+    def __init__(self, condition: Condition, sizes_stretch: bool) -> None:
+        self.condition, self._sizes_stretch = condition, sizes_stretch
         self.names: set[str] = set()
         # `flaw != ''` is how one says that a case has a flaw. Any type is fair in a list of them.
         self.values = [
@@ -52,6 +52,11 @@ class _Doubts:
 
     def _allows(self, name: str, value: Value, taken: Value, domain: Domain | None) -> bool:
         offered = domain.values if domain else [taken]
+        if domain and value in domain.rare:
+            return True
+        is_stretched = domain and domain.stretches_to and self._sizes_stretch
+        if is_stretched and type(value) is int and value > int(taken):
+            return True
         if isinstance(offered, range):
             self._options[name] |= {*offered[:1], *offered[-1:]}
             return not isinstance(value, str) and value % 1 == 0 and int(value) in offered
@@ -81,13 +86,15 @@ def impossible_values(
     operators: Operators,
     kinds: Iterable[tuple[str, bool]],
     others: Iterable[Params] = (),
+    sizes_stretch: bool = True,
 ) -> list[str]:
     """A message for each value that its choice never takes. Raises InputError for a wrong name.
 
     `kinds` has each operator whose cases count, and whether those are its valid ones. `others` are
-    the params of cases that are not drawn; where there are any, their names alone count.
+    the params of cases that are not drawn; where there are any, their names alone count. Unless
+    `sizes_stretch`, as they do in the large cases, a size has only its usual values.
     """
-    doubts = _Doubts(condition)
+    doubts = _Doubts(condition, sizes_stretch)
     for params in others:
         doubts.see(params, {})
     if doubts.names:
@@ -116,7 +123,9 @@ def check_condition(
     operators: Operators,
     kinds: Iterable[tuple[str, bool]],
     others: Iterable[Params] = (),
+    sizes_stretch: bool = True,
 ) -> None:
     """For the command line, where an impossible value is an error too."""
-    for message in impossible_values(condition, operators, kinds, others) if condition else ():
-        raise InputError(message)
+    if condition:
+        for message in impossible_values(condition, operators, kinds, others, sizes_stretch):
+            raise InputError(message)

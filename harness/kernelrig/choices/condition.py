@@ -4,6 +4,7 @@ The text is parsed with Python's grammar and walked here; nothing in it is ever 
 """
 
 import ast
+import functools
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +35,8 @@ _COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.NotIn: lambda item, items: item not in items,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"min": min, "max": max, "abs": abs}
-_WORDS = {"true": True, "false": False}
+_WORDS = {"true": True, "false": False, "neighbours": False}
+"""Names that every condition may use, with their values in a case that does not have them."""
 _ALLOWED = (
     *(ast.BoolOp, ast.And, ast.Or, ast.UnaryOp, ast.Not, ast.USub, ast.BinOp, ast.Compare),
     *(ast.Call, ast.Name, ast.Load, ast.Constant, ast.Tuple, ast.List, *_BINARY, *_COMPARISONS),
@@ -61,6 +63,13 @@ class Condition:
 
     def holds(self, params: Params) -> bool:
         return self.decide(params) is True
+
+    def also(self, other: "Condition | None") -> "Condition":
+        """The condition that both hold."""
+        if other is None:
+            return self
+        tree = ast.BoolOp(ast.And(), [self._tree, other._tree])
+        return Condition(f"({self.text}) and ({other.text})", self.names | other.names, tree)
 
     def named_values(self) -> Iterator[tuple[str, Value]]:
         """Each name with a value that it is said to equal, or not to, as in `padding != 'same'`."""
@@ -95,6 +104,7 @@ class Condition:
             raise InputError(f"unknown choice {name!r} in the condition {self.text!r}: {hint}")
 
 
+@functools.lru_cache(256)
 def parse_condition(text: str) -> Condition:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a condition may have {MAX_CHARACTERS} characters, not {len(text)}")
@@ -129,7 +139,7 @@ def _value(node: ast.expr, params: Params) -> Any:
         case ast.Constant():
             return node.value
         case ast.Name():
-            value = _WORDS.get(node.id, params.get(node.id))
+            value = params.get(node.id, _WORDS.get(node.id))
             return value.casefold() if isinstance(value, str) else value
         case ast.BoolOp():
             settles = isinstance(node.op, ast.Or)

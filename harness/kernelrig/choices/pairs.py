@@ -28,6 +28,9 @@ class Lead:
 
 def _labels(domain: Domain) -> dict[Value, Value]:
     """From each value that is a point, to its label. One that is two points counts as the first."""
+    if domain.rare and len(domain.values) == 1:
+        # The choice is there only for its rare options, which have cases of their own.
+        return {}
     if not domain.marks:
         return {option: option for option in domain.values}
     labels: dict[Value, Value] = {}

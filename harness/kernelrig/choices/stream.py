@@ -10,20 +10,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelrig.errors import InputError
 from kernelrig.model import Array
 
 Shape = tuple[int, ...]
+
+
+class UnfitError(InputError):
+    """The choices that were fixed, with those that were drawn, make no case or too costly a one."""
 
 
 class Stream(NamedTuple):
     """Every call on one stream starts from its first byte: use `stream / name` for another."""
 
     key: str
+    most_words: int = 1 << 28
+    """Asking for more at once raises UnfitError, before any time or memory is spent on it."""
 
     def __truediv__(self, name: object) -> "Stream":
-        return Stream(f"{self.key}/{name}")
+        return Stream(f"{self.key}/{name}", self.most_words)
 
     def raw(self, count: int) -> bytes:
+        if count > 4 * self.most_words:
+            raise UnfitError(f"a tensor would have over {self.most_words} elements")
         return hashlib.shake_128(self.key.encode()).digest(count)
 
     def below(self, limit: int) -> int:

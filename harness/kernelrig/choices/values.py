@@ -12,6 +12,13 @@ INTEGER_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "high", "
 FINITE_PATTERNS = ("uniform", "uniform", "uniform", "wide", "whole", "tiny")
 FLOAT_PATTERNS = (*FINITE_PATTERNS, "special")
 BIT_PATTERNS = ("bits", "uniform", "special")
+RARE_PATTERNS = ("far_below", "far_above", "least", "greatest", "row_levels", "rising", "falling")
+"""Against a wrong starting value, or one that is kept from the row before.
+
+In the first four, every value lies on one side of zero: far from it, or at the end of the range.
+`row_levels` puts rows far below, far above and around zero in turn. In the last two each row is
+sorted, so that its extremes come first and last.
+"""
 
 _SPECIAL_FLOATS = np.array(
     [
@@ -31,9 +38,21 @@ def values(stream: Stream, pattern: str, element_type: str, shape: Shape) -> Arr
         return stream.integers(0, 1, shape).astype(dtype)
     if pattern == "bits" and element_type != "int4":
         return np.frombuffer(stream.raw(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+    if pattern in ("row_levels", "rising", "falling"):
+        return _by_rows(stream, pattern, element_type, shape)
     if element_type == "float32":
         return _floats(stream, pattern, shape)
     return integers(stream, pattern, *limits(element_type), shape).astype(dtype)
+
+
+def _by_rows(stream: Stream, pattern: str, element_type: str, shape: Shape) -> Array:
+    rows = math.prod(shape[:-1]), math.prod(shape[-1:])
+    if pattern == "row_levels":
+        levels = [values(stream, p, element_type, rows) for p in (*RARE_PATTERNS[:2], "uniform")]
+        turns = (np.arange(rows[0]) + (stream / "first").below(2)) % len(levels)
+        return np.asarray(np.choose(turns[:, None], levels)).reshape(shape)
+    ordered = np.sort(values(stream, "uniform", element_type, rows))
+    return (ordered if pattern == "rising" else ordered[:, ::-1].copy()).reshape(shape)
 
 
 def integers(stream: Stream, pattern: str, low: int, high: int, shape: Shape) -> Array:
@@ -50,6 +69,14 @@ def integers(stream: Stream, pattern: str, low: int, high: int, shape: Shape) ->
             return stream.integers(high - near, high, shape)
         case "low":
             return stream.integers(low, low + near, shape)
+        case "far_below":
+            return stream.integers(low, low + 4 * near, shape)
+        case "far_above":
+            return stream.integers(high - 4 * near, high, shape)
+        case "least" | "greatest":
+            # One value in eight is next to the end, so that not every result is the same.
+            off = stream.integers(0, 7, shape) // 7
+            return np.asarray(low + off if pattern == "least" else high - off)
     raise ValueError(f"integers have no pattern {pattern!r}")
 
 
@@ -67,6 +94,13 @@ def _floats(stream: Stream, pattern: str, shape: Shape) -> Array:
             return scaled(-140, -120)
         case "whole":
             return stream.integers(-8, 8, shape).astype(np.float32)
+        case "far_below" | "far_above":
+            level = -1000 if pattern == "far_below" else 1000
+            return np.asarray(level + stream.fractions(shape) * 4, np.float32)
+        case "least" | "greatest":
+            # Beyond 1e30, which kernels take for infinite, with room left for a sum.
+            level = -3 if pattern == "least" else 3
+            return np.asarray(np.ldexp(level + stream.fractions(shape), 101), np.float32)
         case "special":
             slot = (stream / "slot").integers(0, 3 * len(_SPECIAL_FLOATS) - 1, shape)
             special = _SPECIAL_FLOATS[slot % len(_SPECIAL_FLOATS)]

@@ -46,7 +46,7 @@ def command(
     """Check a model on targets, layer by layer and whole, and name the first wrong layer."""
     from kernelrig.cases.suite import load_suite
     from kernelrig.diagnose.model import export as exporting
-    from kernelrig.diagnose.model.check import ModelCheck, with_time_for
+    from kernelrig.diagnose.model.check import ModelCheck
     from kernelrig.diagnose.model.desktop import against_desktop
     from kernelrig.diagnose.model.inputs import read_inputs
     from kernelrig.diagnose.model.load import load_model
@@ -70,8 +70,7 @@ def command(
         raise Exit(_observed(trace, observed, desktop))
 
     trace = trace_model(model, operators, given, seed or 0, steps)
-    chosen = options.chosen_targets(target, operators)
-    targets = {typed: with_time_for(each, model) for typed, each in chosen.items()}
+    targets = options.chosen_targets(target, operators)
     for source in (file, *(inputs or ())):
         options.check_apart(source, out)
     if export:

@@ -1,6 +1,5 @@
 """Options that several commands take, and what they stand for."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +9,9 @@ from typer import Option
 from kernelrig.errors import InputError, spelling
 
 if TYPE_CHECKING:
-    from kernelrig.cases.select import Selection
+    from kernelrig.cases.selection import Selection
     from kernelrig.cases.suite import Suite
+    from kernelrig.ops.registry import Operators
     from kernelrig.targets.target import BaseTarget
 
 DEFAULT_TARGET = "sim-m4"
@@ -20,7 +20,7 @@ _TARGET_HELP = f"A shipped target or a YAML file.  [default: {DEFAULT_TARGET}]"
 Targets = Annotated[list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)]
 Ops = Annotated[list[str] | None, Option("--op", metavar="NAME", help="Only this operator.")]
 SuiteName = Annotated[
-    str, Option("--suite", metavar="NAME|FILE", help="smoke, full, invalid or a YAML file.")
+    str, Option("--suite", metavar="NAME|FILE", help="smoke, full, large, invalid or a YAML file.")
 ]
 Cases = Annotated[
     int | None, Option("--cases", metavar="N", min=1, max=10**7, help="Cases for each operator.")
@@ -35,9 +35,13 @@ Where = Annotated[
     str | None,
     Option("--where", metavar="CONDITION", help="Only such cases: 'batch > 1 and has_bias'."),
 ]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Fix a choice, even beyond its usual range."),
+]
 Known = Annotated[
     list[str] | None,
-    Option("--known", metavar="FILE", help="Excuse these known failures; `shipped` for ours."),
+    Option("--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."),
 ]
 Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
 Commit = Annotated[
@@ -51,24 +55,38 @@ def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int 
 
     suite = load_suite(name)
     return replace(
-        suite,
+        suite if cases is None else suite.without_extras,
         ops=choose_ops(tuple(ops), suite.operators, suite.valid) if ops else suite.ops,
         cases=cases or suite.cases,
-        pairs=suite.pairs and cases is None,
         seed=suite.seed if seed is None else seed,
     )
 
 
-def chosen_selection(dtypes: list[str] | None, where: str | None) -> "Selection":
-    from kernelrig.cases.select import Selection
+def chosen_selection(
+    dtypes: list[str] | None, where: str | None, settings: list[str] | None
+) -> "Selection":
+    from kernelrig.cases.selection import Selection
+    from kernelrig.cases.settings import parse_settings
     from kernelrig.choices.condition import parse_condition
     from kernelrig.model.graph import SIZED_TYPES
 
     types = tuple(spelling(name, SIZED_TYPES, "type") for name in dtypes or ())
-    return Selection(types, None if where is None else parse_condition(where))
+    condition = None if where is None else parse_condition(where)
+    return Selection(types, condition, parse_settings(settings or ()))
 
 
-def chosen_targets(names: list[str] | None, operators: Iterable[str]) -> dict[str, "BaseTarget"]:
+def check_selection(suite: "Suite", selection: "Selection") -> None:
+    """Refuses a name or a value that no drawn case has."""
+    from kernelrig.cases.settings import check_settings
+    from kernelrig.cases.typos import check_condition
+
+    sizes_stretch = bool(suite.large or suite.is_only_large or selection.settings)
+    check_condition(selection.where, suite.operators, suite.kinds, sizes_stretch=sizes_stretch)
+    if selection.settings:
+        check_settings(suite, selection)
+
+
+def chosen_targets(names: list[str] | None, operators: "Operators") -> dict[str, "BaseTarget"]:
     """By the name or path that was typed."""
     from kernelrig.targets.load import load_target
 

@@ -37,4 +37,4 @@ def command(
     record = RunRecord("replay", {"case": case.id, "strict": strict})
     plan = Plan(record, targets, chosen, load_known(known or (), chosen), strict, out)
     with shown_run(plan) as run, progress(1) as advance:
-        run.run_everywhere(Workload(lambda: [AtHand(case)], 1, named_ops=[case.op]), advance)
+        run.run_everywhere(Workload(lambda _: [AtHand(case)], 1, named_ops=[case.op]), advance)

@@ -3,13 +3,16 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from kernelrig.cli import options, times
 from kernelrig.cli.summary import progress, shown_run
 from kernelrig.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelrig.run import Run
 
 _JOBS_HELP = "Devices for each target.  [default: all listed boards; for a long run, the cores]"
 
@@ -22,6 +25,7 @@ def command(
     seed: options.Seed = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
+    settings: options.Settings = None,
     vectors: Annotated[
         Path | None, Option(metavar="DIR", help="Run the case folders under DIR instead.")
     ] = None,
@@ -48,13 +52,12 @@ def command(
     """Run cases on targets and compare every bit."""
     from kernelrig.cases.select import Shard, endless_recipes, recipes_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
-    from kernelrig.cases.typos import check_condition
     from kernelrig.judge.known import load_known
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload
 
     chosen = options.chosen_suite(suite, op, cases, seed)
-    selection, part = options.chosen_selection(dtype, where), Shard(*_shard(shard))
+    selection, part = options.chosen_selection(dtype, where, settings), Shard(*_shard(shard))
     seconds = None if duration is None else times.seconds(duration, "--for")
     shrink_seconds = times.seconds(shrink, "--shrink", may_be_zero=True)
     named = [each.name for each in chosen.ops] if op else []
@@ -63,26 +66,32 @@ def command(
     if vectors and (cases or duration or like or seed is not None):
         raise InputError("--vectors runs stored cases: leave out --cases, --seed, --for and --like")
     if source := vectors or like:
+        if settings:
+            raise InputError(f"--set changes drawn cases, and those of {source} are given")
         options.check_apart(source, out)
 
     workload = partial(Workload, seconds=seconds, named_ops=named, shard=part)
     if vectors:
         stored = stored_recipes(vectors, chosen.operators, named, selection)
-        work = workload(lambda: part.share(with_distinct_ids(stored)), len(stored))
+        work = workload(lambda _: part.share(with_distinct_ids(stored)), len(stored))
     elif like:
         from kernelrig.diagnose.model.like import recipes_like, selected_layers
 
         layers = selected_layers(like, chosen.operators, named, selection)
         each = None if duration else chosen.cases
         recipes = partial(recipes_like, like, layers, chosen.seed, each)
-        work = workload(lambda: part.share(recipes()), each and each * len(layers), is_heavy=True)
+        work = workload(lambda _: part.share(recipes()), each and each * len(layers), is_heavy=True)
     else:
-        check_condition(selection.where, chosen.operators, chosen.kinds)
-        count = None if duration or chosen.pairs else chosen.cases * len(chosen.ops)
+        options.check_selection(chosen, selection)
+        count = None if duration else chosen.most_cases
         if duration:
-            work = workload(lambda: part.share(endless_recipes(chosen, selection)), count)
+            work = workload(
+                lambda reach: part.share(endless_recipes(chosen, selection, reach)), count
+            )
         else:
-            work = workload(partial(recipes_of, chosen, selection, part), count)
+            work = workload(
+                partial(recipes_of, chosen, selection, part), count, is_heavy=chosen.is_only_large
+            )
 
     targets = options.chosen_targets(target, chosen.operators)
     described = {
@@ -92,6 +101,7 @@ def command(
         "seed": chosen.seed,
         "dtypes": list(selection.dtypes),
         "where": where,
+        "set": selection.settings,
         "vectors": vectors and str(vectors),
         "like": like and like.name,
         "for": duration,
@@ -107,6 +117,30 @@ def command(
     )
     with shown_run(plan) as run, progress(work.share) as advance:
         run.run_everywhere(work, advance)
+        if not source:
+            _note_what_was_not_drawn(run, is_narrowed=where is not None)
+
+
+def _note_what_was_not_drawn(run: "Run", is_narrowed: bool) -> None:
+    from kernelrig.cases.select import share_outside
+
+    suite, recorder = run.plan.suite, run.recorder
+    for target in run.plan.targets.values():
+        tally = recorder.tallies[target.name]
+        for op, condition in target.conditions.items():
+            if suite.valid and op in tally.compared_ops:
+                left_out = share_outside(suite, op, condition)
+                recorder.note(
+                    target.name,
+                    f"{op} was tested only where the target `supports` it: {condition.text}. That "
+                    f"leaves out about {left_out:.0%} of its usual cases.",
+                )
+        if is_narrowed and recorder.targets[target.name].engine and not tally.by_op:
+            recorder.note(
+                target.name,
+                "No case meets --where. To take a choice beyond its usual range, fix it, as in "
+                "--set out_channels=300, or use --suite large.",
+            )
 
 
 def _shard(text: str) -> tuple[int, int]:

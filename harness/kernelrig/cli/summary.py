@@ -114,6 +114,13 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
             _findings(run, target.name)
         else:
             _failures(run, recorder.tallies[target.name])
+        if (tally := recorder.tallies[target.name]).upstream:
+            lists = " ".join(f"--known {name}" for name in tally.upstream)
+            say(
+                f"\n{tally.upstream.total()} of the {tally.failed.total()} failing cases meet bugs "
+                f"that are known upstream. To see only the others, add {lists}.",
+                "yellow",
+            )
         for note in target.notes:
             say(f"\n{note}", "yellow")
         for problem in target.problems:
@@ -140,6 +147,11 @@ def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], No
     else:
         _operators(tally)
     _skips(target, tally)
+    if tally.sizes.elements:
+        say(
+            "Sizes reached: a dimension of {:,}, a tensor of {:,} elements, "
+            "and constant weights of {:,}.".format(*tally.sizes)
+        )
     if stalled := tally.stalled:
         names = ", ".join(stalled[:5]) + ", ..." * (len(stalled) > 5)
         say(
@@ -158,6 +170,7 @@ def _skips(target: "TargetRecord", tally: "Tally") -> None:
         "type": "need {subject}, which the kernel's `types` leave out",
         "kernel": f"need an operator that the {target.engine} engine has no kernel for",
         "lacks": "need {subject}, which the target's `lacks` rules out",
+        "supports": "may lie outside {subject}, which is all that the target `supports`",
         "memory": "do not fit in the device's memory",
     }
     if tally.skips:
@@ -216,16 +229,17 @@ def _findings(run: "Run", target: str) -> None:
         example = examples[finding.op, finding.verdict]
         log = example.log if example.id == finding.first else None
         _indented(f"{finding.explanation}\n{log or ''}")
+        _indented(finding.upstream or "")
         folder = recorder.folder.path / (finding.smallest or f"{FAILURES}/{finding.first}")
         if finding.smallest:
             say(f"  shrunk {finding.shrunk}; bug report: {folder / BUG_REPORT}")
         if folder.is_dir():
             say(f"  {replay_command(folder, run.plan.replay_options(target, finding.op))}")
-        if finding.entry:
+        if finding.entry and not finding.upstream:
             entry = yaml.safe_load(finding.entry)[0]
             flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
             say(f"  as a known failure: - {flat.strip()}")
-        elif finding.condition is None and finding.inside < _FEW_CASES:
+        elif not (finding.condition or finding.upstream) and finding.inside < _FEW_CASES:
             say(f"  To learn when it fails, run --op {finding.op} with more --cases.")
     if (more := len(findings) - _SHOWN_FAILURES) > 0:
         say(f"\nand {more} more findings")
@@ -238,11 +252,14 @@ def _indented(text: str) -> None:
 
 def _failures(run: "Run", tally: "Tally") -> None:
     from kernelrig.diagnose.bug_report import replay_command
+    from kernelrig.results.explanation import known_upstream
     from kernelrig.results.stored import FAILURES
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
         _indented(f"{result.explanation}\n{result.log or ''}")
+        if result.upstream:
+            _indented(known_upstream(result.upstream_list, result.upstream))
         if folder := run.recorder.folder:
             replay = run.plan.replay_options(result.target, result.op)
             say(f"  {replay_command(folder.path / FAILURES / result.id, replay)}")

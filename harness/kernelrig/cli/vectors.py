@@ -18,17 +18,17 @@ def command(
     seed: options.Seed = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
+    settings: options.Settings = None,
 ) -> None:
     """Write cases with their goldens as folders."""
     from kernelrig.cases.folder import write_case
     from kernelrig.cases.select import draw_cases
-    from kernelrig.cases.typos import check_condition
     from kernelrig.results.ownership import check_cases
     from kernelrig.results.text import plural
 
     chosen = options.chosen_suite(suite, op, cases, seed)
-    selection = options.chosen_selection(dtype, where)
-    check_condition(selection.where, chosen.operators, chosen.kinds)
+    selection = options.chosen_selection(dtype, where, settings)
+    options.check_selection(chosen, selection)
     if any(folder.glob("*")):
         places = (folder / case.id for case in draw_cases(chosen, selection))
         check_cases(places, chosen.operators, "folder")
@@ -37,5 +37,5 @@ def command(
         write_case(case, folder / case.id)
         count += 1
     if not count:
-        raise InputError("no case meets --dtype and --where")
+        raise InputError("no case meets --dtype, --where and --set")
     say(f"wrote {plural(count, 'case')} to {folder}")

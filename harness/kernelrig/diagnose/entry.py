@@ -22,6 +22,9 @@ def known_entry(
     first, condition = failures.first, failures.condition
     if condition is None or first.op not in operators or "dtype" not in first.params:
         return None
+    if failures.family == "neighbours":
+        # It would excuse the very cases that are there to find such a bug.
+        return None
     is_valid = "flaw" not in first.params
     parts = [f"dtype == {first.dtype!r}", selected, condition]
     if not is_valid and "flaw" not in parse_condition(condition).names:

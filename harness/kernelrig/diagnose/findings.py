@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from kernelrig.cases.recipes import Stored
+from kernelrig.cases.select import Reach
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.entry import known_entry
 from kernelrig.diagnose.further_cases import further_recipes, run_further_cases
-from kernelrig.diagnose.groups import Group, count, group, pool
+from kernelrig.diagnose.groups import Group, count, family_groups, group, pool
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.shrink_values import shrink_values
 from kernelrig.diagnose.trials import Failure, SpentError, Trials, input_elements
@@ -20,7 +21,7 @@ from kernelrig.judge import variants
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import failure_files
-from kernelrig.results.explanation import arithmetic_line, explain
+from kernelrig.results.explanation import arithmetic_line, explain, known_upstream
 from kernelrig.results.record import Finding, Result
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.stored import FAILURES
@@ -30,6 +31,10 @@ from kernelrig.workers.crew import Crew
 
 _SHARES = 5
 """With more findings than this, a few tiny cases are better than many that are hardly smaller."""
+_FAMILY_MEANINGS: dict[str | None, str] = {
+    "neighbours": ": these have three nodes, so suspect what the kernel shares between nodes",
+    "off_spec": ": TFLite's quantisation rules forbid these cases, so a kernel need not run them",
+}
 
 
 class Diagnosis:
@@ -50,7 +55,8 @@ class Diagnosis:
 
     def _grouped(self, target: str) -> list[Group]:
         if target not in self._groups:
-            self._groups[target] = group(self._results(target))
+            plain = group(self._results(target))
+            self._groups[target] = plain + family_groups(plain, self._results(target))
         return self._groups[target]
 
     def shrink(self, crew: Crew, seconds: float) -> bool:
@@ -97,19 +103,24 @@ class Diagnosis:
 
     def _run_further_cases(self, crew: Crew, failures: Group, seconds: float) -> None:
         if not failures.is_settled:
-            recipes = further_recipes(failures, self._recorder.run, self._operators)
+            reach = Reach(crew.target.conditions)
+            recipes = further_recipes(failures, self._recorder.run, self._operators, reach)
             run_further_cases(crew, failures, recipes, seconds, self._recorder.excuse)
 
     def conclude(self, target: str, replay_options: Callable[[str, str], list[str]]) -> None:
         """Records the findings, whether or not the run got as far as shrinking."""
         groups = self._grouped(target)
         for each in groups:
-            if each.probes or each.further:
+            if (each.probes or each.further) and not each.family:
                 each.explain()
         pool(groups)
         count(groups, self._results(target))
+        # What is new comes first, and cases that break TFLite's rules last.
+        groups.sort(key=lambda each: (each.family == "off_spec", _is_all_upstream(each)))
         self._recorder.findings[target] = [
-            self._finding(each, replay_options(target, each.first.op)) for each in groups
+            self._finding(each, replay_options(target, each.first.op))
+            for each in groups
+            if not each.family or each.counts[True, True]
         ]
         self._suggest_arithmetic(target)
 
@@ -145,6 +156,7 @@ class Diagnosis:
             first=first.id,
             explanation=first.explanation,
             entry=known_entry(failures, engine, selected, self._operators),
+            upstream=_upstream(failures),
         )
         if failures not in self._trials or not (best := self._trials[failures][1].best):
             return finding
@@ -163,10 +175,28 @@ class Diagnosis:
         folder = self._folder.keep_case(case.id, files)
         sections = [
             ("In the whole run", f"{finding.summary}\n{finding.first} was shrunk {finding.shrunk}"),
+            ("Known upstream", finding.upstream or ""),
             ("As a known failure", finding.entry or ""),
         ]
         write_report(folder, best, self._recorder.run, target, replay, sections)
         return f"{FAILURES}/{case.id}"
+
+
+def _shown(failures: Group) -> int:
+    return failures.counts[True, True] + failures.counts[False, True]
+
+
+def _is_all_upstream(failures: Group) -> bool:
+    return failures.upstream.total() == _shown(failures)
+
+
+def _upstream(failures: Group) -> str | None:
+    total = _shown(failures)
+    sentences = (
+        known_upstream(*bug, "" if count == total else f" for {count} of these {total} failures")
+        for bug, count in failures.upstream.most_common()
+    )
+    return "\n".join(sentences) or None
 
 
 def _summary(failures: Group) -> str:
@@ -181,4 +211,5 @@ def _summary(failures: Group) -> str:
     if failures.condition == "true":
         return f"{subject} fails in every case ({inside}{others}){further}"
     counted = f"{inside}; {outside} otherwise{others}"
-    return f"{subject} fails when {failures.condition} ({counted}){further}"
+    meaning = _FAMILY_MEANINGS.get(failures.family, "")
+    return f"{subject} fails when {failures.condition} ({counted}){further}{meaning}"

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from kernelrig.cases.recipes import Recipe
-from kernelrig.cases.select import Selection, recipes_of
+from kernelrig.cases.select import Reach, recipes_of
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import Suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.groups import Group
@@ -20,7 +21,9 @@ MAX_CASES = 300
 _ROUND = 60
 
 
-def further_recipes(failures: Group, run: RunRecord, operators: Operators) -> Iterator[Recipe]:
+def further_recipes(
+    failures: Group, run: RunRecord, operators: Operators, reach: Reach
+) -> Iterator[Recipe]:
     """Of the cases that the run would have drawn from another seed. None, if it drew none."""
     first, selected = failures.first, run.selection
     if "vectors" in selected or "like" in selected or first.op not in operators:
@@ -28,7 +31,7 @@ def further_recipes(failures: Group, run: RunRecord, operators: Operators) -> It
     seed, is_valid = selected.get("seed", 0) + 1, "flaw" not in first.params
     suite = Suite(first.op, (operators[first.op],), MAX_CASES, seed, is_valid, operators)
     where = parse_condition(selected["where"]) if selected.get("where") else None
-    return recipes_of(suite, Selection((first.dtype,), where))
+    return recipes_of(suite, Selection((first.dtype,), where, selected.get("set", {})), reach=reach)
 
 
 def run_further_cases(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kernelrig.cases.case import params_by_node
 from kernelrig.choices import Params, Value
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.diagnose.condition import Derived, Probe, derive
@@ -17,6 +18,8 @@ MAX_SAMPLE = 1500
 # A case that got further than a bug's verdict shows that the bug did not strike.
 _STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
 _STAGES |= {"accepted": 2, "mismatch": 2, "close": 3}
+FAMILIES = ("neighbours", "off_spec")
+"""Params that set a case apart. Its failure is news only if no plain case's failure explains it."""
 
 
 class _Kind(NamedTuple):
@@ -62,6 +65,10 @@ class Group:
     further: int = 0
     """Cases that were run only to find the condition."""
     is_settled: bool = False
+    family: str | None = None
+    """One of FAMILIES, if only such cases show the bug. It is then the condition too."""
+    upstream: Counter[tuple[str | None, str]] = field(default_factory=Counter)
+    """Its failures that are known upstream, by the list and the reason."""
 
     def shown_by(self, kind: _Kind) -> bool | None:
         """None if a case of this kind cannot tell."""
@@ -91,7 +98,7 @@ class Group:
 def pool(groups: Iterable[Group]) -> None:
     """A bug is often the same in every type, and their cases together show it better."""
     alike = defaultdict(list)
-    for each in groups:
+    for each in filter(lambda each: not each.family, groups):
         alike[each.first.op, frozenset(each.verdicts)].append(each)
     for some in alike.values():
         if len(some) == 1 or all(each.is_settled for each in some):
@@ -107,16 +114,49 @@ def pool(groups: Iterable[Group]) -> None:
 
 
 def group(results: Iterable[Result]) -> list[Group]:
-    """Known failures make no group."""
+    """Of plain cases. Known failures make no group."""
     samples: dict[tuple[str, str], defaultdict[_Kind, _Sample]]
     samples = defaultdict(lambda: defaultdict(_Sample))
     groups: dict[tuple[str, str], dict[Verdict, Group]] = defaultdict(dict)
-    for result in filter(lambda each: each.compared, results):
+    for result in filter(lambda each: each.compared and not _family(each), results):
         key = result.op, result.dtype
         samples[key][_kind(result)].add(result.params)
         if result.failed and result.verdict not in groups[key]:
             groups[key][result.verdict] = Group(result, (result.verdict,), samples[key])
     return [each for some in groups.values() for each in _merged(list(some.values()))]
+
+
+def family_groups(plain: Iterable[Group], results: Iterable[Result]) -> list[Group]:
+    """For the failures of each family that no plain group accounts for, in the families' order."""
+    by_key = _by_key(plain)
+    groups: dict[tuple[str, str, str], Group] = {}
+    for result in results:
+        family = _family(result)
+        if family and result.failed and not _is_explained(result, by_key[result.op, result.dtype]):
+            new = Group(result, (), defaultdict(_Sample), family, is_settled=True, family=family)
+            each = groups.setdefault((family, result.op, result.dtype), new)
+            each.verdicts = tuple(dict.fromkeys((*each.verdicts, result.verdict)))
+    return sorted(groups.values(), key=lambda each: FAMILIES.index(each.family))
+
+
+def _family(result: Result) -> str | None:
+    return next((name for name in FAMILIES if result.params.get(name) is True), None)
+
+
+def _by_key(groups: Iterable[Group]) -> defaultdict[tuple[str, str], list[Group]]:
+    by_key = defaultdict(list)
+    for each in groups:
+        by_key[each.first.op, each.first.dtype].append(each)
+    return by_key
+
+
+def _is_explained(result: Result, groups: Iterable[Group]) -> bool:
+    return any(not each.family and _includes(each, result) for each in groups)
+
+
+def _includes(failures: Group, result: Result) -> bool:
+    condition = parse_condition(failures.condition or "true")
+    return any(_meets(condition, params) for params in params_by_node(result.params))
 
 
 def _merged(groups: list[Group]) -> list[Group]:
@@ -138,16 +178,22 @@ def _merged(groups: list[Group]) -> list[Group]:
 
 def count(groups: Iterable[Group], results: Iterable[Result]) -> None:
     """Holds each condition against the whole run, just as a known-failures entry would be."""
-    by_key = defaultdict(list)
-    for each in groups:
-        condition = parse_condition(each.condition or "true")
-        by_key[each.first.op, each.first.dtype].append((each, condition))
+    by_key = _by_key(groups)
     for result in filter(lambda each: each.compared, results):
-        for each, condition in by_key.get((result.op, result.dtype), ()):
-            if (shown := each.shown_by(_kind(result))) is None:
+        alike, family = by_key[result.op, result.dtype], _family(result)
+        is_explained = bool(family) and _is_explained(result, alike)
+        for each in alike:
+            is_inside, shown = _includes(each, result), each.shown_by(_kind(result))
+            if each.family and (is_explained or (result.failed and not is_inside)):
+                continue
+            if not each.family and result.failed and family and not is_explained:
+                continue
+            if shown is None:
                 each.others += 1
-            else:
-                each.counts[_meets(condition, result.params), shown] += 1
+                continue
+            each.counts[is_inside, shown] += 1
+            if shown and result.upstream:
+                each.upstream[result.upstream_list, result.upstream] += 1
 
 
 def _meets(condition: Condition, params: Params) -> bool:

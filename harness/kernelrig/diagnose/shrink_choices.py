@@ -1,5 +1,6 @@
 """Making a failing case smaller by drawing it again with plainer choices."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Collection, Iterator
 
@@ -24,18 +25,24 @@ _Draw = tuple[Case, dict[str, Domain]]
 def shrink_choices(case: Case, trials: Trials, suspects: Collection[str]) -> None:
     """`suspects` are the choices that the failure probably needs."""
     if drawn := _drawn_again(case):
-        _Shrinker(drawn, trials).shrink(suspects)
+        _Shrinker(*drawn, trials).shrink(suspects)
 
 
-def _drawn_again(case: Case) -> _Draw | None:
-    """None unless the case's seed, index and choices still make its very bytes."""
+def _drawn_again(case: Case) -> tuple[_Draw, Collection[str]] | None:
+    """None unless the case's seed, index and choices still make its very bytes.
+
+    It comes with the names of the choices that must be let beyond their usual ranges for that.
+    """
     if not case.origin or case.op not in case.operators:
         return None
-    try:
-        drawn = draw_case(case.operators, case.op, case.origin, case.valid, case.params)
-    except InputError:
-        return None
-    return drawn if drawn[0].digest == case.digest else None
+    for beyond in (), tuple(case.params):
+        with contextlib.suppress(InputError):
+            drawn = draw_case(
+                case.operators, case.op, case.origin, case.valid, case.params, beyond=beyond
+            )
+            if drawn[0].digest == case.digest:
+                return drawn, beyond
+    return None
 
 
 def _plainest(domain: Domain) -> Value:
@@ -71,7 +78,8 @@ def _weight(drawn: _Draw) -> tuple[int, ...]:
 
 
 class _Shrinker:
-    def __init__(self, drawn: _Draw, trials: Trials) -> None:
+    def __init__(self, drawn: _Draw, beyond: Collection[str], trials: Trials) -> None:
+        self._beyond = beyond
         self._case, self._domains = drawn
         self._weight = _weight(drawn)
         self._trials = trials
@@ -103,7 +111,14 @@ class _Shrinker:
         try:
             given = {**case.params, **changes}
             drawn = draw_case(
-                case.operators, case.op, self._origin, case.valid, given, steer=_plainly
+                case.operators,
+                case.op,
+                self._origin,
+                case.valid,
+                given,
+                None,
+                _plainly,
+                self._beyond,
             )
         except InputError:
             return False
@@ -111,7 +126,7 @@ class _Shrinker:
         weight = _weight(drawn)
         if not same_kind or weight >= self._weight:
             return False
-        recipe = Drawn(case.op, self._origin, case.valid, drawn[0].params)
+        recipe = Drawn(case.op, self._origin, case.valid, drawn[0].params, self._beyond)
         if not self._trials.fails(drawn[0], recipe, is_probe=True):
             return False
         (self._case, self._domains), self._weight = drawn, weight

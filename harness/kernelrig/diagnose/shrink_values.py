@@ -32,7 +32,9 @@ class Zeroed:
     spans: tuple[_Span, ...] = ()
 
     def make(self, operators: Operators) -> Case:
-        return functools.reduce(_zeroed, self.spans, self.base.make(operators))
+        case = self.base.make(operators)
+        assert case, "the base has made a case before"
+        return functools.reduce(_zeroed, self.spans, case)
 
 
 def shrink_values(case: Case, base: Recipe, trials: Trials) -> None:

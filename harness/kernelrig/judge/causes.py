@@ -10,10 +10,12 @@ from kernelrig.outcome import Damage, Shortage, Stop
 class Unsupported:
     """The target says that it cannot run the case."""
 
-    missing: Literal["lacks", "kernel", "type"]
-    """An entry under the target's `lacks`; the engine's kernel; or a type of that kernel."""
+    missing: Literal["lacks", "kernel", "type", "supports"]
+    """An entry under the target's `lacks`; the engine's kernel; a type of that kernel; or a
+    condition under the target's `supports`.
+    """
     subject: str
-    """That entry, operator or type."""
+    """That entry, operator, type or condition."""
     op: str = ""
     engine: str = ""
 

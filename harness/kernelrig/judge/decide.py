@@ -74,9 +74,9 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
 
 
 def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:
-    """A bound is derived for one operator on exact inputs, so no longer model has one."""
-    ops = [case.operators.get(node.op) for node in case.graph.all_nodes]
-    if len(ops) != 1 or ops[0] is None or ops[0].bound is None:
+    """A bound is derived for one operator on exact inputs, so no chain of nodes has one."""
+    ops = (case.operators.get(node.op) for node in case.graph.nodes)
+    if not case.graph.has_independent_nodes or not all(op and op.bound for op in ops):
         return found
     by_step = list(bounds(case.draft, case.operators, arithmetic))
 

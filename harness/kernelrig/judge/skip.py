@@ -1,17 +1,16 @@
-"""Whether the handshake or the target's `lacks` rules a case out."""
+"""Whether the handshake or the target's `lacks` or `supports` rules a case out."""
 
-from collections.abc import Sequence
-
-from kernelrig.cases.case import Case
+from kernelrig.cases.case import Case, params_by_node
+from kernelrig.choices.condition import Condition
 from kernelrig.judge.causes import Unsupported
 from kernelrig.model import Node
 from kernelrig.outcome import Engine
-from kernelrig.targets.target import Lack
+from kernelrig.targets.target import BaseTarget
 
 
-def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> Unsupported | None:
+def why_skipped(case: Case, engine: Engine, target: BaseTarget) -> Unsupported | None:
     """None if the case should run."""
-    nodes = case.graph.all_nodes
+    nodes, lacks = case.graph.all_nodes, target.lacks
     uses = [(node.op, _main_types(case, node)) for node in nodes] if lacks else []
     if all(node.op != case.op for node in nodes):
         uses.append((case.op, {case.dtype, *(tensor.type for tensor in case.graph.outputs[:1])}))
@@ -19,6 +18,9 @@ def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> Unsupporte
         for lack in lacks:
             if lack.rules_out(op, types):
                 return Unsupported("lacks", str(lack))
+    for op, condition in target.conditions.items() if case.valid else ():
+        if any(node.op == op for node in nodes) and _may_be_outside(case, op, condition):
+            return Unsupported("supports", condition.text, op)
     if engine.kernels is None:
         return None
     for node in nodes:
@@ -30,6 +32,24 @@ def why_skipped(case: Case, engine: Engine, lacks: Sequence[Lack]) -> Unsupporte
         if kernel.types is not None and (missing := types - kernel.types):
             return Unsupported("type", ", ".join(sorted(missing)), node.op, engine.name)
     return None
+
+
+def absent_operator(case: Case, engine: Engine, target: BaseTarget) -> str | None:
+    """An operator of the case that the target has in no type at all."""
+    ops = [node.op for node in case.graph.all_nodes]
+    unlinked = (op for op in ops if engine.kernels is not None and op not in engine.kernels)
+    absent = {*unlinked, *(lack.op for lack in target.lacks if lack.is_whole)}
+    return next((op for op in (case.op, *ops) if op in absent), None)
+
+
+def _may_be_outside(case: Case, op: str, condition: Condition) -> bool:
+    """A case of the user's runs unless its params say otherwise: a refusal there is news."""
+    is_drawn = case.origin is not None or bool(case.params.get("neighbours"))
+    if case.op != op:
+        # The params of a drawn model do not describe its nodes.
+        return is_drawn
+    answers = {condition.decide(params) for params in params_by_node(case.params)}
+    return False in answers or (is_drawn and None in answers)
 
 
 def _main_types(case: Case, node: Node) -> set[str]:

@@ -9,23 +9,11 @@ from kernelrig.errors import RigError
 from kernelrig.link.frames import BadReplyError, Reader, numbers
 from kernelrig.link.report import outcome_of, read_summary
 from kernelrig.link.session import Session
-from kernelrig.model import Graph, Tensor
-from kernelrig.model.graph import SIZED_TYPES, storage
+from kernelrig.model.work import tensor_bytes, working_bytes
 from kernelrig.outcome import FILLS, Damage, Outcome, Shortage
 
 _GUARDED = 1
 _SMALLEST_ARENA = 256
-
-
-def tensor_bytes(tensor: Tensor) -> int:
-    element = storage(tensor.type).itemsize if tensor.type in SIZED_TYPES else 0
-    return abs(tensor.size) * element
-
-
-def working_bytes(graph: Graph) -> int:
-    """What the graph's tensors take if none of them shares memory."""
-    tensors = (tensor for each in graph.graphs for tensor in each.tensors)
-    return sum(tensor_bytes(tensor) for tensor in tensors if tensor.data is None)
 
 
 def _aligned(size: int) -> int:
@@ -59,23 +47,24 @@ class UnfinishedDiagnosisError(Exception):
 class Job:
     """Lasts for all the attempts at one case. Raises what the session does."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, timeout: float) -> None:
         self.case = case
+        self.timeout = case.time_allowed(timeout)
         self._image = _image(case)
         self._capacity = _report_capacity(case)
         self._taken = _aligned(len(self._image)) + _aligned(self._capacity)
         self._tensors = working_bytes(case.graph)
         # Filling and checking an arena takes time, so start with a modest one.
-        self._arena = _aligned(6144 + 2 * min(self._tensors, 1 << 18))
-        self._guarded = len(case.graph.all_nodes) <= 1 and len(case.graph.graphs) == 1
+        self._arena = _aligned(6144 + self._tensors + min(self._tensors, 1 << 16))
+        self._guarded = case.graph.has_independent_nodes
         self._cut_reports: list[bytes] = []
 
-    def run(self, session: Session, timeout: float) -> Outcome:
+    def run(self, session: Session) -> Outcome:
         if self._room(session) < _SMALLEST_ARENA:
             return Outcome(self._shortage(session))
         image = self._image
         while True:
-            result = session.run(self._header(session, FILLS), image, timeout)
+            result = session.run(self._header(session, FILLS), image, self.timeout)
             if outcome := self._conclude(session, *self._read(session, result, session.read)):
                 return outcome
             image = b""
@@ -86,18 +75,16 @@ class Job:
         fits = self._room(session) >= _SMALLEST_ARENA
         return (self._header(session, FILLS), self._image) if small and fits else None
 
-    def collect(self, session: Session, sequence: int, timeout: float) -> Outcome | None:
+    def collect(self, session: Session, sequence: int) -> Outcome | None:
         """For a job that was sent ahead. None if it must `run` again, in a larger arena."""
-        result = session.collect(sequence, timeout)
+        result = session.collect(sequence, self.timeout)
         return self._conclude(session, *self._read(session, result, _nothing_left))
 
-    def with_second_outputs(
-        self, session: Session, outcome: Outcome, timeout: float, is_stored: bool
-    ) -> Outcome:
+    def with_second_outputs(self, session: Session, outcome: Outcome, is_stored: bool) -> Outcome:
         """Runs again with the fills swapped, only to explain a difference that already stands."""
         header, image = self._header(session, FILLS[::-1]), b"" if is_stored else self._image
         with session.unlogged():
-            result = session.run(header, image, timeout)
+            result = session.run(header, image, self.timeout)
             second, _ = self._read(session, result, session.read)
         return replace(outcome, second_outputs=second.outputs, damage=second.damage)
 

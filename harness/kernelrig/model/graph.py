@@ -152,6 +152,13 @@ class Graph:
             nodes += graph.nodes
         return nodes
 
+    @property
+    def has_independent_nodes(self) -> bool:
+        """Whether no node reads another's output or calls a subgraph."""
+        written = {tensor for node in self.nodes for tensor in node.outputs}
+        is_chained = len(self.nodes) > 1 and any(written & {*node.inputs} for node in self.nodes)
+        return not (is_chained or self._called)
+
     @functools.cached_property
     def _tensors(self) -> tuple[Tensor, ...]:
         used = [tensor for node in self.nodes for tensor in node.tensors]

@@ -1,10 +1,10 @@
 """What an operator gives the rig."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from kernelrig.choices import Choices
+from kernelrig.choices import Choices, Params
 from kernelrig.model import Array, Graph, Node
 from kernelrig.numerics import Arithmetic
 
@@ -42,3 +42,5 @@ class Operator:
     """For a float output and its golden: how far each element may be off and still be `close`."""
     keeps_output: bool = False
     """It leaves parts of its first output as they were, so only a variable can be compared."""
+    on_spec: Params = field(default_factory=dict, hash=False)
+    """For an operator that notes some cases as `off_spec`: the choices that rule those out."""

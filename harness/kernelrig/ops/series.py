@@ -9,6 +9,7 @@ from kernelrig.ops.operator import Draft
 from kernelrig.ops.sketch import Sketch
 
 _RESET_STEPS = (1, 2, 3, 4, 6, 10)
+_MOST_INVOKES = 17
 
 
 class Series(Sketch):
@@ -16,7 +17,7 @@ class Series(Sketch):
 
     def __init__(self, c: Choices, most: int, enough: int = 1) -> None:
         """`enough` invokes in a row fill the state. Resets are rarer the more that takes."""
-        self.invokes = c.integer("invokes", 1, most, [most] * min(enough - 1, 6))
+        self.invokes = c.size("invokes", 1, most, [most] * min(enough - 1, 6), _MOST_INVOKES)
         steps = [step for step in _RESET_STEPS if step < self.invokes]
         percent = max(10, 30 // enough)
         self.resets = [step for step in steps if c.flag(f"reset_before_{step}", percent)]

@@ -7,7 +7,13 @@ import numpy as np
 
 from kernelrig.choices import Choices
 from kernelrig.choices.stream import Shape
-from kernelrig.choices.values import BIT_PATTERNS, FLOAT_PATTERNS, INTEGER_PATTERNS, values
+from kernelrig.choices.values import (
+    BIT_PATTERNS,
+    FLOAT_PATTERNS,
+    INTEGER_PATTERNS,
+    RARE_PATTERNS,
+    values,
+)
 from kernelrig.model import Array, Graph, Node, Quantisation, Tensor
 from kernelrig.model.graph import limits, type_of
 from kernelrig.ops.operator import Draft
@@ -34,10 +40,15 @@ class Sketch:
     ) -> list[Array]:
         """Draws one array for each invoke, and adds nothing to the graph.
 
-        The choice `<name>_values` picks one of `patterns`, or of those that suit the type.
+        The choice `<name>_values` picks one of `patterns`, or of those that suit the type. Where
+        they include the type's whole range, the rare patterns are offered too.
         """
         usual = FLOAT_PATTERNS if element_type == "float32" else INTEGER_PATTERNS
-        pattern = self._choices.pick(f"{name}_values", patterns or usual)
+        options = patterns or usual
+        is_any_value_valid = ("special" if element_type == "float32" else "uniform") in options
+        is_computed_on = "bits" not in options and element_type != "bool"
+        rare = RARE_PATTERNS if is_any_value_valid and is_computed_on else ()
+        pattern = self._choices.pick(f"{name}_values", options, rare)
         stream = self._choices.stream / name
         return [values(stream / i, pattern, element_type, shape) for i in range(self._invokes)]
 
@@ -111,7 +122,7 @@ class Sketch:
         if element_type == "int16":
             return self._choices.note(f"{name}_zero_point", 0)
         low, high = limits(element_type)
-        return self._choices.integer(f"{name}_zero_point", low, high, edges=(low, 0, 0, 1, -1))
+        return self._choices.between(f"{name}_zero_point", low, high, edges=(low, 0, 0, 1, -1))
 
     def operand(
         self, name: str, value: Array, quantisation: Quantisation | None = None, percent: int = 70

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from kernelrig.api import Result, Rig
+from kernelrig.cases.recipes import Recipe
 from kernelrig.errors import InputError
 from kernelrig.results.text import printable
 from kernelrig.results.uncompared import is_users_kernel
@@ -18,6 +19,9 @@ class PytestRig(Rig):
     def is_users_kernel(self, result: Result) -> bool:
         missing = (result.facts or {}).get("missing")
         return is_users_kernel(self._run.recorder.targets[self.name], result.op, missing)
+
+    def run_recipe(self, recipe: Recipe) -> list[Result]:
+        return self._run.record(self._started(), [recipe])
 
     def check(self, *arguments: Any, **options: Any) -> list[Result]:
         __tracebackhide__ = True

@@ -6,7 +6,10 @@ from typing import Any
 
 import pytest
 
-from kernelrig.api import Case, described, suite_cases
+from kernelrig.api import described
+from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.select import recipes_of
+from kernelrig.cases.suite import load_suite
 from kernelrig.pytest_plugin.rigs import as_collection_error, expect_known, located, session_rigs
 from kernelrig.results.text import printable
 from kernelrig.targets.load import load_target
@@ -25,15 +28,21 @@ class NamedSuite(pytest.Collector):
 def _tests(parent: pytest.Collector, suite: str) -> Iterator[pytest.Item]:
     rigs = session_rigs(parent.config)
     with as_collection_error():
-        cases = list(suite_cases(suite))
+        loaded = load_suite(suite)
+        # Only the recipes are kept, since the large cases would not all fit in memory.
+        cases = [
+            (case.id, case.op, recipe)
+            for recipe in recipes_of(loaded)
+            if (case := recipe.make(loaded.operators))
+        ]
     rigs.suites.append(suite)
     for target, typed in rigs.typed.items():
         required = {op.casefold() for op in load_target(typed).require}
-        for case in cases:
+        for case_id, op, recipe in cases:
             demands = [f"on {target}"]
-            demands += [f"for {case.op} on {target}"] * (case.op.casefold() in required)
+            demands += [f"for {op} on {target}"] * (op.casefold() in required)
             yield CaseTest.from_parent(
-                parent, name=f"{case.id}[{target}]", case=case, target=target, demands=demands
+                parent, name=f"{case_id}[{target}]", recipe=recipe, target=target, demands=demands
             )
 
 
@@ -41,9 +50,9 @@ class CaseTest(pytest.Item):
     # labgrid's plugin, which its package turns on, reads this from every test.
     fixturenames = ()
 
-    def __init__(self, *, case: Case, target: str, demands: list[str], **node: Any) -> None:
+    def __init__(self, *, recipe: Recipe, target: str, demands: list[str], **node: Any) -> None:
         super().__init__(**node)
-        self._case, self._target = case, target
+        self._recipe, self._target = recipe, target
         self.kernelrig_demands = demands
         """For each of these, some test of the session must be compared."""
 
@@ -51,7 +60,7 @@ class CaseTest(pytest.Item):
         self._rig = session_rigs(self.config).rig(self._target)
 
     def runtest(self) -> None:
-        (result,) = results = self._rig.run(self._case)
+        (result,) = results = self._rig.run_recipe(self._recipe)
         if self._rig.is_users_kernel(result):
             self.kernelrig_demands.append(f"for {result.op} on {self._target}")
         expect_known(results)

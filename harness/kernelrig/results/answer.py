@@ -10,6 +10,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.folder import case_files, steps_file
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
+from kernelrig.model.work import sizes_of
 from kernelrig.outcome import Outcome
 from kernelrig.results.explanation import explain
 from kernelrig.results.record import Result
@@ -50,6 +51,7 @@ def answer_for(
         stalls=seen.stalls or None,
         facts=_facts(judgement.cause) if judgement.cause else None,
         answer=case.answer_digest if outcome else None,
+        sizes=[*sizes_of(case.graph)] if outcome and case.valid else None,
     )
     return Answer(result, failure_files(target, case, seen) if fails else None, seconds)
 

@@ -1,6 +1,6 @@
 """What differs between two sets of results for one operator on one target."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,9 @@ from kernelrig.results.history import Mark
 THRESHOLD = 5.0
 """Percent by which a cost may grow."""
 
-Kind = Literal["failing", "missing", "fixed", "excused", "inexact", "still"]
+Kind = Literal[
+    "failing", "missing", "fixed", "excused", "inexact", "still", "undrawn", "drawn_failing"
+]
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,28 @@ class Changes:
     matched: int
 
 
-def changes(before: Mapping[str, Mark], after: Mapping[str, Mark], threshold: float) -> Changes:
+def changes(
+    before: Mapping[str, Mark],
+    after: Mapping[str, Mark],
+    threshold: float,
+    is_redrawn: bool = False,
+    skipped: Collection[str] = (),
+) -> Changes:
+    """If another version of kernelrig drew `before`, cases come and go by no fault of a kernel.
+
+    Even then a case is missing if its id is among those `skipped` now, or if nothing is compared.
+    A new case that fails is a regression unless the operator failed before too.
+    """
     cases: dict[Kind, list[Mark]] = {}
+    failed_anyway = is_redrawn and any(mark.state == "failed" for mark in before.values())
     for digest, mark in after.items():
         if kind := _kind(before.get(digest), mark):
-            cases.setdefault(kind, []).append(mark)
-    if missing := [mark for digest, mark in before.items() if digest not in after]:
-        cases["missing"] = missing
+            is_more_of_it = kind == "failing" and failed_anyway and digest not in before
+            cases.setdefault("drawn_failing" if is_more_of_it else kind, []).append(mark)
+    for digest, mark in before.items():
+        if digest not in after:
+            is_undrawn = is_redrawn and after and mark.id not in skipped
+            cases.setdefault("undrawn" if is_undrawn else "missing", []).append(mark)
     pairs = [(before[digest], mark) for digest, mark in after.items() if digest in before]
     grown = [each for each in _costs(pairs) if each.percent > threshold]
     return Changes(cases, grown, len(pairs))

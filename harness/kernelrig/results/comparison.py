@@ -11,7 +11,7 @@ from kernelrig.results.history import History, Part
 from kernelrig.results.merge import merge
 from kernelrig.results.stored import find_runs, read_run
 from kernelrig.results.text import one_line, plural
-from kernelrig.results.timeline import latest
+from kernelrig.results.timeline import is_redrawn, latest
 
 MAX_LINES = 25
 """In a section. With the limit on a line, the whole fits a comment on a pull request."""
@@ -24,6 +24,8 @@ _TITLES: dict[Kind | str, str] = {
     "excused": "Newly known failures",
     "inexact": "No longer exact",
     "still": "Still failing",
+    "drawn_failing": "Still failing, in cases that the baseline's version did not draw",
+    "undrawn": "Not drawn by this version of kernelrig",
 }
 
 
@@ -41,6 +43,8 @@ class Line:
 class Comparison:
     names: tuple[str, str]
     allow_missing: bool
+    versions: tuple[str, str]
+    """Of kernelrig."""
     matched: int = 0
     sections: dict[str, list[Line]] = field(default_factory=lambda: {key: [] for key in _TITLES})
 
@@ -67,7 +71,9 @@ class Comparison:
             first = marks[0]
             why = f" ({first.verdict}): {first.explanation}" if first.explanation else ""
             words = f"{plural(len(marks), 'case')}, first"
-            if kind == "missing" and (bad := sum(mark.state == "failed" for mark in marks)):
+            if kind in ("missing", "undrawn") and (
+                bad := sum(mark.state == "failed" for mark in marks)
+            ):
                 words = f"{plural(len(marks), 'case')}, of which {bad} had failed, first"
             self.sections[kind].append(Line(subject, words, first.id + why, len(marks)))
         for each in found.grown:
@@ -85,6 +91,9 @@ class Comparison:
     def _lines(self, quoted: Callable[[str], str], heading: str, bullet: str) -> Iterator[str]:
         base, new = map(quoted, self.names)
         yield f"{new} against {base}: {plural(self.matched, 'case')} in both."
+        if self.versions[0] != self.versions[1]:
+            old, now = map(quoted, self.versions)
+            yield f"The baseline is from kernelrig {old} and this run from {now}: cases may differ."
         for key, lines in self.sections.items():
             if lines:
                 yield f"\n{heading}{_TITLES[key]} ({sum(line.weight for line in lines):,})"
@@ -108,24 +117,32 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
                 merge(database, read_run(folder))
         earlier, later = History(first), History(second)
         before, after = latest(earlier.parts()), later.parts()
-        comparison = Comparison((_name(before, base), _name(after, new)), allow_missing)
+        names = _name(before, base), _name(after, new)
+        comparison = Comparison(names, allow_missing, (_versions(before), _versions(after)))
         for part in after:
             words = "did not finish:" if part.target.engine else "did not run:"
             lines = (Line(part.target.name, words, each) for each in part.target.problems)
             comparison.sections["problems"] += lines
         for name in dict.fromkeys(part.target.name for part in after + before):
-            was = earlier.cells(part for part in before if part.target.name == name)
+            old_parts = [part for part in before if part.target.name == name]
+            was = earlier.cells(old_parts)
             parts = [part for part in after if part.target.name == name]
             now, ever = later.cells(latest(parts)), later.cells(parts)
+            redrawn = is_redrawn(old_parts, latest(parts))
             for op in sorted({*was, *ever}):
                 marks = later.marks(now.get(op, ()))
                 if ever.get(op) != now.get(op):
                     # A run that was repeated keeps its failures, but its passes no longer count.
                     marks |= {d: m for d, m in later.marks(ever[op]).items() if m.state == "failed"}
-                found = changes(earlier.marks(was.get(op, ())), marks, threshold)
+                skipped = later.uncompared_ids(now.get(op, ()))
+                found = changes(earlier.marks(was.get(op, ())), marks, threshold, redrawn, skipped)
                 comparison.add(f"{op} on {name}", found)
     return comparison
 
 
 def _name(parts: list[Part], folder: Path) -> str:
     return ", ".join(sorted({part.run.commit or "" for part in parts} - {""})) or str(folder)
+
+
+def _versions(parts: list[Part]) -> str:
+    return ", ".join(sorted({part.run.kernelrig for part in parts}))

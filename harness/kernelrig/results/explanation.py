@@ -78,6 +78,8 @@ def words_for(cause: causes.Cause) -> str:
         case causes.Unsupported(missing, subject, op, engine):
             if missing == "lacks":
                 return f"the target lacks {subject}"
+            if missing == "supports":
+                return f"the target supports {op} only where {subject}"
             return f"{f'{op} of ' * (missing == 'type')}the {engine} engine has no {subject}"
         case causes.Accepted(flaw):
             return f"an invalid model{f' ({flaw})' if flaw else ''} was not refused"
@@ -196,3 +198,7 @@ def _site(site: outcome.Site) -> str:
     inlined = site.inlined_in and f"(inlined in {site.inlined_in})"
     line = site.file and f"at {site.file}:{site.line}"
     return _joined(" ", site.function, inlined, line) or f"0x{site.address:08x}"
+
+
+def known_upstream(list_name: str | None, reason: str, share: str = "") -> str:
+    return f"Known upstream{share}, and excused by --known {list_name}: {reason}"

@@ -118,6 +118,13 @@ class History:
                 marks[digest] = mark
         return marks
 
+    def uncompared_ids(self, cells: Iterable[Cell]) -> set[str]:
+        query = (
+            "SELECT name FROM results JOIN cases ON cases.id = case_id"
+            f" WHERE cell {_AMONG} AND state = 'uncompared'"
+        )
+        return {name for (name,) in self._rows(query, (cell.id for cell in cells))}
+
     def featured_cases(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
         query = (
             "SELECT result, finding, content FROM exhibits LEFT JOIN evidence ON hash = evidence"

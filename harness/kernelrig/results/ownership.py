@@ -149,7 +149,7 @@ def _is_unedited_since_0_1(
             return False
     if case.origin and case.op in operators:
         drawn = Drawn(case.op, case.origin, case.valid).make(operators)
-        if drawn.digest == case.digest and drawn.params != case.params:
+        if drawn.digest == case.digest and not case.params.items() <= drawn.params.items():
             return False
     cannot_confirm = case.golden == "given" or any(
         n.op not in operators for n in case.graph.all_nodes

@@ -6,7 +6,9 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 import kernelrig
 from kernelrig.choices import Value
@@ -49,6 +51,11 @@ class Result:
     """What `explanation` says, as data: its `kind`, and that kind's fields."""
     answer: str | None = None
     """A digest of the goldens, for a stored case or a plugin's."""
+    sizes: Annotated[list[int], Field(min_length=3, max_length=3)] | None = None
+    """Of a valid case that was sent: its longest dimension, largest tensor and largest constant."""
+    upstream: str | None = None
+    upstream_list: str | None = None
+    """Of a failure that a shipped list would excuse: that entry's reason, and the list's name."""
 
     @property
     def compared(self) -> bool:
@@ -91,6 +98,8 @@ class Finding:
     """How far, in words."""
     entry: str | None = None
     """YAML for a known-failures file that would excuse it."""
+    upstream: str | None = None
+    """Sentences on those of its failures that are bugs known upstream."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelrig.judge.known import KnownFailure
+from kernelrig.judge.known import KnownFailure, shipped_lists_for
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import Answer
 from kernelrig.results.database import connected
@@ -73,6 +73,8 @@ class Recorder:
         entries = self._covering(result)
         if result.failed and (reason := self.excuse(result)):
             result = replace(result, failed=False, known=reason)
+        elif result.failed:
+            result = self._with_upstream_bug(result)
         if self.folder:
             if answer.files:
                 self.folder.keep_failure(result, answer.files)
@@ -86,10 +88,21 @@ class Recorder:
             (e.reason for e in self._covering(result) if result.verdict in e.verdicts), None
         )
 
-    def _covering(self, result: Result) -> list[KnownFailure]:
-        engine = self.targets[result.target].engine or ""
-        entries = self._known.get(result.op, ()) if result.compared else ()
-        return [entry for entry in entries if entry.covers(engine, result.op, result.params)]
+    def _with_upstream_bug(self, result: Result) -> Result:
+        """Names the shipped entry that would have excused a failure, if there is one."""
+        for name, entries in shipped_lists_for(self.targets[result.target].provenance).items():
+            for entry in self._covering(result, entries):
+                if result.verdict in entry.verdicts:
+                    return replace(result, upstream=entry.reason, upstream_list=name)
+        return result
+
+    def _covering(
+        self, result: Result, among: Iterable[KnownFailure] | None = None
+    ) -> list[KnownFailure]:
+        target = self.targets[result.target]
+        subject = target.engine or "", target.provenance.get("cpu"), result.op, result.params
+        entries = self._known.get(result.op, ()) if among is None else among
+        return [entry for entry in entries if result.compared and entry.covers(*subject)]
 
     def _count(self, result: Result, entries: list[KnownFailure], seconds: float = 0) -> None:
         self.tallies[result.target].add(result, seconds)

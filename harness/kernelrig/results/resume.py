@@ -42,9 +42,11 @@ def input_digests(
     functions = (each for op in theirs for each in filter(None, (op.draw, op.reference, op.bound)))
     code = {Path(each.__code__.co_filename) for each in functions if hasattr(each, "__code__")}
     contents: dict[str, object] = {
-        "the suite": (suite.kinds, suite.pairs),
+        "the suite": (suite.kinds, suite.extras),
         "a plugin": sorted(path.read_bytes() for path in {*suite.plugins, *code} if path.is_file()),
-        "a known failure": [(e.engines, e.op, e.where.text, e.verdicts, e.reason) for e in known],
+        "a known failure": [
+            (e.engines, e.cpus, e.op, e.where.text, e.verdicts, e.reason) for e in known
+        ],
     }
     for target in targets:
         keys = {key: value for key, value in target if key not in _DECIDE_NO_VERDICT}

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from kernelrig.judge.verdict import UNCOMPARED
+from kernelrig.model.work import Sizes
 from kernelrig.results.record import Result
 
 
@@ -21,6 +22,8 @@ class Tally:
         self.by_op: dict[str, Counter[str]] = defaultdict(Counter)
         self.failed: Counter[str] = Counter()
         self.known: Counter[str] = Counter()
+        self.upstream: Counter[str] = Counter()
+        """The failures that each shipped list of known failures would have excused."""
         self.retries = 0
         self.stalled: list[str] = []
         """The ids of the cases on which the device fell silent only once."""
@@ -30,6 +33,8 @@ class Tally:
         """Why each operator's first skipped case was skipped."""
         self.skips: dict[SkipReason, Counter[str]] = defaultdict(Counter)
         """How many cases of each operator were skipped for each reason."""
+        self.sizes = Sizes(0, 0, 0)
+        """The largest among the cases that were compared."""
         self.seconds = array("f")
         """For each case in turn. Results hold no times, so that equal runs give equal results."""
 
@@ -37,6 +42,10 @@ class Tally:
         self.by_op[result.op][result.verdict] += 1
         self.seconds.append(seconds)
         self.retries += result.retries or 0
+        if result.sizes and result.compared:
+            self.sizes = Sizes(*map(max, self.sizes, result.sizes))
+        if result.upstream_list:
+            self.upstream[result.upstream_list] += 1
         if result.stalls:
             self.stalled.append(result.id)
         if result.known:

@@ -68,6 +68,18 @@ def latest(parts: list[Part]) -> list[Part]:
     ]
 
 
+def is_redrawn(before: list[Part], after: list[Part]) -> bool:
+    """Whether both are whole runs of one selection of drawn cases, by different versions."""
+    versions = [{part.run.kernelrig for part in parts} for parts in (before, after)]
+    works = [{repr(sorted(_work(part).items())) for part in parts} for parts in (before, after)]
+    are_drawn = all(
+        part.run.command == "run" and not {"vectors", "for"} & part.run.selection.keys()
+        for part in after
+    )
+    is_whole = not partial_shards(after) and not any(part.target.problems for part in after)
+    return not versions[0] & versions[1] and works[0] == works[1] and are_drawn and is_whole
+
+
 def _repeats(a: Part, b: Part) -> bool:
     if a.target.name != b.target.name:
         return False

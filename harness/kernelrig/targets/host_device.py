@@ -11,9 +11,9 @@ from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.link import clock
 from kernelrig.link.frames import Log
-from kernelrig.link.job import working_bytes
 from kernelrig.link.process import Process
 from kernelrig.link.stream import DeviceEndedError
+from kernelrig.model.work import working_bytes
 from kernelrig.outcome import Engine, Exit, Outcome, Output, Outputs, Refusal, Silence
 from kernelrig.targets import programs
 
@@ -102,17 +102,17 @@ class HostDevice:
             self._start()
         assert self._process is not None
         self._process.write(json.dumps(self._request(case)).encode() + b"\n")
-        log = ""
+        log, timeout = "", case.time_allowed(self._timeout)
         try:
             for _ in self._fills:
-                replies.append(self._reply(self._process, self._timeout))
+                replies.append(self._reply(self._process, timeout))
                 log = log or self._log.take()
             outcome = _outcome_of(replies, checks=("fills",) * (len(self._fills) > 1))
         except _OutlivedError as error:
             outcome = Outcome(Exit(str(error)))
         except TimeoutError:
             self.close()
-            outcome = Outcome(Silence(self._timeout))
+            outcome = Outcome(Silence(timeout))
         except DeviceEndedError as error:
             self.close()
             outcome = Outcome(Exit(str(error)))

@@ -78,7 +78,7 @@ class RunnerDevice:
             self._drop(restart=False)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        turns = (_Turn(Job(case)) for case in cases)
+        turns = (_Turn(Job(case, self._timeout)) for case in cases)
         try:
             while self._fill_queue(turns):
                 yield self._finish(self._queue[0])
@@ -122,7 +122,7 @@ class RunnerDevice:
             self._hear_all()
             with self._serving(turn):
                 while turn.outcome is None:
-                    self._attempt(turn, lambda session: turn.job.run(session, self._timeout))
+                    self._attempt(turn, lambda session: turn.job.run(session))
         if turn.error:
             raise turn.error
         assert turn.outcome
@@ -139,7 +139,7 @@ class RunnerDevice:
         sequence, turn.sequence = turn.sequence, None
         assert sequence is not None
         with self._serving(turn):
-            self._attempt(turn, lambda session: turn.job.collect(session, sequence, self._timeout))
+            self._attempt(turn, lambda session: turn.job.collect(session, sequence))
 
     def _hear_all(self) -> None:
         """A result that has come stands, so it is kept for its turn and not asked for again."""
@@ -152,7 +152,7 @@ class RunnerDevice:
         with self._serving(turn):
             try:
                 job, session = turn.job, self.session()
-                turn.outcome = job.with_second_outputs(session, outcome, self._timeout, is_stored)
+                turn.outcome = job.with_second_outputs(session, outcome, is_stored)
             except (RigError, UnfinishedDiagnosisError):
                 self._drop(restart=True)
 
@@ -205,7 +205,7 @@ class RunnerDevice:
             ) from None
         turn.silences.append(session.stage)
         repeated = turn.silences.count(session.stage) == 2
-        return Outcome(Silence(self._timeout)) if repeated else None
+        return Outcome(Silence(turn.job.timeout)) if repeated else None
 
     def _after_loss(self, turn: _Turn, session: Session, error: RigError) -> Outcome | None:
         began = session.stage != "idle"

@@ -8,11 +8,14 @@ from typing import Annotated, Protocol, Self
 from pydantic import Field, PlainValidator
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.typos import check_condition
+from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Names, Several
 from kernelrig.errors import InputError, spelling
 from kernelrig.model.graph import TYPES
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
+from kernelrig.ops.registry import Operators
 from kernelrig.outcome import Engine, Outcome
 
 ANY_HARDWARE = "*"
@@ -88,6 +91,8 @@ class BaseTarget(Document):
     description: str = ""
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 10
     lacks: Annotated[tuple[Lack, ...], PlainValidator(_lacks)] = ()
+    supports: Names = Field(default_factory=dict)
+    """For each operator whose kernel has only a fast path, the condition under which it runs."""
     require: Several[str] = ()
     arithmetic: Annotated[Arithmetic, PlainValidator(_arithmetic)] = Arithmetic()
     labels: Names = Field(default_factory=dict)
@@ -97,8 +102,13 @@ class BaseTarget(Document):
         """Those under `lacks`, and those that other keys imply."""
         return self.lacks
 
-    def spelt(self, operators: Iterable[str]) -> Self:
-        """With the operators under `lacks` and `require` checked and spelt as TFLite does."""
+    @property
+    def conditions(self) -> dict[str, Condition]:
+        """Those under `supports`."""
+        return {op: parse_condition(text) for op, text in self.supports.items()}
+
+    def spelt(self, operators: Operators) -> Self:
+        """With the operators and conditions in its keys checked, and spelt as TFLite does."""
         names = {*operators, *BUILTIN_CODES}
 
         def proper(op: str, key: str) -> str:
@@ -108,7 +118,17 @@ class BaseTarget(Document):
             replace(each, op=each.op and proper(each.op, "lacks")) for each in self.all_lacks
         )
         require = tuple(proper(op, "require") for op in self.require)
-        return self.model_copy(update={"lacks": lacks, "require": require})
+        supports: dict[str, str] = {}
+        for typed, text in self.supports.items():
+            where = f"under `supports` of the target {self.name}"
+            if (op := spelling(typed, operators, f"operator ({where})")) in supports:
+                raise InputError(f"{op} is twice {where}")
+            try:
+                check_condition(condition := parse_condition(text), operators, [(op, True)])
+            except InputError as error:
+                raise InputError(f"{op}, {where}: {error}") from None
+            supports[op] = condition.text
+        return self.model_copy(update={"lacks": lacks, "require": require, "supports": supports})
 
     def boards(self) -> list[Self]:
         """A target for each of its boards. Empty if any number of devices can be started."""

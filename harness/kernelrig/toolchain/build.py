@@ -32,6 +32,7 @@ _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 class Image:
     path: Path
     compiler: str
+    cpu: str
     flags: tuple[str, ...]
     kernels: tuple[str, ...] = ()
     """The operators for which the user's code has a `KR_KERNEL`, linked or not."""
@@ -41,6 +42,7 @@ class Image:
         return {
             "firmware": self.path.parent.name,
             "compiler": self.compiler,
+            "cpu": self.cpu,
             "flags": [*self.flags],
             **({"kernels": [*self.kernels]} if self.kernels else {}),
         }
@@ -99,7 +101,9 @@ def _build(settings: BuildSettings, semihosting: bool) -> Image:
     path = compiler.link(name, arguments)
     if engine.check:
         engine.check(path)
-    return Image(path, compiler.version, (*machine, *_BASE, *user), tuple(sorted(own)))
+    return Image(
+        path, compiler.version, settings.cpu, (*machine, *_BASE, *user), tuple(sorted(own))
+    )
 
 
 def _machine_flags(settings: BuildSettings, compiler: Compiler) -> list[str]:

@@ -57,7 +57,7 @@ class Trial(NamedTuple):
 
 
 Reply = Answer | Trial | InputError | None
-"""What became of a recipe. None says that a resumed run has its result already."""
+"""What became of a recipe. None says that it gave no case, or a resumed run has its result."""
 
 
 class Started(NamedTuple):
@@ -148,7 +148,9 @@ class Worker:
         """The case, if it is to be sent, and otherwise the reply for it."""
         try:
             case = recipe.make(self._briefing.operators)
-            skip = why_skipped(case, engine, self._target.lacks)
+            if case is None:
+                return None
+            skip = why_skipped(case, engine, self._target)
             if not batch.is_trial and (before := self._briefing.finished.get(case.id)):
                 check_same_case(before, case, is_runnable=not skip)
                 return None

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernelrig.cases.select import Selection, draw_cases
+from kernelrig.cases.select import draw_cases
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import load_suite
 from kernelrig.choices.condition import parse_condition
 from kernelrig.ops import Arithmetic, Draft, Graph, Node, Quantisation, Tensor

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
-from kernelrig.diagnose.model.load import Model, label
+from kernelrig.diagnose.model.load import label
 from kernelrig.diagnose.model.parts import is_tied, layer_case, whole_case
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.diagnose.model.whole import rejudged, shortest_failing_prefix
@@ -18,25 +18,9 @@ from kernelrig.outcome import Outcome
 from kernelrig.results.answer import answer_for, failure_files
 from kernelrig.results.record import Result
 from kernelrig.results.recorder import Recorder
-from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew
 
-_PRODUCTS_IN_A_TIMEOUT = 1_000_000
-_LONGEST_TIMEOUT = 3600
 _NAMED_LAYERS = 5
-
-
-def with_time_for(target: BaseTarget, model: Model) -> BaseTarget:
-    """The usual `timeout` suits small cases, and a slow whole model must not pass for a hang."""
-    if "timeout" in target.model_fields_set:
-        return target
-    products = 0
-    for node in (node for node in model.graph.all_nodes if node.outputs):
-        weights = max((t.size for t in node.inputs if t and t.data is not None), default=0)
-        channels = max((1, *node.output.shape[-1:]))
-        products += node.output.size * (1 + weights // channels)
-    timeout = target.timeout * (1 + products // _PRODUCTS_IN_A_TIMEOUT)
-    return target.model_copy(update={"timeout": min(timeout, _LONGEST_TIMEOUT)})
 
 
 class ModelCheck:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.diagnose.graphs import substituted
-from kernelrig.diagnose.model.check import with_time_for
 from kernelrig.diagnose.model.load import label
 from kernelrig.diagnose.model.parts import layer_case, separable, whole_case
 from kernelrig.diagnose.model.trace import Trace
@@ -22,9 +21,9 @@ from kernelrig.targets.target import Device
 _LEAD = "LiteRT's default kernels"
 
 
-def litert(trace: Trace, kernels: str) -> contextlib.closing[Device]:
+def litert(kernels: str) -> contextlib.closing[Device]:
     target = load_target("litert").model_copy(update={"kernels": kernels})
-    return contextlib.closing(with_time_for(target, trace.model).start())
+    return contextlib.closing(target.start())
 
 
 def on_litert(device: Device, case: Case) -> Outcome:
@@ -45,7 +44,7 @@ def _judged(device: Device, case: Case) -> Judgement:
 
 def against_desktop(trace: Trace) -> str:
     try:
-        with litert(trace, "default") as device:
+        with litert("default") as device:
             return f"{_layers(device, trace)} {_output(device, trace)}"
     except (RigError, InputError) as error:
         return f"{_LEAD} could not be compared: {error}"

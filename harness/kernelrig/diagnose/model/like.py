@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.select import Selection
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.choices.stream import Stream
 from kernelrig.diagnose.model.load import load_model

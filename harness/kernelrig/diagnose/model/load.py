@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelrig.errors import InputError
-from kernelrig.link.job import tensor_bytes, working_bytes
 from kernelrig.model import Graph, Node, Tensor
 from kernelrig.model.graph import SIZED_TYPES
 from kernelrig.model.read import MAX_MODEL_BYTES, read_model
 from kernelrig.model.schema import BAD_OFFSET
 from kernelrig.model.schema import bindings as fb
+from kernelrig.model.work import tensor_bytes, working_bytes
 from kernelrig.results.text import one_line
 
 MAX_TENSOR_BYTES = 64 << 20

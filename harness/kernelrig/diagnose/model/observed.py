@@ -119,7 +119,7 @@ def _computed(trace: Trace) -> Iterator[tuple[str, Steps]]:
                 yield f"TFLM with {' and '.join(other)}", outputs
             seen.add(_bits(outputs))
     for kernels in ("reference", "default"):
-        with litert(trace, kernels) as device, contextlib.suppress(MisshapenError):
+        with litert(kernels) as device, contextlib.suppress(MisshapenError):
             outcome = on_litert(device, case)
             if outcome.stop is None:
                 yield f"LiteRT's {kernels} kernels", as_arrays(case, outcome.outputs)

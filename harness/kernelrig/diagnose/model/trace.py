@@ -18,9 +18,9 @@ from kernelrig.diagnose.model.load import (
     takes_run_time_sizes,
 )
 from kernelrig.errors import InputError
-from kernelrig.link.job import working_bytes
 from kernelrig.model import Array, Node
 from kernelrig.model.graph import storage
+from kernelrig.model.work import working_bytes
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Inputs, State
 from kernelrig.ops.evaluate import AbortError, Interpreter, Values

@@ -62,7 +62,7 @@ def draw_rectified(
     """An input with room above zero, for a function that is flat below it."""
     quantisation = None
     if dtype == "int8":
-        zero_point = operands.choices.integer("input_zero_point", -128, 48, edges=(0, 0, 1, -1))
+        zero_point = operands.choices.between("input_zero_point", -128, 48, edges=(0, 0, 1, -1))
         quantisation = operands.quantisation("input", dtype, reach, zero_point)
     return operands.input(
         "input", dtype, shape, spread(dtype), reach=reach, quantisation=quantisation

@@ -107,6 +107,14 @@ def _draw_at_radius(operands: Operands, beta: float) -> Tensor:
     return operands.feed("input", x, quantisation)
 
 
+def _note_totals(operands: Operands, x: Tensor, beta: float) -> None:
+    """Whether the powers of some row add up to where fixed-point kernels run out of bits."""
+    gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
+    most = powers_of(gaps, x.scale * float(np.float32(beta)), Arithmetic()).total.max()
+    for limit in 512, 4096:
+        operands.choices.note(f"powers_reach_{limit}", bool(most >= limit << 19))
+
+
 def _draw_softmax(c: Choices) -> Draft:
     dtype = c.cycle("dtype", ("int8", "int16", "int8", "float32"))
     output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
@@ -121,9 +129,7 @@ def _draw_softmax(c: Choices) -> Draft:
     else:
         x = _draw_logits(operands, dtype)
     if dtype == "int8":
-        gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
-        totals = powers_of(gaps, x.scale * float(np.float32(beta)), Arithmetic()).total
-        c.note("powers_reach_512", bool(totals.max() >= 512 << 19))
+        _note_totals(operands, x, beta)
     output = Tensor(output_type, x.shape, _OUTPUTS.get((dtype, output_type)))
     return operands.sketch.one_node("SOFTMAX", [x], output, beta=beta)
 
@@ -145,6 +151,8 @@ def _draw_log_softmax(c: Choices) -> Draft:
     dtype = c.cycle("dtype", ("int8", "float32"))
     operands = Operands(c)
     x = _draw_logits(operands, dtype)
+    if dtype == "int8":
+        _note_totals(operands, x, 1.0)
     output = Tensor(dtype, x.shape, _LOG_OUTPUT if x.quantisation else None)
     return operands.sketch.one_node("LOG_SOFTMAX", [x], output)
 

@@ -59,7 +59,7 @@ def _branch(c: Choices, kind: str, operands: list[Tensor]) -> Graph:
 
 def draw(c: Choices) -> Draft:
     series = Series(c, 4, enough=2)
-    shape = (1,) * c.integer("condition_rank", 0, 1)
+    shape = (1,) * c.between("condition_rank", 0, 1)
     conditions = flags(c, "condition", series.invokes, shape)
     dtype = c.cycle("dtype", DTYPES)
     if c.flag("constant_condition", 10):
@@ -67,7 +67,7 @@ def draw(c: Choices) -> Draft:
     else:
         flag = series.feed("bool", conditions)
     operands = [series.input("inner_condition", "bool", (), patterns=("bits",))]
-    for i in range(c.integer("operands", 1, 3)):
+    for i in range(c.between("operands", 1, 3)):
         operands.append(series.moved_input(f"operand_{i}", dtype, matrix(c, f"operand_{i}")))
     kinds = ["one_node", "unchanged", "two_nodes", "constant", "nested"]
     then = c.pick("then_branch", kinds)

@@ -78,7 +78,7 @@ def _body(kind: str, operands: list[Tensor]) -> Graph:
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", DTYPES)
     series = Series(c, 3)
-    shape = (1,) * c.integer("counter_rank", 0, 1)
+    shape = (1,) * c.between("counter_rank", 0, 1)
     turns = [c.integer(f"turns_{i}", 0, 4, (1, 3)) for i in range(series.invokes)]
     operands = [
         series.operand("counter", np.zeros(shape, np.int32), percent=50),
@@ -86,7 +86,7 @@ def draw(c: Choices) -> Draft:
     ]
     first = series.moved_input("operand_0", dtype, matrix(c, "operand"))
     operands.append(first)
-    for i in range(1, c.integer("operands", 1, 3)):
+    for i in range(1, c.between("operands", 1, 3)):
         operands.append(series.another_moved_input(f"operand_{i}", first, first.shape))
     kind = c.pick("body", ("one_node", "two_nodes", "nested_if", "nested_while"))
     c.note("input_moves_place", len(operands) > 3 and kind != "nested_if")

@@ -12,7 +12,7 @@ DTYPES = ("int8", "float32", "int32", "int16", "int64", "bool")
 
 def matrix(c: Choices, name: str) -> tuple[int, int]:
     """Odd sizes leave the next tensor unaligned."""
-    return c.integer(f"{name}_rows", 1, 4), c.integer(f"{name}_columns", 1, 7)
+    return c.size(f"{name}_rows", 1, 4), c.size(f"{name}_columns", 1, 7)
 
 
 def fresh(tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:

@@ -101,7 +101,7 @@ def _draw(c: Choices, op: str) -> Draft:
             container | {"shared_name": name},
             series.moved_input(f"value_{i}", dtype, matrix(c, f"value_{i}")),
         )
-        for i, name in enumerate(names[: c.integer("variables", 1, 3)])
+        for i, name in enumerate(names[: c.between("variables", 1, 3)])
     ]
     nodes = [_initialiser(c, variables)] if op == "CALL_ONCE" else []
     handles = [variable.handle() for variable in variables]

@@ -64,7 +64,7 @@ def _draw_rsqrt(c: Choices) -> Draft:
         x = operands.input("input", dtype, shape, adjust=mostly_positive)
         return operands.sketch.one_node("RSQRT", [x], like(x, shape))
     # TFLM refuses a value below the zero point.
-    zero_point = c.integer("input_zero_point", -128, 120, edges=(-128, 0))
+    zero_point = c.between("input_zero_point", -128, 120, edges=(-128, 0))
     quantisation = operands.quantisation("input", dtype, zero_point=zero_point)
     x = operands.input(
         "input",

@@ -46,7 +46,7 @@ class Operands:
         self, name: str, dtype: str, reach: tuple[int, int] = (-3, 4), zero_point: int | None = None
     ) -> Quantisation:
         """Half the type's range spans up to 2**`<name>_exponent`, which is within `reach`."""
-        exponent = self.choices.integer(f"{name}_exponent", *reach, edges=(1, 2, 3))
+        exponent = self.choices.between(f"{name}_exponent", *reach, edges=(1, 2, 3))
         mantissa = 1 << 24
         if self._scales != "power_of_two":
             mantissa -= (self.choices.stream / name / "scale").below(1 << 23)
@@ -161,7 +161,7 @@ class Operands:
             return self.choices.note("output_zero_point", 0)
         low, high = limits(dtype)
         low, high = (low + 64, high) if median < 0 else (low, high - 64)
-        return self.choices.integer("output_zero_point", low, high, edges=(0, 0, 1, -1))
+        return self.choices.between("output_zero_point", low, high, edges=(0, 0, 1, -1))
 
     def _fitted_scale(self, dtype: str, ordered: Array, zero_point: int) -> float:
         low, high = limits(dtype)

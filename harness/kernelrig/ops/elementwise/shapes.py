@@ -33,13 +33,13 @@ def draw_dims(
     if rank == 0:
         return ()
     if rank == 1:
-        return (c.integer(f"{prefix}depth", least, most, _VECTOR_TAILS),)
+        return (c.size(f"{prefix}depth", least, most, _VECTOR_TAILS),)
     longest = most if least >= LARGE else min(most, (36, 36, 20, 6, 4)[rank - 2])
-    depth = c.integer(f"{prefix}depth", least_depth, longest, _VECTOR_TAILS)
+    depth = c.size(f"{prefix}depth", least_depth, longest, _VECTOR_TAILS)
     middle = c.shape(f"{prefix}middle", rank - 2, 4, most // depth // 2)
     size = depth * math.prod(middle)
     fewest = -(-least // size)
-    batch = c.integer(f"{prefix}batch", fewest, max(fewest, min(4, most // size)))
+    batch = c.size(f"{prefix}batch", fewest, max(fewest, min(4, most // size)))
     return (batch, *middle, depth)
 
 
@@ -51,7 +51,7 @@ def draw_pair(c: Choices, max_rank: int = 6, one_way: bool = False) -> tuple[Sha
     """
     kinds = [kind for kind in BROADCASTS if not (one_way and kind == "both")]
     kind = c.pick("broadcast", ["none", "none", *kinds])
-    ones = c.integer("leading_ones", 1, 2) if kind == "leading_ones" else 0
+    ones = c.between("leading_ones", 1, 2) if kind == "leading_ones" else 0
     first = second = shape = draw_shape(c, max_rank, ones=ones)
     if kind == "scalar":
         second = (1,) * len(shape)
@@ -70,7 +70,7 @@ def draw_pair(c: Choices, max_rank: int = 6, one_way: bool = False) -> tuple[Sha
         )
     if kind not in ("none", "leading_ones"):
         ones = next((axis for axis, dim in enumerate(second) if dim > 1), len(second))
-        second = second[c.integer("dropped_axes", 0, ones) :]
+        second = second[c.between("dropped_axes", 0, ones) :]
     c.note("repeats", min(math.prod(first), math.prod(second)) < math.prod(shape))
     if kind != "none" and not one_way and c.flag("swapped", 30):
         return second, first

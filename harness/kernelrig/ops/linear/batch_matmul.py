@@ -30,7 +30,7 @@ def draw(c: Choices) -> Draft:
     adj_x, adj_y = c.flag("adj_x"), c.flag("adj_y")
     rank = c.pick("rank", (2, 3, 3, 3, 3, 4, 4, 4, 4, 5))
     lower = c.pick("lower_rank", ("neither", "neither", "neither", "input", "weights"))
-    dropped = c.integer("missing_axes", 1, rank - 2) if rank > 2 and lower != "neither" else 0
+    dropped = c.between("missing_axes", 1, rank - 2) if rank > 2 and lower != "neither" else 0
     outer = c.shape("outer", rank - 2, 4, 8)
     leading = {"input": list(outer), "weights": list(outer)}
     for axis in range(rank - 2):
@@ -45,10 +45,10 @@ def draw(c: Choices) -> Draft:
     c.note("broadcast", any(math.prod(dims) != batch for dims in leading.values()))
     room = sizes.draw_room(c, dtype) // batch
     if batch <= 2 and c.flag("long_rows", 6):
-        depth = c.integer("depth", 513, 700)
+        depth = c.size("depth", 513, 700)
     else:
         depth = sizes.draw_channels(c, "depth", 1, max(5, room // 4))
-    rows = c.integer("rows", 1, max(2, min(9, room // depth)))
+    rows = c.size("rows", 1, max(2, min(9, room // depth)))
     most = max(3, room // max(depth, rows))
     columns = sizes.draw_channels(c, "columns", sizes.fewest(c, batch * rows), most)
     layer = Layer(

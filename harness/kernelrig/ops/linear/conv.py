@@ -59,12 +59,12 @@ def draw_conv(c: Choices) -> Draft:
     out_size = sizes.note_output(c, window.positions)
     fewest = sizes.fewest(c, site.positions)
     most = 1 if site.is_typical else site.most_channels(site.room, 4)
-    groups = c.pick("groups", [n for n in _GROUPS if n <= most])
+    groups = c.size_among("groups", [n for n in _GROUPS if n <= most])
     if groups > 1:
         most = site.most_channels(site.room, 5)
-        depth = c.integer("group_in_channels", 1, most)
+        depth = c.size("group_in_channels", 1, most)
         in_channels = c.note("in_channels", groups * depth)
-        per_group = c.integer("group_out_channels", -(-fewest // groups), most)
+        per_group = c.size("group_out_channels", -(-fewest // groups), most)
         out_channels = c.note("out_channels", groups * per_group)
     else:
         most = site.most_channels(max(site.pixels, 2 * taps), 4)
@@ -91,7 +91,7 @@ def draw_depthwise(c: Choices) -> Draft:
     out_size = sizes.note_output(c, window.positions)
     most = site.most_channels(max(site.pixels, taps), 9)
     multipliers = [n for n in (1, 1, 1, 1, 1, 1, 1, 2, 3, 4, 4, 8, 9, 12) if n <= most]
-    multiplier = c.pick("depth_multiplier", (1,) if site.is_typical else multipliers)
+    multiplier = c.size_among("depth_multiplier", (1,) if site.is_typical else multipliers)
     fewest = sizes.fewest(c, site.positions * multiplier)
     if multiplier == 1:
         in_channels = sizes.draw_in_channels(c, site, fewest, most)

@@ -1,15 +1,17 @@
 """From a layer's shapes to a case: options, operands and quantisation."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from kernelrig.choices.stream import UnfitError
 from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Array, Choices, Draft, Quantisation, Sketch, Tensor
-from kernelrig.ops.linear import scales
+from kernelrig.ops.linear import scales, sizes
 from kernelrig.ops.linear.float_values import draw_floats
 from kernelrig.ops.linear.layer import USUAL_ACTIVATIONS, Layer, activation_option
 from kernelrig.ops.linear.products import INT32_CODE
@@ -22,6 +24,9 @@ from kernelrig.ops.linear.quantised_values import (
 )
 from kernelrig.ops.sketch import constant
 
+_PRODUCTS_FOR_A_SCALE = 80
+"""What fitting one channel's scale costs, in a case's budget."""
+
 Tensors = tuple[Tensor, Tensor, Tensor | None, Tensor]
 """Input, weights, bias and output."""
 
@@ -29,6 +34,7 @@ Tensors = tuple[Tensor, Tensor, Tensor | None, Tensor]
 def draw_layer(c: Choices, layer: Layer, terms: int) -> Draft:
     """`terms` is the number of products in one sum."""
     c.note("terms", terms)
+    sizes.afford_sums(c, layer.dtype, math.prod(layer.output_shape), terms)
     activation = "none" if layer.kind.is_product else c.pick("activation", USUAL_ACTIVATIONS)
     has_bias = not layer.kind.is_product and c.flag("has_bias", 70)
     options: dict[str, Any] = activation_option(activation)
@@ -80,6 +86,8 @@ def _quantised(
         operands = replace(operands, bias=_pointed_bias(c, scheme, operands, multipliers))
         bias_scales = scales.single(input_scale * weights_scales)
         bias = weights_tensor(operands.bias, scheme.bias_type, bias_scales)
+    if scheme.bias_type == "int32" and np.abs(operands.accumulators).max() >> 31:
+        raise UnfitError("a sum would overflow 32 bits, which no kernel is meant to survive")
     note_clamps(c, operands.accumulators * multipliers + span.zero_point, activation, output)
     quantisation = Quantisation((input_scale,), (operands.input_zero_point,))
     axis = layer.channel_axis if scheme.per_channel else 0
@@ -103,10 +111,11 @@ def _scales(
     """Those of the input and of the weights."""
     stream, accumulators = c.stream / "scales", operands.accumulators
     count = layer.channels if scheme.per_channel else 1
+    c.afford(_PRODUCTS_FOR_A_SCALE * count)
     wanted = scales.fitted_multipliers(stream / "gain", accumulators, span, count)
     # Training leaves some channels with weights so small that the multiplier is all but zero.
     if count > 2 and c.flag("dead_channel", 8):
-        wanted[1] = 1.5 / 2 ** c.integer("dead_channel_shift", 28, 35, (32, 33))
+        wanted[1] = 1.5 / 2 ** c.between("dead_channel_shift", 28, 35, (32, 33))
     input_scale = float(scales.any_scales(stream, 1)[0])
     match scheme.multiplier:
         case "boundary":

@@ -22,7 +22,7 @@ def float_inputs(c: Choices, sketch: Sketch, shape: Shape) -> list[Array]:
     allowed[int(len(shape) > 1 and shape[0] > 1) :] = False
     with np.errstate(invalid="ignore"):
         return [
-            np.where((np.abs(x) < 2.0**100) | (allowed & ~np.isfinite(x)), x, np.float32(1.5))
+            np.where((np.abs(x) < 2.0**104) | (allowed & ~np.isfinite(x)), x, np.float32(1.5))
             for x in steps
         ]
 

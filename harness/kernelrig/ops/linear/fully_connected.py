@@ -48,7 +48,7 @@ def draw(c: Choices) -> Draft:
     keep_num_dims = c.flag("keep_num_dims", 40)
     low, high = (513, 1100) if long_rows else (1, room // max(batch, 5))
     if c.flag("any_depth", 30) or long_rows:
-        depth = c.integer("in_channels", low, high, (64, 127, 128, 255, 256, 768, 1024))
+        depth = c.size("in_channels", low, high, (64, 127, 128, 255, 256, 768, 1024))
     else:
         depth = sizes.draw_channels(c, "in_channels", low, high)
     most = max(5, room // max(depth, batch))
@@ -70,7 +70,10 @@ def draw(c: Choices) -> Draft:
         per_channel_percent={"int8": 35},
         asymmetric_percent=10,
     )
-    return draw_layer(c, layer, depth)
+    draft = draw_layer(c, layer, depth)
+    # TFLite's quantisation rules keep the zero point of weights at 0. TFLM's reference takes any.
+    c.note("off_spec", c.params.get("weights_zero_point", 0) != 0)
+    return draft
 
 
 FULLY_CONNECTED = Operator(
@@ -80,4 +83,5 @@ FULLY_CONNECTED = Operator(
     spoiled(draw, ("scale_count", "output_type")),
     settings=(*SETTINGS, "fully_connected", "scale_product"),
     bound=DENSE.bound,
+    on_spec={"asymmetric_weights": False},
 )

@@ -90,7 +90,7 @@ def _weights(c: Choices, layer: Layer, scheme: Scheme) -> tuple[Array, int]:
     may_be_asymmetric = scheme.weights_type == layer.dtype == "int8" and not scheme.per_channel
     if c.flag("asymmetric_weights", layer.asymmetric_percent if may_be_asymmetric else 0):
         most = high if layer.kind.is_product else 20
-        zero_point = c.integer("weights_zero_point", -most - 1, most, (-1, 1))
+        zero_point = c.between("weights_zero_point", -most - 1, most, (-1, 1))
     else:
         zero_point = c.note("weights_zero_point", 0)
     patterns: Sequence[str] = ("small",) if scheme.is_gentle else _WEIGHTS_PATTERNS

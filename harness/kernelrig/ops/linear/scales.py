@@ -57,13 +57,13 @@ def draw_span(c: Choices, dtype: str, activation: str, accumulators: Array, dyad
     else:
         least = low if positive >= 0.5 else -64 if positive > 0.2 else 0
         most = 96 if rectifies(activation) else high if positive <= 0.5 else 64 * (positive < 0.8)
-        zero_point = c.integer("output_zero_point", least, most, (low, low, -1, 0, 1))
+        zero_point = c.between("output_zero_point", least, most, (low, low, -1, 0, 1))
     up, down = float(high - zero_point), 0.0 if rectifies(activation) else zero_point - low
     scale, reach = float(any_scales(c.stream / "output_scale", 1)[0]), int(max(up, down))
     top = UPPER_LIMITS.get(activation)
     if top:
         # In quarters, so that rounding the limit often meets a tie.
-        scale = float(single(4 * top / c.integer("limit_quarters", reach, reach * 9 // 2)))
+        scale = float(single(4 * top / c.between("limit_quarters", reach, reach * 9 // 2)))
     if dyadic:
         scale = float(power_below(2 * scale))
     if top:

@@ -10,11 +10,15 @@ from kernelrig.ops.linear.window import PADDINGS, Axis, Window
 
 DTYPES = ("int8", "float32", "int8", "int16")
 
+LONGEST_STEP = 257
+"""For a stride or a dilation in the large cases. TFLM keeps both in 16 bits."""
+
 Range = tuple[int, int]
 
 _SMALL_BYTES = 512
 _LARGE_BYTES = 3072
 _MANY_PIXELS = 100
+_PRODUCTS_FOR_A_FLOAT_TERM = 2500
 _TAILS = (3, 5, 7, 9, 15, 17, 31, 33)
 _WHOLE_VECTORS = (4, 8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64)
 
@@ -76,7 +80,7 @@ def draw_room(c: Choices, dtype: str) -> int:
 
 
 def draw_batch(c: Choices, most: int = 4) -> int:
-    return c.integer("batch", 2, most) if c.flag("batched", 35) else c.note("batch", 1)
+    return c.size("batch", 2, most) if c.flag("batched", 35) else c.note("batch", 1)
 
 
 def draw_strides(c: Choices, options: Sequence[str]) -> Range:
@@ -90,32 +94,50 @@ def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool =
     batch = draw_batch(c, 4 if form.height[0] * form.width[0] < _MANY_PIXELS else 2)
     strides = draw_strides(c, ("one", "one", "two", "any", "any"))
     most_dilation = 3 if dilates and c.flag("dilated", 0 if form.is_typical else 22) else 1
-    kernels = c.integer("kernel_h", *form.kernel_h), c.integer("kernel_w", *form.kernel_w)
+    kernels = c.size("kernel_h", *form.kernel_h), c.size("kernel_w", *form.kernel_w)
     ranges = (form.height, form.width)
     # An even kernel has no middle, so its taps could all miss an image smaller than their gaps.
     dilations = [
-        c.integer(f"dilation_{d}", 1, min(most_dilation, 3 if k % 2 else high)) if dilates else 1
+        c.size(f"dilation_{d}", 1, min(most_dilation, 3 if k % 2 else high), most=LONGEST_STEP)
+        if dilates
+        else 1
         for d, k, (_, high) in zip("hw", kernels, ranges, strict=True)
     ]
     spans = [(k - 1) * dilation + 1 for k, dilation in zip(kernels, dilations, strict=True)]
-    fits = all(span <= high for span, (_, high) in zip(spans, ranges, strict=True))
+    reaches = [_reach(c, d, span) for d, span in zip("hw", spans, strict=True)]
+    fits = all(s <= max(high, r) for s, (_, high), r in zip(spans, ranges, reaches, strict=True))
     paddings = ("valid",) if form.covers_image else PADDINGS if fits else ("same",)
     same = c.pick("padding", paddings) == "same"
     axes = []
     pixels = max(20, room // (3 * batch))
     for i, (d, name) in enumerate((("h", "height"), ("w", "width"))):
         low = max(ranges[i][0], spans[i] if not same else 1 if kernels[i] % 2 else dilations[i])
-        high = low if form.covers_image else max(low, min(ranges[i][1], max(3, pixels)))
-        size = c.integer(name, low, high, (spans[i], 4, 8))
+        if not c.fixed_size(name):
+            low = max(low, reaches[i])
+        high = low if form.covers_image else min(ranges[i][1], max(3, pixels))
+        size = c.size(name, low, high, (spans[i], 4, 8))
         pixels //= size
-        axis = Axis(size, kernels[i], c.integer(f"stride_{d}", *strides), dilations[i], same)
+        stride = c.size(f"stride_{d}", *strides, most=LONGEST_STEP)
+        axis = Axis(size, kernels[i], stride, dilations[i], same)
         c.note(f"pad_{d}", axis.padding)
         axes.append(axis)
     return Site(Window(*axes), batch, room, form.is_typical)
 
 
+def _reach(c: Choices, d: str, span: int) -> int:
+    """The least image in which a kernel, dilation or stride that was fixed has any effect."""
+    stride = c.fixed_size(f"stride_{d}")
+    is_fixed = stride or c.fixed_size(f"kernel_{d}") or c.fixed_size(f"dilation_{d}")
+    return span + stride if is_fixed else 0
+
+
 def note_output(c: Choices, size: tuple[int, int]) -> tuple[int, int]:
     return c.note("out_height", size[0]), c.note("out_width", size[1])
+
+
+def afford_sums(c: Choices, dtype: str, count: int, terms: int) -> None:
+    """A float sum is made term by term. Past a few thousand, its bound would excuse too much."""
+    c.afford(terms * (max(4 * count, _PRODUCTS_FOR_A_FLOAT_TERM) if dtype == "float32" else count))
 
 
 def fewest(c: Choices, others: int) -> int:
@@ -128,13 +150,13 @@ def draw_channels(c: Choices, name: str, low: int, high: int) -> int:
     high = max(low, high)
     whole = [count for count in _WHOLE_VECTORS if low <= count <= high]
     if whole and c.flag(f"whole_{name}", 35):
-        return c.pick(name, whole)
-    return c.integer(name, low, min(high, max(40, low + 24)), _TAILS)
+        return c.size_among(name, whole)
+    return c.size(name, low, min(high, max(40, low + 24)), _TAILS)
 
 
 def draw_in_channels(c: Choices, site: Site, low: int, high: int) -> int:
     """A `deep` image has more than a kernel takes in one block, which is often 124 or 128."""
     if site.is_typical:
-        return c.pick("in_channels", (8, 16, 16, 32))
+        return c.size_among("in_channels", (8, 16, 16, 32))
     deep = c.flag("deep", 12 if site.pixels <= 16 and math.prod(site.window.kernel) <= 9 else 0)
     return draw_channels(c, "in_channels", *((120, 140) if deep else (low, high)))

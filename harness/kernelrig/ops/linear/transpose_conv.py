@@ -31,10 +31,11 @@ TRANSPOSED = Linear("TRANSPOSE_CONV", spread, slots=(2, 1, 3))
 
 
 def _draw_axis(c: Choices, d: str, name: str, same: bool, strides: sizes.Range, room: int) -> Axis:
-    kernel, stride = c.integer(f"kernel_{d}", 1, 5, (2, 3, 4)), c.integer(f"stride_{d}", *strides)
-    positions = c.integer(name, 1, max(2, min(8, room // stride)))
+    kernel = c.size(f"kernel_{d}", 1, 5, (2, 3, 4))
+    stride = c.size(f"stride_{d}", *strides, most=sizes.LONGEST_STEP)
+    positions = c.size(name, 1, max(2, min(8, room // stride)))
     # With a stride, several sizes of output go back to the same input.
-    slack = c.integer(f"slack_{d}", 0, stride - 1) if c.flag(f"has_slack_{d}", 25) else 0
+    slack = c.between(f"slack_{d}", 0, stride - 1) if c.flag(f"has_slack_{d}", 25) else 0
     size = positions * stride - slack if same else (positions - 1) * stride + kernel + slack
     axis = Axis(size, kernel, stride, 1, same)
     c.note(f"pad_{d}", axis.padding)

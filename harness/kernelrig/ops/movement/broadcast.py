@@ -40,7 +40,7 @@ def broadcast_args(node: Node, inputs: Inputs, state: State, arithmetic: Arithme
 
 def draw_to(c: Choices) -> Draft:
     dtype, rank = c.cycle("dtype", _DTYPES), c.pick("rank", (0, *RANKS_TO_5, *RANKS_TO_5))
-    new = c.integer("new_axes", int(rank == 0), min(2, _MAX_RANK - rank))
+    new = c.between("new_axes", int(rank == 0), min(2, _MAX_RANK - rank))
     # Some axis of the input is kept, so that a wrong index gives a wrong value.
     kept = c.pick("kept_axis", range(rank)) if rank else None
     spread = [axis for axis in range(rank) if axis != kept and c.flag(f"broadcast_{axis}")]
@@ -55,8 +55,8 @@ def draw_to(c: Choices) -> Draft:
 def draw_invalid_to(c: Choices) -> Draft:
     flaw = c.cycle("flaw", ("dims_differ", "rank_falls"))
     dtype = c.cycle("dtype", _DTYPES[:3])
-    rest = c.shape("dim", c.integer("rank", 1, 3), 4, 16)
-    result = rest if flaw == "rank_falls" else (c.integer("first_dim", 3, 6), *rest)
+    rest = c.shape("dim", c.between("rank", 1, 3), 4, 16)
+    result = rest if flaw == "rank_falls" else (c.between("first_dim", 3, 6), *rest)
     return _draft_to(c, dtype, (2, *rest), result)
 
 
@@ -75,7 +75,7 @@ def draw_args(c: Choices) -> Draft:
         ones = c.pick(f"ones_{axis}", ("neither", "first", "second", "both"))
         shapes[[ones in ("first", "both"), ones in ("second", "both")], axis] = 1
     parts = list(shapes)
-    if missing := c.integer("missing_axes", 0, rank - 1):
+    if missing := c.between("missing_axes", 0, rank - 1):
         shorter = c.pick("shorter", (0, 1))
         parts[shorter] = parts[shorter][missing:]
     sketch = Sketch(c)

@@ -36,9 +36,9 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", _DTYPES)
     hybrid = c.cycle("hybrid", (False, True)) if dtype == "int8" else c.note("hybrid", False)
-    rows = c.integer("rows", 1, 300 if c.flag("large", 10) else 12)
+    rows = c.size("rows", 1, 300 if c.flag("large", 10) else 12)
     row = c.shape("dim", c.pick("rank", (2, 2, 2, 3, 4)) - 1, 19, max(2, 200 // rows))
-    count = c.integer("lookups", 1, min(9, 256 // math.prod(row)))
+    count = c.size("lookups", 1, min(9, 256 // math.prod(row)))
     sketch = Sketch(c)
     if hybrid:
         # One scale for a table of one row is not a scale for each row.

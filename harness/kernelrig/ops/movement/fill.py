@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from kernelrig.choices.stream import UnfitError
+from kernelrig.model.graph import limits
 from kernelrig.ops import (
     Arithmetic,
     Array,
@@ -33,6 +35,8 @@ def draw(c: Choices) -> Draft:
     # A dimension over 255 tells whether all of a wide index was read.
     largest = (127 if index_type == "int8" else 300) if rank < 3 else 7
     shape = c.shape("dim", rank, largest, 300)
+    if max(shape, default=0) > limits(index_type)[1]:
+        raise UnfitError(f"{index_type} cannot hold the dimensions {shape}")
     sketch = Sketch(c)
     dims = sketch.operand("dims", np.array(shape, index_type), percent=80)
     if c.flag("constant_value", 25):
@@ -47,10 +51,10 @@ def draw_invalid(c: Choices) -> Draft:
         "flaw", ("dims_differ", "dims_length", "dims_rank", "dims_type", "value_rank", "value_type")
     )
     dtype = c.cycle("dtype", _DTYPES)
-    shape = c.shape("dim", c.integer("rank", 1, 3), 5, 40)
+    shape = c.shape("dim", c.between("rank", 1, 3), 5, 40)
     dims = np.array(shape, "float32" if flaw == "dims_type" else c.pick("index_type", _INDEX_TYPES))
     if flaw == "dims_differ":
-        dims[c.integer("axis", 0, len(shape) - 1)] += 1
+        dims[c.between("axis", 0, len(shape) - 1)] += 1
     elif flaw == "dims_length":
         dims = np.append(dims, dims[:1])
     elif flaw == "dims_rank":

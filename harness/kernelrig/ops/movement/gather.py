@@ -30,7 +30,7 @@ def draw_gather(c: Choices) -> Draft:
     dtype, rank = c.cycle("dtype", _DTYPES), c.pick("rank", RANKS_TO_5)
     axis, written = draw_axis(c, rank)
     shape = draw_shape(c, rank)
-    shared = c.integer("batch_dims", 0, axis)
+    shared = c.between("batch_dims", 0, axis)
     room = _MAX_OUTPUT * shape[axis] // math.prod(shape)
     picked = c.shape("picks", c.pick("picks_rank", (0, 1, 1, 1, 2)), 6, max(2, room))
     sketch = Sketch(c)
@@ -45,7 +45,7 @@ def draw_gather(c: Choices) -> Draft:
 
 def draw_gather_nd(c: Choices) -> Draft:
     dtype, rank = c.cycle("dtype", _DTYPES), c.pick("rank", RANKS_TO_5)
-    shape, depth = draw_shape(c, rank), c.integer("depth", 1, rank)
+    shape, depth = draw_shape(c, rank), c.between("depth", 1, rank)
     room = _MAX_OUTPUT // math.prod(shape[depth:])
     picked = c.shape("picks", c.pick("picks_rank", (0, 1, 1, 2, 3)), 6, max(2, min(room, 24)))
     sketch = Sketch(c)
@@ -58,7 +58,7 @@ def draw_gather_nd(c: Choices) -> Draft:
 def draw_invalid_gather_nd(c: Choices) -> Draft:
     flaw = c.cycle("flaw", ("index_too_large", "index_negative"))
     dtype = c.cycle("dtype", _DTYPES)
-    shape = c.shape("dim", c.integer("rank", 1, 3), 5, 40)
+    shape = c.shape("dim", c.between("rank", 1, 3), 5, 40)
     coordinates = np.array([[0], [shape[0] if flaw == "index_too_large" else -1]], np.int32)
     sketch = Sketch(c)
     x = sketch.moved_input("input", dtype, shape)

@@ -58,7 +58,7 @@ def draw_concatenation(c: Choices) -> Draft:
     lengths = [shape[axis]] * count
     if count > 1 and c.flag("uneven", 75):
         # Inputs past the third repeat the lengths of the first three.
-        others = [c.integer(f"length_{i}", 1, shape[axis] + 2) for i in range(1, min(count, 3))]
+        others = [c.size(f"length_{i}", 1, shape[axis] + 2) for i in range(1, min(count, 3))]
         lengths = ([shape[axis], *others] * count)[:count]
     sketch = Sketch(c)
     parts = _parts(c, sketch, dtype, [with_dims(shape, axis, [n], 1) for n in lengths])

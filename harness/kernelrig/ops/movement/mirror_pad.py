@@ -30,14 +30,14 @@ def draw(c: Choices) -> Draft:
     dtype, mode = c.cycle("dtype", _DTYPES), c.cycle("mode", MODES)
     rank = c.pick("rank", (1, 2, 2, 3, 3, 4, 4, 4, 5, 6, 7, 8))
     shape = c.shape("dim", rank, 17 if rank < 3 else 5, 96)
-    padded = list(shape)
+    padded, most = list(shape), max(_MAX_OUTPUT, 3 * int(np.prod(shape)))
     paddings = np.zeros((rank, 2), c.cycle("index_type", ("int32", "int64")))
-    first = c.integer("first_padded_axis", 0, rank - 1)
+    first = c.between("first_padded_axis", 0, rank - 1)
     for axis in [*range(first, rank), *range(first)]:
         for side, name in enumerate(("before", "after")):
-            room = _MAX_OUTPUT * padded[axis] // int(np.prod(padded)) - padded[axis]
+            room = most * padded[axis] // int(np.prod(padded)) - padded[axis]
             limit = min(shape[axis] - _skipped(mode), room)
-            paddings[axis, side] = amount = c.integer(f"{name}_{axis}", 0, limit)
+            paddings[axis, side] = amount = c.between(f"{name}_{axis}", 0, limit)
             padded[axis] += amount
     c.note("padded", bool(paddings.any()))
     return _draft(c, dtype, mode, shape, paddings, padded)
@@ -49,9 +49,9 @@ def draw_invalid(c: Choices) -> Draft:
         ("before_too_large", "after_too_large", "negative", "output_shape", "paddings_shape"),
     )
     mode, dtype = c.cycle("mode", MODES), c.pick("dtype", _DTYPES)
-    rank = c.integer("rank", 1, 4)
+    rank = c.between("rank", 1, 4)
     shape = tuple(dim + 1 for dim in c.shape("extra", rank, 3, 24))
-    axis = c.integer("axis", 0, rank - 1)
+    axis = c.between("axis", 0, rank - 1)
     paddings = np.ones((rank, 2), c.pick("index_type", ("int32", "int64")))
     if flaw.endswith("too_large"):
         excess = c.pick("excess", (1, 1, 3))

@@ -42,7 +42,7 @@ def draw(op: str, c: Choices) -> Draft:
             size = math.prod(padded)
             room = (math.prod(shape) + _GROWTH - size) * padded[axis] // size
             limit = min(room, 20 if rank < 3 else 3)
-            paddings[axis, side] = amount = c.integer(f"{name}_{axis}", 0, limit)
+            paddings[axis, side] = amount = c.size(f"{name}_{axis}", 0, limit)
             padded[axis] += amount
     c.note("padded", bool(paddings.any()))
     sketch = Sketch(c)

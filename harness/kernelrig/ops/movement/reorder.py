@@ -35,7 +35,7 @@ def draw_transpose(c: Choices) -> Draft:
 
 def draw_invalid_transpose(c: Choices) -> Draft:
     flaw = c.cycle("flaw", ("axis_too_large", "order_too_short", "order_too_long"))
-    dtype, rank = c.cycle("dtype", _DTYPES), c.integer("rank", 2, 4)
+    dtype, rank = c.cycle("dtype", _DTYPES), c.between("rank", 2, 4)
     order = np.arange(rank + (flaw == "order_too_long") - (flaw == "order_too_short"))
     order[-1] += flaw == "axis_too_large"
     sketch = Sketch(c)
@@ -48,7 +48,7 @@ def draw_reverse(c: Choices) -> Draft:
     rank = c.pick("rank", RANKS_TO_6)
     # TFLite reverses only axes that are next to each other.
     first = c.pick("first_axis", range(rank))
-    axes = np.arange(first, first + c.integer("axes", 1, rank - first), dtype=np.int32)
+    axes = np.arange(first, first + c.between("axes", 1, rank - first), dtype=np.int32)
     axes[::2] -= rank * c.flag("negative_axis", 35)
     if len(axes) > 1 and c.flag("descending"):
         axes = axes[::-1]

@@ -30,8 +30,8 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 def _factors(c: Choices, size: int, rank: int) -> list[int]:
     dims = []
     for axis in range(rank - 1):
-        divisors = [n for n in range(1, size + 1) if size % n == 0]
-        dims.append(divisors[c.integer(f"divisor_{axis}", 0, len(divisors) - 1)])
+        divisors = (1 + np.flatnonzero(size % np.arange(1, size + 1) == 0)).tolist()
+        dims.append(divisors[c.between(f"divisor_{axis}", 0, len(divisors) - 1)])
         size //= dims[-1]
     return [*dims, size]
 
@@ -44,7 +44,7 @@ def draw_reshape(c: Choices) -> Draft:
     result = _factors(c, size, rank) if rank else []
     written = list(result)
     if rank and c.flag("inferred_dim", 35):
-        written[c.integer("inferred_axis", 0, rank - 1)] = -1
+        written[c.between("inferred_axis", 0, rank - 1)] = -1
     # TFLM has no empty tensors, so only the option can ask for a scalar.
     place = c.pick("shape_in", ("tensor", "tensor", "option", "both") if rank else ("option",))
     sketch = Sketch(c)
@@ -58,7 +58,7 @@ def draw_reshape(c: Choices) -> Draft:
 def draw_invalid_reshape(c: Choices) -> Draft:
     flaw = c.cycle("flaw", ("output_larger", "output_smaller", "output_type"))
     dtype = c.cycle("dtype", ("int8", "float32", "int16"))
-    shape = (2, *c.shape("dim", c.integer("rank", 1, 3), 5, 24))
+    shape = (2, *c.shape("dim", c.between("rank", 1, 3), 5, 24))
     size = math.prod(shape) + (flaw == "output_larger") - (flaw == "output_smaller")
     sketch = Sketch(c)
     x = sketch.moved_input("input", dtype, shape)

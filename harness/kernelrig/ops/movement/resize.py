@@ -147,14 +147,14 @@ def _overshoots(options: Mapping[str, Any], size: int, new_size: int) -> bool:
 
 
 def _sizes(c: Choices, name: str, room: int) -> tuple[int, int]:
-    size = c.integer(name, 1, min(room, 9))
-    return size, c.integer(f"new_{name}", 1, min(room, 2 * size + 3), edges=(size, 2 * size))
+    size = c.size(name, 1, min(room, 9))
+    return size, c.size(f"new_{name}", 1, min(room, 2 * size + 3), edges=(size, 2 * size))
 
 
 def _stretched_sizes(c: Choices, name: str, options: Mapping[str, Any]) -> tuple[int, int]:
-    size = c.integer(name, 1, 3)
+    size = c.between(name, 1, 3)
     edge = next((n for n in range(size, _LONGEST) if _overshoots(options, size, n)), 0)
-    return size, c.note(f"new_{name}", c.integer("stretched_to", size, _LONGEST, edges=(edge,)))
+    return size, c.note(f"new_{name}", c.between("stretched_to", size, _LONGEST, edges=(edge,)))
 
 
 def draw(op: str, c: Choices) -> Draft:
@@ -162,7 +162,7 @@ def draw(op: str, c: Choices) -> Draft:
     grids = ("plain", "half_pixel_centers", "align_corners") + ("both",) * (op == _NEAREST)
     grid = c.cycle("grid", grids)
     options = {name: c.note(name, grid in (name, "both")) for name in grids[1:3]}
-    batch = c.pick("batch", (1, 1, 2, 3))
+    batch = c.size_among("batch", (1, 1, 2, 3))
     # Only a long axis shows the error of a rounded ratio.
     stretch = c.pick("stretch", ("none",) * 8 + ("height", "width"))
     sizes, room = {}, _MAX_SIZE // batch
@@ -171,7 +171,7 @@ def draw(op: str, c: Choices) -> Draft:
             _stretched_sizes(c, name, options) if name == stretch else _sizes(c, name, room)
         )
         room //= max(sizes[name])
-    channels = c.integer("channels", 1, min(17, room), VECTOR_EDGES)
+    channels = c.size("channels", 1, min(17, room), VECTOR_EDGES)
     old, new = zip(sizes["height"], sizes["width"], strict=True)
     if op == _BILINEAR:
         beyond = any(_overshoots(options, *each) for each in sizes.values())

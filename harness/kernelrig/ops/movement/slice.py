@@ -27,8 +27,8 @@ def update_slice(node: Node, inputs: Inputs, state: State, arithmetic: Arithmeti
 
 
 def _box(c: Choices, shape: Shape) -> tuple[list[int], Shape]:
-    sizes = tuple(c.integer(f"size_{axis}", 1, dim) for axis, dim in enumerate(shape))
-    return [c.integer(f"begin_{i}", 0, shape[i] - size) for i, size in enumerate(sizes)], sizes
+    sizes = tuple(c.between(f"size_{axis}", 1, dim) for axis, dim in enumerate(shape))
+    return [c.between(f"begin_{i}", 0, shape[i] - size) for i, size in enumerate(sizes)], sizes
 
 
 def draw_slice(c: Choices) -> Draft:
@@ -51,7 +51,7 @@ def draw_update(c: Choices) -> Draft:
     starts = np.array(begins, index_type)
     outside = c.pick("outside", ("no", "no", "before", "after", "far_before", "far_after"))
     if outside != "no":
-        axis = c.integer("outside_axis", 0, len(shape) - 1)
+        axis = c.between("outside_axis", 0, len(shape) - 1)
         # The low half of a far int64 has the other sign, which shows if only that is read.
         far = 2**31 - 1 if index_type == "int32" else 2**40 - 1
         beyond = {"before": -1, "after": shape[axis] - sizes[axis] + 1}

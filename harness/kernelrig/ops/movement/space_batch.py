@@ -56,16 +56,19 @@ class _Geometry:
 
 
 def _geometry(c: Choices, op: str, rank: int, has_margins: bool) -> _Geometry:
-    batch, channels = c.pick("batch", (1, 1, 2, 3)), c.pick("channels", (1, 1, 2, 3, 4, 5))
+    batch, channels = (
+        c.size_among("batch", (1, 1, 2, 3)),
+        c.size_among("channels", (1, 1, 2, 3, 4, 5)),
+    )
     word = "pad" if op == _TO_BATCH else "crop"
     sizes, counts, block, margins = [], [], [], []
     for axis in ("h", "w", "d")[: rank - 2]:
-        step = c.integer(f"block_{axis}", 1, 5 if rank == 3 else 3)
-        count = c.integer(f"blocks_{axis}", 1, 6 if rank == 3 else 3)
+        step = c.size(f"block_{axis}", 1, 5 if rank == 3 else 3)
+        count = c.size(f"blocks_{axis}", 1, 6 if rank == 3 else 3)
         # A margin may be wider than a block, but leaves at least one element.
         spare = min(step * count - 1, step + 1) if has_margins else 0
-        before = c.integer(f"{word}_before_{axis}", 0, spare)
-        after = c.integer(f"{word}_after_{axis}", 0, min(spare, step * count - 1 - before))
+        before = c.between(f"{word}_before_{axis}", 0, spare)
+        after = c.between(f"{word}_after_{axis}", 0, min(spare, step * count - 1 - before))
         sizes.append(c.note(f"size_{axis}", step * count - before - after))
         counts.append(count)
         block.append(step)
@@ -113,7 +116,7 @@ def draw_invalid(op: str, c: Choices) -> Draft:
         geometry.margins[0, 0] = -1
         space[1] += 1
     elif flaw == "output_shape":
-        (batched if op == _TO_BATCH else space)[c.integer("axis", 0, rank - 1)] += 1
+        (batched if op == _TO_BATCH else space)[c.between("axis", 0, rank - 1)] += 1
     return _draft(c, op, dtype, replace(geometry, space=tuple(space), batched=tuple(batched)))
 
 

@@ -21,10 +21,13 @@ def depth_to_space(node: Node, inputs: Inputs, state: State, arithmetic: Arithme
 
 def draw(op: str, c: Choices) -> Draft:
     dtype = c.cycle("dtype", ("int8", "float32"))
-    block, batch = c.pick("block_size", (1, 2, 2, 2, 3, 4)), c.pick("batch", (1, 1, 2, 3))
+    block, batch = (
+        c.size_among("block_size", (1, 2, 2, 2, 3, 4)),
+        c.size_among("batch", (1, 1, 2, 3)),
+    )
     room = 400 // (batch * block * block)
     rows, columns = c.shape("blocks", 2, 4, room)
-    channels = c.integer("channels", 1, min(17, room // (rows * columns)), VECTOR_EDGES)
+    channels = c.size("channels", 1, min(17, room // (rows * columns)), VECTOR_EDGES)
     space = (batch, rows * block, columns * block, channels)
     depth = (batch, rows, columns, channels * block * block)
     source, result = (space, depth) if op == "SPACE_TO_DEPTH" else (depth, space)

@@ -40,7 +40,7 @@ def draw(op: str, c: Choices) -> Draft:
 
     lengths = [part[axis]]
     if op == "SPLIT_V":
-        lengths += [c.integer(f"length_{i}", 1, part[axis] + 2) for i in range(1, min(count, 3))]
+        lengths += [c.size(f"length_{i}", 1, part[axis] + 2) for i in range(1, min(count, 3))]
     lengths = (lengths * count)[:count]
     x = sketch.moved_input("input", dtype, with_dims(part, axis, [sum(lengths)], 1))
     outputs = tuple(like(x, with_dims(part, axis, [n], 1)) for n in lengths)
@@ -49,7 +49,7 @@ def draw(op: str, c: Choices) -> Draft:
     if op == "SPLIT_V":
         sizes = np.array(lengths, np.int32)
         if c.flag("inferred_size", 30):
-            sizes[c.integer("inferred_output", 0, count - 1)] = -1
+            sizes[c.between("inferred_output", 0, count - 1)] = -1
         inputs = [x, sketch.operand("sizes", sizes, percent=85), along]
     return sketch.draft([Node(op, tuple(inputs), outputs, {"num_splits": count})], outputs)
 

@@ -47,7 +47,7 @@ class _Cut:
 
 
 def _index(c: Choices, axis: int, dim: int) -> _Cut:
-    begin = c.integer(f"index_{axis}", -dim, dim - 1, edges=(0, -1))
+    begin = c.between(f"index_{axis}", -dim, dim - 1, edges=(0, -1))
     return _Cut(begin, begin + 1, 1, None)
 
 
@@ -55,10 +55,10 @@ def _range(c: Choices, axis: int, dim: int) -> _Cut:
     stride = c.pick(f"stride_{axis}", (1, 1, 1, 2, 3, -1, -2))
     forms = c.pick(f"begin_form_{axis}", _FORMS), c.pick(f"end_form_{axis}", _FORMS)
     # Both count from the edge at which the stride sets out.
-    skipped = 0 if forms[0] in ("masked", "beyond") else c.integer(f"skip_{axis}", 0, dim - 1)
+    skipped = 0 if forms[0] in ("masked", "beyond") else c.between(f"skip_{axis}", 0, dim - 1)
     span = dim - skipped
     if forms[1] not in ("masked", "beyond"):
-        span = c.integer(f"span_{axis}", 1, span)
+        span = c.between(f"span_{axis}", 1, span)
     sign = 1 if stride > 0 else -1
     first = skipped if stride > 0 else dim - 1 - skipped
 
@@ -66,7 +66,7 @@ def _range(c: Choices, axis: int, dim: int) -> _Cut:
         if form == "masked":
             return dim // 2
         if form == "beyond":
-            return outward * _BEYOND
+            return outward * max(_BEYOND, 2 * dim)
         # The place before an axis has only a negative number, and the one after it has none.
         return position - dim * (position < 0 or (form == "negative" and position < dim))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
-from kernelrig.choices.values import integers
+from kernelrig.choices.values import RARE_PATTERNS, integers, values
 from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Quantisation, Sketch, Tensor
@@ -39,6 +39,7 @@ def draw_pool(op: str, reference: Reference, dtypes: Sequence[str], c: Choices) 
     most = site.most_channels(site.pixels, 9)
     channels = sizes.draw_in_channels(c, site, sizes.fewest(c, site.positions), most)
     shape, out_shape = ((site.batch, *size, channels) for size in (window.image, out_size))
+    sizes.afford_sums(c, dtype, math.prod(out_shape), math.prod(window.kernel))
     options = window.options(dilated=False)
     options |= {"filter_height": window.rows.kernel, "filter_width": window.columns.kernel}
 
@@ -53,7 +54,8 @@ def draw_pool(op: str, reference: Reference, dtypes: Sequence[str], c: Choices) 
     if dtype == "float32":
         steps, quantisation = _floats(c, sketch, shape, pool, activation), None
     else:
-        pattern = c.pick("input_values", ("bands", "one_rail") if taps > 24 else _PATTERNS)
+        patterns = ("bands", "one_rail") if taps > 24 else _PATTERNS
+        pattern = c.pick("input_values", patterns, RARE_PATTERNS)
         steps = [_integers(c.stream / "input" / i, pattern, dtype, shape) for i in range(invokes)]
         if dtype == "int16" and mostly_cut(pool(steps[0]), activation):
             steps = [~x for x in steps]
@@ -83,8 +85,8 @@ def _integers(stream: Stream, pattern: str, dtype: str, shape: Shape) -> Array:
     """In `bands` and `one_rail`, each channel of each image keeps near a level of its own."""
     low, high = limits(dtype)
     levels = (shape[0], 1, 1, shape[3])
-    if pattern == "uniform":
-        return stream.integers(low, high, shape).astype(dtype)
+    if pattern in ("uniform", *RARE_PATTERNS):
+        return values(stream, pattern, dtype, shape)
     if pattern == "one_rail":
         near = integers(stream, "high", low, high, shape) - (stream / "gap").integers(0, 3, levels)
         return np.where((stream / "rail").integers(0, 1, levels), near, ~near).astype(dtype)
@@ -100,11 +102,11 @@ def _quantisation(c: Choices, dtype: str, results: Array, activation: str) -> Qu
         zero_point = c.note("input_zero_point", 0)
     else:
         most = max(low, int(ordered[ordered.size // 2]) - 1) if rectifies(activation) else high
-        zero_point = c.integer("input_zero_point", low, most, (low, -1, 0, 1))
+        zero_point = c.between("input_zero_point", low, most, (low, -1, 0, 1))
     scale = 0.0625
     if top := UPPER_LIMITS.get(activation):
         distances = np.sort(np.abs(ordered - zero_point))
         middle = int(distances[distances.size // 2]) + 1
-        quarters = c.integer("limit_quarters", 4 * middle, 4 * int(distances[-1]) + 16)
+        quarters = c.between("limit_quarters", 4 * middle, 4 * int(distances[-1]) + 16)
         scale = float(single(4 * top / quarters))
     return Quantisation((scale,), (zero_point,))

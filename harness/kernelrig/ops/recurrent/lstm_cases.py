@@ -35,6 +35,8 @@ from kernelrig.ops.sketch import constant, like
 
 _NAME = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 _GATES = range(4)
+_MOST_STEPS = 257
+"""The reference takes them one at a time, so 2**16 would take it a minute."""
 Slots = list[Tensor | None]
 
 
@@ -62,7 +64,7 @@ def _integers(
     source = quantised(noise[8] / 64, series.zero_point("input", dtype), dyadic)
     # A hidden state lies within 1, and mostly within a half.
     top = limits(dtype)[1] * c.pick("hidden_gain", (1, 1, 2))
-    zero_point = c.integer("hidden_zero_point", -40, 40, (0, -1)) if dtype == "int8" else 0
+    zero_point = c.between("hidden_zero_point", -40, 40, (0, -1)) if dtype == "int8" else 0
     memory = quantised(noise[9] / top, zero_point, dyadic)
     steps = series.values("input", dtype, shape)
     pattern = c.pick("weights_values", WEIGHTS_PATTERNS)
@@ -90,8 +92,8 @@ def _integers(
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", ("int8", "int16", "float32"))
     time_major = c.cycle("time_major", (False, True))
-    batch = c.pick("batch", (1, 2, 2, 3))
-    time_steps = c.integer("time_steps", 1, 4)
+    batch = c.size_among("batch", (1, 2, 2, 3))
+    time_steps = c.size("time_steps", 1, 4, most=_MOST_STEPS)
     units = width(c, "units", *((4, 9) if dtype == "float32" else (9, 19)))
     depth = width(c, "in_channels", *((4, 19) if dtype == "float32" else (9, 67)))
     shape = (time_steps, batch) if time_major else (batch, time_steps)

@@ -14,8 +14,8 @@ WEIGHTS_PATTERNS = ("uniform", "uniform", "uniform", "uniform", "small", "rails"
 def width(c: Choices, name: str, usual: int, longest: int = 0) -> int:
     """Around the widths of vectors, and now and then up to `longest`."""
     if longest and c.flag(f"long_{name}", 5):
-        return c.integer(name, 1, longest, (longest - 3, longest - 2, longest - 1))
-    return c.integer(name, 1, usual, (3, 4, 5, 7, 8, 9, 15, 16, 17))
+        return c.size(name, 1, longest, (longest - 3, longest - 2, longest - 1))
+    return c.size(name, 1, usual, (3, 4, 5, 7, 8, 9, 15, 16, 17))
 
 
 def symmetric(c: Choices, name: str, pattern: str, most: int, shape: Shape) -> Array:

@@ -94,7 +94,7 @@ def _draw_integers(
         bias = np.abs(bias)
     product = state_q.scales[0] * time_q.scales[0]
     # The kernel leaves a ReLU to the output's range, which must then start at zero.
-    zero_point = -128 if activation == "relu" else c.integer("output_zero_point", -60, 60, (0,))
+    zero_point = -128 if activation == "relu" else c.between("output_zero_point", -60, 60, (0,))
     room = 255 if activation == "relu" else 127 - abs(zero_point) // 2
     scale = fitted(
         totals + bias, product, room * c.pick("output_gain", (0.75, 0.75, 1.25)), scales[4]
@@ -113,7 +113,7 @@ def draw(c: Choices) -> Draft:
     state_type = c.cycle("state_type", ("int16", "int8", "float32"))
     dtype = c.note("dtype", "float32" if state_type == "float32" else "int8")
     rank = c.cycle("rank", (1, 2, 1, 3))
-    batch = c.pick("batch", (1, 1, 2, 3))
+    batch = c.size_among("batch", (1, 1, 2, 3))
     units = width(c, "units", 9 // rank)
     filters = c.note("filters", units * rank)
     ages = width(c, "memory_size", 9, 35)

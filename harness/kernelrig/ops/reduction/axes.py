@@ -37,7 +37,7 @@ def draw_layout(c: Choices, several: bool) -> Layout:
         reduced_rank = c.note("reduced_axes", 2 if kind == "spatial" else 1)
     least = c.pick("least_size", (1, *[4] * 11))
     room = min(3, _MAX_RANK - reduced_rank)
-    kept_rank = 2 if kind == "spatial" else c.integer("kept_axes", int(least > 1), room)
+    kept_rank = 2 if kind == "spatial" else c.between("kept_axes", int(least > 1), room)
     rank = c.note("rank", kept_rank + reduced_rank)
 
     long = c.flag("long", 6)
@@ -49,7 +49,7 @@ def draw_layout(c: Choices, several: bool) -> Layout:
         axes = []
         for i in range(reduced_rank):
             first = axes[-1] + 1 if axes else 0
-            axes.append(c.integer(f"axis_{i}", first, kept_rank + i))
+            axes.append(c.between(f"axis_{i}", first, kept_rank + i))
     shape = tuple((reduced if axis in axes else kept).pop(0) for axis in range(rank))
     layout = Layout(shape, tuple(axes))
     c.note("reduced_size", layout.count)

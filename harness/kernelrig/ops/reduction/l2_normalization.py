@@ -54,6 +54,9 @@ def draw(c: Choices) -> Draft:
     shape = draw_shape(c, max_rank=4, rows=True)
     operands = Operands(c)
     x = operands.input("input", dtype, shape, term_patterns(dtype, shape[-1]))
+    if x.quantisation:
+        squares = np.square(operands.steps(x)).sum(axis=-2)
+        c.note("overflows", bool(squares.max() >> 31))
     output = Tensor(dtype, shape, Quantisation((2.0**-7,), (0,)) if x.quantisation else None)
     return operands.sketch.one_node("L2_NORMALIZATION", [x], output)
 

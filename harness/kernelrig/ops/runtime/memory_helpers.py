@@ -25,7 +25,7 @@ def draw(c: Choices) -> Draft:
     main = c.cycle("element_type", SIZED_TYPES)
     c.note("dtype", storage(main).name)
     tensors = []
-    for i in range(c.integer("tensors", 1, 4)):
+    for i in range(c.between("tensors", 1, 4)):
         # Bytes among the others leave the next address unaligned.
         element_type = main if i % 2 == 0 else "int8"
         kind = c.pick(f"shape_{i}", _SHAPES)
@@ -33,7 +33,7 @@ def draw(c: Choices) -> Draft:
         if kind == "odd":
             shape = (c.pick(f"length_{i}", (1, 3, 5, 7, 15, 17, 31, 33)),)
         elif kind == "any":
-            shape = c.shape(f"dim_{i}", c.integer(f"rank_{i}", 1, 5), 4, 24)
+            shape = c.shape(f"dim_{i}", c.between(f"rank_{i}", 1, 5), 4, 24)
         tensors.append(Tensor(element_type, shape, lists_shape=kind != "no_shape"))
     data = tuple(values(c.stream / i, "bits", t.type, t.shape) for i, t in enumerate(tensors))
     return Draft(Graph((), tuple(tensors), tuple(tensors)), (data,))

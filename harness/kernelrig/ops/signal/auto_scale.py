@@ -32,10 +32,10 @@ def draw(c: Choices) -> Draft:
     c.note("dtype", "int16")
     negative = c.cycle("negative_peak", (False, True))
     size = length(c, "frame_size", 33, 520)
-    bits = c.integer("peak_bits", 1, 16 if negative else 15, (14, 15))
+    bits = c.between("peak_bits", 1, 16 if negative else 15, (14, 15))
     least, most = 1 << bits - 1, min((1 << bits) - 1, 32768)
-    peak = 0 if c.flag("silent", 1) else c.integer("peak", least, most)
-    place = c.integer("peak_place", 0, size - 1)
+    peak = 0 if c.flag("silent", 1) else c.between("peak", least, most)
+    place = c.between("peak_place", 0, size - 1)
     c.note("minimum_before_end", peak == 32768 and place < size - 1)
     # The other samples are shorter than the peak, so a search that misses it gets another shift.
     others = min(peak // 2, 16383)

@@ -36,8 +36,8 @@ def draw(c: Choices) -> Draft:
     c.note("dtype", "int16")
     partial = c.cycle("partial", (False, True))
     count = length(c, "bins", 33)
-    start = c.integer("start_index", 0, count // 2) if partial else 0
-    end = count - (c.integer("bins_after", 0, (count - start) // 2) if partial else 0)
+    start = c.between("start_index", 0, count // 2) if partial else 0
+    end = count - (c.between("bins_after", 0, (count - start) // 2) if partial else 0)
     sketch = Sketch(c)
     x = sketch.input("input", "int16", (2 * count,))
     output = Tensor("uint32", (count,), variable=end - start < count)

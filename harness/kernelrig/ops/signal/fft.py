@@ -75,11 +75,11 @@ def _draw(c: Choices, op: str) -> Draft:
         length = c.note("fft_length", _GENERIC[(c.stream / "generic").below(len(_GENERIC))])
     else:
         length = c.pick("fft_length", _LENGTHS[c.pick("length_kind", _KINDS)])
-    outer = outer_shape(c) if length <= 40 else (c.integer("channels", 1, 2),)
+    outer = outer_shape(c) if length <= 40 else (c.size("channels", 1, 2),)
     if op == "SignalIrfft":
         sizes = length + 2, length
     else:
-        sizes = length - c.integer("zero_padding", 0, length // 2, (0, 0, 0, 1)), length + 2
+        sizes = length - c.between("zero_padding", 0, length // 2, (0, 0, 0, 1)), length + 2
     sketch = Sketch(c)
     patterns = FINITE_PATTERNS if dtype == "float32" else ("uniform",) * 4 + ("rails", "high")
     steps = sketch.values("input", dtype, (*outer, sizes[0]), patterns)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kernelrig.choices.stream import UnfitError
 from kernelrig.choices.values import integers
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import (
@@ -38,10 +39,10 @@ def draw(c: Choices) -> Draft:
     # The converter can start bands on even bins and pad them to whole blocks, for vector kernels.
     block = c.cycle("block", (1, 4))
     channels = length(c, "num_channels", 9, 80)
-    widest = length(c, "widest_band", 9) if channels <= 4 else c.integer("widest_band", 1, 9)
+    widest = length(c, "widest_band", 9) if channels <= 4 else c.size("widest_band", 1, 9)
     widths = (c.stream / "widths").integers(0, widest, (channels + 1,))
     widths[1] = widest
-    first_bins = c.integer("first_bin", 0, 5) + np.cumsum(widths) - widths
+    first_bins = c.between("first_bin", 0, 5) + np.cumsum(widths) - widths
     if block > 1:
         first_bins, widths = first_bins // 2 * 2, -(-widths // block) * block
     most = c.pick("largest_weight", (4096, 32767))
@@ -51,6 +52,8 @@ def draw(c: Choices) -> Draft:
         for name in ("weights", "unweights")
     }
     tables |= {"first_bins": first_bins, "first_weights": np.cumsum(widths) - widths}
+    if max(int(table.max(initial=0)) for table in tables.values()) > np.iinfo(np.int16).max:
+        raise UnfitError("the operator's tables have 16 bits")
     sketch = Sketch(c, 1)
     x = unsigned_input(c, sketch, 1, "input", 32, int((first_bins + widths).max()))
     operands = [

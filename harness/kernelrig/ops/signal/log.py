@@ -47,9 +47,9 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 def draw(c: Choices) -> Draft:
     c.note("dtype", "uint32")
     count = length(c, "num_channels", 40)
-    correction = c.integer("input_correction_bits", 0, 8, (0, 3))
+    correction = c.between("input_correction_bits", 0, 8, (0, 3))
     # Above 1477 the largest logarithms saturate, and above 2954 their product overflows.
-    scale = c.integer("output_scale", 1, 2954 if c.flag("saturates", 15) else 1477, (64, 1600))
+    scale = c.between("output_scale", 1, 2954 if c.flag("saturates", 15) else 1477, (64, 1600))
     sketch = Sketch(c, 1)
     x = unsigned_input(c, sketch, 1, "input", 32 - correction, count, _PATTERNS)
     output = Tensor("int16", (count,))

@@ -46,12 +46,10 @@ def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", _DTYPES)
     outer = c.shape("outer", c.pick("rank", (2, 3, 3, 4)) - 2, 4, 6)
     channels = c.note("channels", int(np.prod(outer)))
-    frames = c.integer("n_frames", 1, 4)
+    frames = c.size("n_frames", 1, 4)
     long = c.flag("long_frames", 5) and channels * frames <= 2
-    size = c.integer(
-        "frame_size", 1, 300 if long else max(4, 72 // (channels * frames)), (4, 8, 16)
-    )
-    step = c.integer("frame_step", 1, size, (size // 2, size // 3, size - 1))
+    size = c.size("frame_size", 1, 300 if long else max(4, 72 // (channels * frames)), (4, 8, 16))
+    step = c.between("frame_step", 1, size, (size // 2, size // 3, size - 1))
     sketch = Series(c, 5)
     x = sketch.input("input", dtype, (*outer, frames, size))
     output = Tensor(dtype, (*outer, frames * step))
@@ -67,8 +65,8 @@ def draw_invalid(c: Choices) -> Draft:
         ),
     )
     dtype = c.cycle("dtype", _DTYPES)
-    size = c.integer("frame_size", 4, 12)
-    frames = 0 if flaw == "zero_frames" else c.integer("n_frames", 1, 3)
+    size = c.size("frame_size", 4, 12)
+    frames = 0 if flaw == "zero_frames" else c.size("n_frames", 1, 3)
     step = {"step_too_large": size + 1, "zero_step": 0}.get(flaw, size // 2)
     length = max(1, frames * step) + {"output_short": -1, "output_long": 1}.get(flaw, 0)
     declared = {"other_t": "int8", "t_differs": _DTYPES[_DTYPES.index(dtype) - 1]}.get(flaw, dtype)

@@ -57,7 +57,7 @@ def draw(c: Choices) -> Draft:
     c.note("dtype", "uint32")
     aim = c.cycle("snr", ("near_knee", "any", "near_knee", "at_knee"))
     count = length(c, "num_channels", 40)
-    shift = c.integer("snr_shift", 0, 16, (6,))
+    shift = c.between("snr_shift", 0, 16, (6,))
     table = _table(c.stream / "table", c.pick("halving", (1, 3, _OCTAVES)))
     pattern = c.pick("noise_values", ("any_length", "any_length", "powers_of_two"))
     noise = wide(magnitudes(c.stream / "noise", pattern, 32, count))

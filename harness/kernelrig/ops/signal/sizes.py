@@ -17,8 +17,8 @@ _MAGNITUDES = ("any_length", "any_length", "any_length", "powers_of_two", "full"
 def length(c: Choices, name: str, usual: int, longest: int = 300) -> int:
     """Mostly up to `usual`, and around vector widths; now and then past what a byte can count."""
     if c.flag(f"long_{name}", 4):
-        return c.integer(name, 1, longest, (255, 256, 257, longest))
-    return c.integer(name, 1, usual, _VECTOR_EDGES)
+        return c.size(name, 1, longest, (255, 256, 257, longest))
+    return c.size(name, 1, usual, _VECTOR_EDGES)
 
 
 def outer_shape(c: Choices) -> tuple[int, ...]:

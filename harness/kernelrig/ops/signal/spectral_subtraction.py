@@ -39,13 +39,13 @@ def draw(c: Choices) -> Draft:
     bits = options["spectral_subtraction_bits"] = c.pick("subtraction_bits", (14, 14, 8, 15))
     one = 1 << bits
     for prefix in ("", "alternate_"):
-        smoothing = c.integer(f"{prefix}smoothing", 0, one, (one // 40, one // 16, one // 2))
+        smoothing = c.between(f"{prefix}smoothing", 0, one, (one // 40, one // 16, one // 2))
         options |= {
             f"{prefix}smoothing": smoothing,
             f"{prefix}one_minus_smoothing": one - smoothing,
         }
-    options["min_signal_remaining"] = c.integer("min_signal_remaining", 0, one // 2, (one // 20,))
-    shift = options["smoothing_bits"] = c.integer("smoothing_bits", 0, 12, (10,))
+    options["min_signal_remaining"] = c.between("min_signal_remaining", 0, one // 2, (one // 20,))
+    shift = options["smoothing_bits"] = c.between("smoothing_bits", 0, 12, (10,))
     series = Series(c, 5, enough=2)
     x = unsigned_input(c, series, series.invokes, "input", 32 - shift, count)
     outputs = Tensor("uint32", (count,)), Tensor("uint32", (count,))

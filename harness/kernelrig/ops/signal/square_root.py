@@ -49,7 +49,7 @@ def draw(c: Choices) -> Draft:
         x = roots * roots - one + halfway * (roots + one) + above
     else:
         x = magnitudes(c.stream / "input", pattern, bits, count)
-    shift = c.integer("scale_bits", 0, 15, (0, 0, 0, 0))
+    shift = c.between("scale_bits", 0, 15, (0, 0, 0, 0))
     sketch = Sketch(c, 1)
     inputs = (
         sketch.feed("uint64", [x]),

@@ -32,7 +32,7 @@ def draw(c: Choices) -> Draft:
     c.note("dtype", "int16")
     outer = outer_shape(c)
     size = length(c, "frame_size", 24)
-    shift = c.integer("shift", 0, 18, (12, 14, 15))
+    shift = c.between("shift", 0, 18, (12, 14, 15))
     # A gain above 1 saturates some of the samples.
     most = min(32767, (1 << shift) * c.pick("gain", (1, 1, 2)))
     least = -most - 1 if c.flag("signed_weights", 30) else 0

@@ -131,6 +131,8 @@ function changeCards(target, cell) {
     fixed: "Fixed",
     excused: "Newly known",
     inexact: "No longer exact",
+    drawn_failing: "Failing, in cases that are new in this version of kernelrig",
+    undrawn: "Not drawn by this version of kernelrig",
   };
   return Object.entries(titles)
     .filter(([kind]) => changed(cell, kind))

@@ -10,7 +10,7 @@ from kernelrig.results.evidence import as_pairs
 from kernelrig.results.history import Cell, History, Mark, Part
 from kernelrig.results.page.featured_cases import featured_cases, models
 from kernelrig.results.page.target_history import TargetHistory
-from kernelrig.results.timeline import Point, partial_shards, timeline
+from kernelrig.results.timeline import Point, is_redrawn, partial_shards, timeline
 
 MAX_POINTS = 500
 """Older ones stay in the history and off the page."""
@@ -101,7 +101,11 @@ def _cell(history: History, past: TargetHistory, op: str) -> Json:
     # Of a target that did not run, that alone is said: it has not lost every case.
     if past.baseline is not None and past.cells_at(past.last):
         before = history.marks(past.cells_at(past.baseline).get(op, ()))
-        found = changes(before, history.marks(cells), THRESHOLD)
+        redrawn = is_redrawn(
+            *(past.points[at].parts(past.name) for at in (past.baseline, past.last))
+        )
+        skipped = history.uncompared_ids(cells) if redrawn else ()
+        found = changes(before, history.marks(cells), THRESHOLD, redrawn, skipped)
         shown["changes"] = {kind: _listed(marks) for kind, marks in found.cases.items()}
         shown["grown"] = [vars(each) | {"percent": each.percent} for each in found.grown]
     return shown

@@ -61,7 +61,7 @@ class Target(BoardTarget, FirmwareTarget):
 
     def _build_image(self) -> Image:
         if self.elf:
-            return Image(self.elf, "", ())
+            return Image(self.elf, "", "", ())
         return build(self.model_copy(update={"defines": (f"KR_BAUD={self.baud}", *self.defines)}))
 
     def start(self) -> Device:
