@@ -20,6 +20,7 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
+from kernelrig.ops.activation.softmax_ties import rows_near_ties
 from kernelrig.ops.elementwise.operands import Operands, spread
 from kernelrig.ops.elementwise.shapes import draw_shape
 
@@ -107,6 +108,16 @@ def _draw_at_radius(operands: Operands, beta: float) -> Tensor:
     return operands.feed("input", x, quantisation)
 
 
+def _draw_built_rows(operands: Operands, rows: str, beta: float) -> Tensor:
+    """512 equal values add up to the first total at which every share rounds to zero."""
+    c = operands.choices
+    scale = float(np.float32((1 + (c.stream / "scale").below(999) / 999) / 16 / beta))
+    is_flat = rows == "total_512"
+    x = np.zeros((1, 512), np.int8) if is_flat else rows_near_ties(scale * float(np.float32(beta)))
+    steps = np.repeat(x[..., None], int(c.params["invokes"]), axis=-1)
+    return operands.feed("input", steps, Quantisation((scale,), (0,)))
+
+
 def _note_totals(operands: Operands, x: Tensor, beta: float) -> None:
     """Whether the powers of some row add up to where fixed-point kernels run out of bits."""
     gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
@@ -120,8 +131,11 @@ def _draw_softmax(c: Choices) -> Draft:
     output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
     beta = c.pick("beta", _BETAS if dtype != "int16" else _BETAS[:-1])
     operands = Operands(c)
+    rare = ("near_ties", "total_512") if output_type == "int8" else ()
+    if (rows := c.pick("built_rows", ("none",), rare)) != "none":
+        x = _draw_built_rows(operands, rows, beta)
     # Not a choice: TFLM aborts on most such rows, and their pairs would cost many restarts.
-    if output_type == "int8" and c.note("long_flat_row", (c.stream / "flat").below(30) == 0):
+    elif output_type == "int8" and c.note("long_flat_row", (c.stream / "flat").below(30) == 0):
         shape = (400 + (c.stream / "depth").below(700),)
         x = operands.input("input", dtype, shape, ("small",), reach=(-2, -2))
     elif dtype == "int8" and c.flag("at_radius", 5):
