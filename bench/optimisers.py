@@ -1,7 +1,7 @@
 """How many cases of `full` fail for each fault of tests/optimiser-faults.yaml.
 
 Each is planted in a kernel of `builtin`, on the target `native`. The second count is of the cases
-that a suite with only `cases: 32` and `pairs` has too. The exit status is 1 if a fault fails too few.
+that a suite with only `cases: 32` and `pairs` has too. It exits with 1 if a fault fails too few.
 """
 
 import re

@@ -31,6 +31,7 @@ _OUTPUTS = {
 }
 _LOG_OUTPUT = Quantisation((1 / 16,), (127,))
 _BETAS = (*[1.0] * 6, 0.5, 2.0, 0.3, 1.7, 100.0)
+_TIE_DEPTHS = {f"near_ties_{depth}": depth for depth in (24, 37, 64)}
 
 
 def softmax(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -112,8 +113,10 @@ def _draw_built_rows(operands: Operands, rows: str, beta: float) -> Tensor:
     """512 equal values add up to the first total at which every share rounds to zero."""
     c = operands.choices
     scale = float(np.float32((1 + (c.stream / "scale").below(999) / 999) / 16 / beta))
-    is_flat = rows == "total_512"
-    x = np.zeros((1, 512), np.int8) if is_flat else rows_near_ties(scale * float(np.float32(beta)))
+    if rows in _TIE_DEPTHS:
+        x = rows_near_ties(scale * float(np.float32(beta)), _TIE_DEPTHS[rows])
+    else:
+        x = np.zeros((1, 512), np.int8)
     steps = np.repeat(x[..., None], int(c.params["invokes"]), axis=-1)
     return operands.feed("input", steps, Quantisation((scale,), (0,)))
 
@@ -131,7 +134,7 @@ def _draw_softmax(c: Choices) -> Draft:
     output_type = c.pick("output_type", ("int8", "int8", "int16") if dtype == "int8" else (dtype,))
     beta = c.pick("beta", _BETAS if dtype != "int16" else _BETAS[:-1])
     operands = Operands(c)
-    rare = ("near_ties", "total_512") if output_type == "int8" else ()
+    rare = (*_TIE_DEPTHS, "total_512") if output_type == "int8" else ()
     if (rows := c.pick("built_rows", ("none",), rare)) != "none":
         x = _draw_built_rows(operands, rows, beta)
     # Not a choice: TFLM aborts on most such rows, and their pairs would cost many restarts.
