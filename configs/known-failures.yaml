@@ -277,6 +277,36 @@ failures:
       EvalIntegerSvdfReference in kernels/svdf_common.cc clamps a new state value before it adds the
       state's zero point, so the sum wraps to the other end of int8. LiteRT has no int8 state.
 
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    where: depth_multiplier > 32767
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      DepthwiseParams in kernels/internal/types.h keeps depth_multiplier in an int16, so an assertion
+      fails or most of the output is left unwritten.
+
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: pad_h > 32767 or pad_w > 32767
+    verdicts: [mismatch]
+    reason: PaddingValues in kernels/internal/types.h keeps the padding in an int16.
+
+  - engine: tflm
+    op: L2_NORMALIZATION
+    where: dtype == 'int8' and overflows
+    verdicts: [mismatch, crash]
+    reason: >-
+      reference/integer_ops/l2normalization.h sums a row's squares in an int32, which some tens of
+      thousands of large values overflow.
+
+  - engine: tflm
+    op: [SOFTMAX, LOG_SOFTMAX]
+    where: dtype == 'int8' and powers_reach_4096
+    verdicts: [mismatch, crash]
+    reason: >-
+      reference/softmax.h and reference/log_softmax.h sum a row's powers with 12 integer bits, which
+      overflow once the total is 4096.
+
   - engine: litert
     op: WHILE
     where: input_moves_place

@@ -19,7 +19,7 @@ def case(name, verdict="exact", target="board", op="ADD", **fields):
     return basics | {"verdict": verdict, "failed": fails, "digest": digest} | fields
 
 
-def write_run(folder, cases, commit=None, targets=None, findings=(), **selection):
+def write_run(folder, cases, commit=None, targets=None, findings=(), version=None, **selection):
     """Each is a minute later than the one before."""
     hours, minutes = divmod(next(_minutes), 60)
     names = dict.fromkeys(each["target"] for each in cases)
@@ -30,6 +30,7 @@ def write_run(folder, cases, commit=None, targets=None, findings=(), **selection
         "id": uuid.uuid4().hex,
         "started": f"2030-01-01T{hours:02}:{minutes:02}:00.000+00:00",
         "complete": True,
+        **({"kernelrig": version} if version else {}),
     }
     targets = targets or [{"name": name, "kind": "qemu", "engine": "tflm"} for name in names]
     folder.mkdir(parents=True)

@@ -2,6 +2,9 @@
 
 import pytest
 
+from kernelrig import shipped
+from kernelrig.cases.suite import load_suite
+from kernelrig.judge.known import read_known
 from rig import kernelrig, planted, write_yaml
 
 _ENTRY = {
@@ -39,6 +42,7 @@ def test_an_excused_case_keeps_its_verdict(run):
     [
         {"engine": "tflm"},
         {"op": "PAD"},
+        {"cpu": "cortex-m55"},
         {"verdicts": "crash"},
         {"where": "dtype == 'int8' and rank > 1"},
     ],
@@ -75,3 +79,19 @@ def test_upstreams_padding_bug_fails_unless_it_is_known(out):
     assert done.status == 1 and done.verdicts == {"memory": 30}
     assert kernelrig(*padded, "-t", "tflm-host", "--known", "shipped", out=out).status == 0
     assert kernelrig(*padded, "-t", "litert", out=out).verdicts == {"exact": 30}
+
+
+def test_an_entry_may_name_its_processor(run):
+    assert run(cpu=["cortex-m55", "Cortex-M4"]).status == 0
+
+
+@pytest.mark.parametrize("name", shipped.KNOWN_FAILURES)
+def test_the_shipped_lists_name_only_choices_and_values_that_exist(name):
+    entries = read_known(shipped.KNOWN_FAILURES[name], load_suite("full"))
+    assert entries and not [warning for entry in entries for warning in entry.warnings]
+
+
+def test_a_bug_that_is_known_upstream_says_so_and_still_fails(out):
+    done = kernelrig("run", "-t", "tflm-host", "--op", "SPACE_TO_BATCH_ND", out=out)
+    assert done.status == 1 and "add --known shipped" in done.output
+    assert all("pad value" in finding["upstream"] for finding in done.results["findings"])

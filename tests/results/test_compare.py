@@ -122,3 +122,26 @@ def test_the_summary_fits_a_comment_however_much_fails(tmp_path):
     assert len(text) < 65_536
     assert "Newly failing (300)" in text
     assert "and 275 more" in text
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "section"),
+    [
+        ([case(1)], [case(2)], 0, "Not drawn by this version"),
+        ([case(1, "crash")], [case(1, "crash"), case(2, "crash")], 0, "did not draw"),
+        ([case(1)], [case(1), case(2, "crash")], 1, "Newly failing"),
+        ([case(1), case(2, "crash")], [case(1, "crash"), case(2, "crash")], 1, "Newly failing"),
+        ([case(1)], [case(1, "skipped")], 1, "No longer run"),
+    ],
+)
+def test_another_version_may_draw_other_cases(tmp_path, before, after, status, section):
+    base = write_run(tmp_path / "base", [case(0), *before], version="0.1.0")
+    new = write_run(tmp_path / "new", [case(0), *after], version="0.2.0")
+    done = kernelrig("compare", base, new)
+    assert done.status == status and section in done.output and "0.1.0" in done.output
+
+
+def test_another_version_does_not_excuse_a_narrower_selection(tmp_path):
+    base = write_run(tmp_path / "base", [case(0), case(1)], version="0.1.0", ops=["ADD", "SUB"])
+    new = write_run(tmp_path / "new", [case(0)], version="0.2.0", ops=["ADD"])
+    assert kernelrig("compare", base, new).status == 1
