@@ -24,7 +24,7 @@
   kernel: fully_connected.c
   edits:
   - old: row * depth
-    new: (0x7fff & (int))(row * depth)
+    new: (0x7fff & (row * depth))
 - op: FULLY_CONNECTED
   fault: the sum has 24 bits
   kind: sum

@@ -18,10 +18,15 @@ def _around(*middles: int) -> tuple[int, ...]:
 
 _BLOCKS = _around(16, 32, 64, 128, 256)
 _SEVERAL_BLOCKS = (*_around(384, 512, 1024), 4097)
+_PAST_8_BITS = (("a", AS_DRAWN), ("b", AS_DRAWN), ("c", SMALL))
 _PAST_15_BITS = 32_769
 _PAST_16_BITS = (65_537, 65_600, 65_663, 65_793, 66_048)
 """Under 66,311, which is how many products of two int8 values always fit in 32 bits."""
 _WIDEST_SUMS: Params = {"same_sign": True, "input_values": "high", "input_zero_point": -128}
+_RISING: Params = {**COMMON_TYPES, "input_values": "rising"}
+"""In a long row of random values, the greatest is seldom only in the tail."""
+_STATE_CARRIED: Params = {"invokes": 3, "reset_before_1": False}
+"""Only an operator that keeps state offers three invokes."""
 _FEWEST_SHARED_SIZES = 3
 
 
@@ -47,14 +52,19 @@ def _stretches(name: str) -> Iterator[tuple[str, int, Params, int]]:
     is a stride between elements. Most cases are int8, and those with the letter `t` take any type.
     The later axes of a shape are many and much alike, so each gets fewer cases.
     """
+    # Many models have a size just past 8 bits, and what that spoils often depends on the others.
+    yield from ((letter, 257, COMMON_TYPES, others) for letter, others in _PAST_8_BITS)
     if re.search(r"_[1-9]", name):
         for value in _BLOCKS:
             yield ("", value, COMMON_TYPES, SMALL) if value % 2 else ("t", value, {}, AS_DRAWN)
         yield "", _PAST_16_BITS[1], COMMON_TYPES, SMALL
         return
-    yield from (("", value, COMMON_TYPES, LEAST) for value in (*_BLOCKS, *_SEVERAL_BLOCKS))
+    yield from (("", value, COMMON_TYPES, LEAST) for value in _BLOCKS)
+    yield from (("", v, _RISING if v % 2 else COMMON_TYPES, LEAST) for v in _SEVERAL_BLOCKS)
     yield from (("t", value, {}, AS_DRAWN) for value in _BLOCKS)
-    yield from (("t", value, {}, SMALL) for value in (2049, _PAST_15_BITS, _PAST_16_BITS[2]))
+    yield from (
+        ("t", value, _STATE_CARRIED, SMALL) for value in (2049, _PAST_15_BITS, _PAST_16_BITS[2])
+    )
     for turn, value in enumerate(_PAST_16_BITS):
-        liked = {**COMMON_TYPES, **_WIDEST_SUMS} if turn % 2 else COMMON_TYPES
+        liked = {**COMMON_TYPES, **_WIDEST_SUMS} if turn % 2 else {**COMMON_TYPES, **_STATE_CARRIED}
         yield "", value, liked, SMALL if turn else LEAST
