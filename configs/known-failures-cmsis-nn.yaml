@@ -1,2 +1,455 @@
+# What TFLM's CMSIS-NN kernels get wrong, beyond the bugs of its reference kernels.
+# A run uses these with `--known shipped --known cmsis-nn`.
+# Checked with TFLM 90b983c and CMSIS-NN 99f736a, on QEMU's Cortex-M4 and Cortex-M55. The .cc files
+# are in TFLM's kernels/cmsis_nn, and the arm_ functions are CMSIS-NN's.
+# The comment above an entry names its reduced case in vectors/cmsis-nn.
 format: 1
-failures: []
+failures:
+  # batch-matmul-rank-5
+  - engine: tflm
+    op: BATCH_MATMUL
+    where: rank > 4
+    verdicts: [refused]
+    reason: batch_matmul.cc takes at most four dimensions; the reference kernel takes five.
+
+  # maximum-rank-5
+  - engine: tflm
+    op: [MAXIMUM, MINIMUM]
+    where: rank > 4
+    verdicts: [crash]
+    reason: >-
+      maximum_minimum.cc extends every shape to four dimensions, for any type, and fails an
+      assertion on more.
+
+  # maximum-planes
+  - engine: tflm
+    op: [MAXIMUM, MINIMUM]
+    where: dtype == 'int8' and rank < 5 and fills_planes
+    verdicts: [memory, mismatch]
+    reason: >-
+      Where one operand has a single value for each plane of the last two axes, arm_maximum_s8 and
+      arm_minimum_s8 advance its pointer twice after each plane.
+
+  # pad-rank-5
+  - engine: tflm
+    op: [PAD, PADV2]
+    where: dtype == 'int8' and rank > 4 and dim_0 + before_0 + after_0 > 1
+    verdicts: [memory, mismatch]
+    reason: >-
+      pad.cc passes only the last four axes to arm_pad_s8, and reports success with the rest of the
+      output unwritten.
+
+  # transpose-rank-5
+  - engine: tflm
+    op: TRANSPOSE
+    where: dtype == 'int8' and rank > 4
+    verdicts: [memory]
+    reason: >-
+      TransposeEval in transpose.cc drops the error of its int8 kernel, which takes four dimensions,
+      and reports success with nothing written.
+
+  # transpose-identity
+  - engine: tflm
+    op: TRANSPOSE
+    where: dtype == 'int8' and rank == 2 and source_0 == 0 and min(dim_0, dim_1) > 1
+    verdicts: [mismatch]
+    reason: arm_transpose_s8 swaps the axes of any matrix without reading the permutation.
+
+  # transpose-16-bits
+  - engine: tflm
+    op: TRANSPOSE
+    where: dtype == 'int8' and rank == 2 and max(dim_0, dim_1) > 65535
+    verdicts: [memory]
+    reason: arm_transpose_s8 keeps the rows and columns of a matrix in 16 bits.
+
+  # transpose-helium-offsets
+  - engine: tflm
+    op: TRANSPOSE
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and (rank == 2 and dim_1 * min(dim_0 - 1, 7) > 65535 and dim_1 <= 65535)
+    verdicts: [mismatch]
+    reason: On Helium, arm_transpose_s8 gathers eight rows at once through offsets of 16 bits.
+
+  # softmax-long-row
+  - engine: tflm
+    op: SOFTMAX
+    where: powers_reach_512 and output_type == 'int8'
+    verdicts: [mismatch]
+    reason: >-
+      Where a row's powers add up to 512, arm_nn_softmax_common_s8 shifts by 32 bits or more, and
+      gives a share of 1 step in place of 0. The reference kernel aborts there.
+
+  # softmax-int16-whole-share
+  - engine: tflm
+    op: SOFTMAX
+    where: dtype == 'int16' and depth == 1
+    verdicts: [mismatch]
+    reason: arm_softmax_s16 does not clamp its result, so a share of 1 wraps to -32768.
+
+  # svdf-state-range
+  - engine: tflm
+    op: SVDF
+    where: state_type == 'int8' and state_saturates
+    verdicts: [mismatch]
+    reason: >-
+      svdf.cc gives arm_svdf_s8 the limits of int16 for an int8 state too, so a large value wraps.
+
+  # svdf-state-zero-point
+  - engine: tflm
+    op: SVDF
+    where: state_type == 'int8' and state_zero_point != 0 and (memory_size > 1 or state_shown)
+    verdicts: [mismatch]
+    reason: arm_svdf_s8 has no parameter for the state's zero point, and takes it as 0.
+
+  # svdf-kernel-sums
+  - engine: tflm
+    op: SVDF
+    cpu: cortex-m55
+    where: state_type == 'int8' and state_zero_point != 0
+    verdicts: [mismatch]
+    reason: >-
+      svdf.cc passes the state's zero point to arm_vector_sum_s8 as that of the weights. Only the
+      Helium kernel uses those sums.
+
+  # lstm-state
+  - engine: tflm
+    op: UNIDIRECTIONAL_SEQUENCE_LSTM
+    where: dtype != 'float32' and state_carried
+    verdicts: [mismatch]
+    reason: >-
+      unidirectional_sequence_lstm.cc never passes the model's state tensors to CMSIS-NN, so each
+      invoke starts from a cleared state.
+
+  # lstm-saturation
+  - engine: tflm
+    op: UNIDIRECTIONAL_SEQUENCE_LSTM
+    where: recurrent_sum_saturates
+    verdicts: [mismatch]
+    reason: >-
+      CMSIS-NN adds the hidden state's sum to the input's before it saturates to 16 bits. The
+      reference kernel saturates each of them first.
+
+  # fully-connected-rank-1
+  - engine: tflm
+    op: FULLY_CONNECTED
+    where: keep_num_dims and rank == 1
+    verdicts: [crash]
+    reason: fully_connected.cc asserts that the output has two to four dimensions.
+
+  # fully-connected-rank-3
+  - engine: tflm
+    op: FULLY_CONNECTED
+    where: >-
+      dtype == 'int8' and weights_type == 'int8' and keep_num_dims and rank > 2 and in_channels % 4
+      == 0 and not per_channel
+    verdicts: [crash]
+    reason: >-
+      EvalQuantizedInt8 in fully_connected.cc asserts that the index of its scratch buffer is at
+      least 4, where it means 0.
+
+  # fully-connected-per-channel
+  - engine: tflm
+    op: FULLY_CONNECTED
+    where: dtype == 'int16' and per_channel
+    verdicts: [refused]
+    reason: fully_connected.cc takes a scale for each channel only with int8.
+
+  # fully-connected-int32-bias
+  - engine: tflm
+    op: FULLY_CONNECTED
+    where: dtype == 'int16' and bias_type == 'int32'
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      fully_connected.cc reads the bias of every int16 layer as int64, and rounds as for that.
+
+  # fully-connected-weights-zero-point
+  - engine: tflm
+    op: FULLY_CONNECTED
+    where: off_spec
+    verdicts: [crash]
+    reason: >-
+      CalculateOpDataFullyConnected asserts that the weights' zero point is 0, as TFLite's
+      quantisation rules demand. Any build with assertions does so.
+
+  # huge-int64-bias
+  - engine: tflm
+    op: [CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED]
+    where: result_bits > 30
+    verdicts: [mismatch]
+    reason: >-
+      arm_nn_requantize_s64 keeps twice its result in an int32, so a scaled sum of 2**30 or more
+      wraps and is not clamped.
+
+  # conv-groups-no-bias
+  - engine: tflm
+    op: CONV_2D
+    where: dtype == 'int8' and weights_type == 'int8' and groups > 1 and not has_bias
+    verdicts: [mismatch, crash]
+    reason: >-
+      arm_convolve_s8 advances a null bias pointer from one group to the next, and then reads
+      through it.
+
+  # conv-groups
+  - engine: tflm
+    op: CONV_2D
+    where: groups > 1 and (dtype == 'int16' or weights_type == 'int4')
+    verdicts: [memory, mismatch, crash]
+    reason: The int16 and int4 convolutions know no groups, and conv.cc does not refuse them.
+
+  # conv-int16-no-bias
+  - engine: tflm
+    op: CONV_2D
+    where: not has_bias and needs_64_bits
+    verdicts: [mismatch]
+    reason: >-
+      conv.cc takes an int16 layer without a bias for one with an int32 bias, which rounds in
+      another way than the reference kernel does.
+
+  # conv-int16-long-sum
+  - engine: tflm
+    op: CONV_2D
+    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    where: sum_bits > 31 and out_height * out_width % 2 == 1
+    verdicts: [mismatch]
+    reason: >-
+      arm_convolve_s16 works on two output pixels at once, and sums an odd one that is left over in
+      32 bits.
+
+  # conv-16-bits
+  - engine: tflm
+    op: CONV_2D
+    where: >-
+      dtype == 'int8' and max(height, width, in_channels, out_channels) > 65535 and (kernel_h *
+      kernel_w * dilation_h * dilation_w > 1 or groups > 1)
+    verdicts: [memory, mismatch, crash]
+    reason: arm_convolve_s8 and its int4 twins keep every size in 16 bits.
+
+  # conv-row-unused-columns
+  - engine: tflm
+    op: CONV_2D
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and height == 1 and kernel_h == 1 and dilation_w == 1 and groups == 1 and
+      stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and (out_width - 1) * stride_w +
+      kernel_w - width < -1
+    verdicts: [crash]
+    reason: >-
+      arm_convolve_1_x_n_s8 and its int4 twin return a failure where the last window ends two
+      columns or more before the input does, and conv.cc asserts that they do not.
+
+  # conv-row-right-padding
+  - engine: tflm
+    op: CONV_2D
+    cpu: cortex-m55
+    where: >-
+      weights_type == 'int8' and dtype == 'int8' and height == 1 and kernel_h == 1 and dilation_w ==
+      1 and groups == 1 and stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and
+      stride_w > 1 and ((out_width - 1) * stride_w + kernel_w - width == -1 or (out_width - 1) *
+      stride_w + kernel_w - width > 2 and (((out_width - 1) * stride_w + kernel_w - width) % 2 == 1
+      or (pad_w - 1) % stride_w != 0) and not (pad_w + stride_w - 1) // stride_w + (((out_width - 1)
+      * stride_w + kernel_w - width - pad_w) + stride_w - 1) // stride_w > out_width)
+    verdicts: [memory, mismatch]
+    reason: >-
+      arm_convolve_1_x_n_s8 takes the first window that reaches past the input to do so by one
+      column. With a stride it may be another number, and the last columns come from memory that is
+      not the input's.
+
+  # conv-row-int4-short
+  - engine: tflm
+    op: CONV_2D
+    cpu: cortex-m55
+    where: >-
+      weights_type == 'int4' and height == 1 and kernel_h == 1 and dilation_w == 1 and groups == 1
+      and stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and (out_width - 1) *
+      stride_w + kernel_w - width > 0 and (pad_w + stride_w - 1) // stride_w + (((out_width - 1) *
+      stride_w + kernel_w - width - pad_w) + stride_w - 1) // stride_w > out_width
+    verdicts: [crash]
+    reason: >-
+      arm_convolve_1_x_n_s4 returns a failure where a window is padded on both sides. Its int8 twin
+      falls back to the general kernel.
+
+  # depthwise-float-no-bias
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    where: dtype == 'float32' and not has_bias and out_channels > 1
+    verdicts: [crash]
+    reason: >-
+      The float reference kernel, which depthwise_conv.cc calls, asserts that the bias has an
+      element for each channel even where there is no bias. Any build with assertions does so.
+
+  # depthwise-int4-odd-channels
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    where: >-
+      weights_type == 'int4' and in_channels % 2 == 1 and (depth_multiplier > 1 or batch > 1 or
+      dilation_h > 1 or dilation_w > 1) and kernel_h * kernel_w > 1
+    verdicts: [mismatch]
+    reason: >-
+      With an odd number of input channels, arm_depthwise_conv_s4 loses track of which half of a
+      byte holds the next weight.
+
+  # depthwise-int4-compiler
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: cortex-m55
+    where: >-
+      weights_type == 'int4' and in_channels > 1 and not (depth_multiplier > 1 or batch > 1 or
+      dilation_h > 1 or dilation_w > 1)
+    verdicts: [mismatch]
+    reason: >-
+      The fault is the compiler's. GCC 12.2 turns the constant predicate 0x0f0f of
+      arm_depthwise_conv_s4_opt into one that selects every lane, so odd channels get the weights of
+      even ones.
+
+  # depthwise-blocks-no-bias
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and not has_bias and in_channels > 124 and not (depth_multiplier > 1 or batch
+      > 1 or dilation_h > 1 or dilation_w > 1) and out_height * out_width > 3
+    verdicts: [crash]
+    reason: >-
+      On Helium, arm_depthwise_conv_s8_opt and its int4 twin add the offset of each block of 124
+      channels to a null bias pointer, and then read through it.
+
+  # depthwise-one-channel-scratch
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and weights_type == 'int8' and in_channels == 1 and depth_multiplier > 1 and
+      height == 1 and kernel_h == 1 and dilation_w == 1 and kernel_w * dilation_h > 1 and stride_w %
+      4 != 0
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      On Helium a layer with one input channel is run as a convolution, whose scratch buffer depends
+      on the stride. depthwise_conv.cc asks for its size with the stride never set.
+
+  # depthwise-one-channel-row
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and weights_type == 'int8' and in_channels == 1 and depth_multiplier > 1 and
+      height == 1 and kernel_h == 1 and dilation_w == 1 and kernel_w * dilation_h > 1 and stride_w %
+      4 == 0 and ((out_width - 1) * stride_w + kernel_w - width < 0 or (out_width - 1) * stride_w +
+      kernel_w - width > 2 and (((out_width - 1) * stride_w + kernel_w - width) % 2 == 1 or (pad_w -
+      1) % stride_w != 0) and not (pad_w + stride_w - 1) // stride_w + (((out_width - 1) * stride_w
+      + kernel_w - width - pad_w) + stride_w - 1) // stride_w > out_width)
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      On Helium a layer with one input channel is run as a convolution, and so meets the two faults
+      of arm_convolve_1_x_n_s8 above.
+
+  # depthwise-16-bits
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    where: >-
+      dtype == 'int8' and weights_type == 'int8' and (depth_multiplier > 1 or batch > 1 or
+      dilation_h > 1 or dilation_w > 1) and (max(batch, out_channels) > 65535 or max(height, width)
+      > 32768)
+    verdicts: [memory, mismatch, crash]
+    reason: arm_depthwise_conv_s8 keeps every size and position in 16 bits.
+
+  # depthwise-fast-16-bits
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    where: >-
+      dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
+      1) and (kernel_h != 3 or kernel_w != 3) and (in_channels > 65535 or (out_height - 1) *
+      stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      Without Helium, arm_depthwise_conv_s8_opt keeps the window's position and the channel in 16
+      bits.
+
+  # depthwise-long-kernel
+  - engine: tflm
+    op: DEPTHWISE_CONV_2D
+    cpu: cortex-m55
+    where: >-
+      dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
+      1) and kernel_h * kernel_w > 8000
+    verdicts: [refused]
+    reason: >-
+      On Helium the scratch buffer takes 496 bytes for each tap of the kernel, however few the
+      channels are.
+
+  # transpose-conv-activation
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: dtype != 'float32' and (clamps_below or clamps_above)
+    verdicts: [mismatch]
+    reason: >-
+      transpose_conv.cc works out its limits for no activation, whatever the model asks for.
+
+  # transpose-conv-int16-no-bias
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: dtype == 'int16' and not has_bias
+    verdicts: [crash]
+    reason: transpose_conv.cc reads the type of an int16 layer's bias through a null pointer.
+
+  # transpose-conv-scratch
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: >-
+      dtype == 'int8' and (in_channels <= 16 or max(stride_h, stride_w) > 2) and stride_w >
+      max(kernel_w, stride_h)
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      arm_transpose_conv_s8_get_buffer_size takes the vertical stride for the horizontal one, so the
+      scratch buffer is overrun.
+
+  # transpose-conv-extra-rows
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: >-
+      dtype == 'int8' and (in_channels <= 16 or max(stride_h, stride_w) > 2) and height * stride_h -
+      pad_h > out_height
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      arm_transpose_conv_s8 writes stride_h rows for each row of the input, even past the output's
+      last row.
+
+  # transpose-conv-missing-rows
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: >-
+      dtype == 'int8' and (in_channels <= 16 or max(stride_h, stride_w) > 2) and out_height + pad_h
+      > (height - 1) * stride_h + max(kernel_h, stride_h)
+    verdicts: [memory, mismatch, crash]
+    reason: arm_transpose_conv_s8 never writes the last rows of an output that no input reaches.
+
+  # transpose-conv-missing-columns
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: >-
+      dtype == 'int8' and (in_channels <= 16 or max(stride_h, stride_w) > 2) and out_width + pad_w >
+      (width - 1) * stride_w + max(kernel_w, stride_w)
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      arm_transpose_conv_s8 reads the last columns of an output that no input reaches from beyond a
+      row of its scratch buffer.
+
+  # transpose-conv-tall-kernel
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: >-
+      dtype == 'int8' and (in_channels <= 16 or max(stride_h, stride_w) > 2) and pad_h > height *
+      stride_h
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      Where the top padding is longer than all the input's rows, arm_transpose_conv_s8 steps through
+      its scratch buffer for rows that it never stored there.
+
+  # transpose-conv-16-bits
+  - engine: tflm
+    op: TRANSPOSE_CONV
+    where: dtype == 'int8' and in_channels > 65535 and max(stride_h, stride_w) <= 2
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      With many channels the layer is run by arm_convolve_s8, which keeps every size in 16 bits.

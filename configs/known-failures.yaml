@@ -288,7 +288,7 @@ failures:
   - engine: tflm
     op: TRANSPOSE_CONV
     where: pad_h > 32767 or pad_w > 32767
-    verdicts: [mismatch]
+    verdicts: [memory, mismatch, crash]
     reason: PaddingValues in kernels/internal/types.h keeps the padding in an int16.
 
   - engine: tflm

@@ -22,6 +22,7 @@ _PAST_8_BITS = (("a", AS_DRAWN), ("b", AS_DRAWN), ("c", SMALL))
 _PAST_15_BITS = 32_769
 _PAST_16_BITS = (65_537, 65_600, 65_663, 65_793, 66_048)
 """Under 66,311, which is how many products of two int8 values always fit in 32 bits."""
+_LONG_STATES = (33_000, 40_001, 49_152)
 _WIDEST_SUMS: Params = {"same_sign": True, "input_values": "high", "input_zero_point": -128}
 _RISING: Params = {**COMMON_TYPES, "input_values": "rising"}
 """In a long row of random values, the greatest is seldom only in the tail."""
@@ -34,7 +35,7 @@ def large_recipes(suite: Suite, op: str) -> Iterator[Directed]:
     sizes = offered_sizes(suite.operators, op)
     directed = partial(Directed, op, suite.seed)
     for name, most in sizes.items():
-        for letter, value, liked, others in _stretches(name):
+        for letter, value, liked, others in _stretches(name, keeps_state="invokes" in sizes):
             if value <= most:
                 budget = Budget(max(4096, 4 * value + 256), max(400_000, 48 * value))
                 yield directed(f"{name}-{value}{letter}", {name: value}, liked, budget, others)
@@ -45,7 +46,7 @@ def large_recipes(suite: Suite, op: str) -> Iterator[Directed]:
             yield directed(shape.name, fixed, liked, Budget(1_000_000, 16_000_000), SMALL)
 
 
-def _stretches(name: str) -> Iterator[tuple[str, int, Params, int]]:
+def _stretches(name: str, keeps_state: bool) -> Iterator[tuple[str, int, Params, int]]:
     """A letter for the id, the size, the choices that are liked, and how small the other sizes are.
 
     With the others at their least, the size is the count of elements too. With them at 2 or so, it
@@ -65,6 +66,8 @@ def _stretches(name: str) -> Iterator[tuple[str, int, Params, int]]:
     yield from (
         ("t", value, _STATE_CARRIED, SMALL) for value in (2049, _PAST_15_BITS, _PAST_16_BITS[2])
     )
+    if keeps_state:
+        yield from (("s", value, _STATE_CARRIED, SMALL) for value in _LONG_STATES)
     for turn, value in enumerate(_PAST_16_BITS):
         liked = {**COMMON_TYPES, **_WIDEST_SUMS} if turn % 2 else {**COMMON_TYPES, **_STATE_CARRIED}
         yield "", value, liked, SMALL if turn else LEAST

@@ -195,5 +195,6 @@ class Choices:
             axes.sort(key=lambda axis: places.get(f"{name}_{axis}", len(places)))
         for axis in axes:
             dims[axis] = self.size(f"{name}_{axis}", 1, min(largest, max_size))
-            max_size //= dims[axis]
+            # A stretched size is a stride between elements only if the others have some room.
+            max_size = max(max_size // dims[axis], 4 * bool(self.fixed_size(f"{name}_{axis}")))
         return tuple(dims)

@@ -10,11 +10,11 @@ from kernelrig.choices.stream import UnfitError
 from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
-from kernelrig.ops import Array, Choices, Draft, Quantisation, Sketch, Tensor
+from kernelrig.ops import Arithmetic, Array, Choices, Draft, Quantisation, Sketch, Tensor
 from kernelrig.ops.linear import scales, sizes
 from kernelrig.ops.linear.float_values import draw_floats
 from kernelrig.ops.linear.layer import USUAL_ACTIVATIONS, Layer, activation_option
-from kernelrig.ops.linear.products import INT32_CODE
+from kernelrig.ops.linear.products import INT32_CODE, scaled
 from kernelrig.ops.linear.quantised_values import (
     QuantisedOperands,
     Scheme,
@@ -89,6 +89,8 @@ def _quantised(
     if scheme.bias_type == "int32" and np.abs(operands.accumulators).max() >> 31:
         raise UnfitError("a sum would overflow 32 bits, which no kernel is meant to survive")
     note_clamps(c, operands.accumulators * multipliers + span.zero_point, activation, output)
+    if scheme.bias_type == "int64":
+        _note_wide_sums(c, operands, multipliers, activation, output)
     quantisation = Quantisation((input_scale,), (operands.input_zero_point,))
     axis = layer.channel_axis if scheme.per_channel else 0
     weights = weights_tensor(
@@ -103,6 +105,18 @@ def note_clamps(c: Choices, results: Array, activation: str, output: Tensor) -> 
     least, most = limits(output.type)
     c.note("clamps_below", bool(max(results.min(), least) <= low - 1))
     c.note("clamps_above", bool(min(results.max(), most) >= high + 1))
+
+
+def _note_wide_sums(
+    c: Choices, operands: QuantisedOperands, multipliers: Array, activation: str, output: Tensor
+) -> None:
+    """Records what a kernel would lose by treating these 64-bit sums as it does 32-bit ones."""
+    accumulators = operands.accumulators
+    c.note("sum_bits", int(np.abs(operands.sums).max()).bit_length())
+    clamp = activation_range(ACTIVATIONS.index(activation), output)
+    wide, narrow = (scaled(accumulators, multipliers, way, Arithmetic()) for way in (True, False))
+    c.note("result_bits", int(np.abs(accumulators * multipliers).max()).bit_length())
+    c.note("needs_64_bits", bool((np.clip(wide, *clamp) != np.clip(narrow, *clamp)).any()))
 
 
 def _scales(

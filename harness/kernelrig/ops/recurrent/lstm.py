@@ -43,8 +43,31 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     return [np.stack(outputs, axis)]
 
 
+def recurrent_saturation_shows(node: Node, steps: Array) -> bool:
+    """Whether an output would change if the hidden state's sums were not saturated on their own.
+
+    `steps` holds the input of every invoke. Each is taken from a cleared state.
+    """
+    inputs: Inputs = [tensor and tensor.data for tensor in node.inputs]
+    frames = np.concatenate(list(steps if node.options["time_major"] else steps.swapaxes(1, 2)), 1)
+    memory = node.input(HIDDEN)
+
+    def outputs(bits: int) -> Array:
+        cell = np.zeros((frames.shape[1], memory.shape[-1]), np.int64)
+        hidden = cell + memory.zero_point
+        return np.stack(list(_integers(node, inputs, frames, hidden, cell, Arithmetic(), bits)))
+
+    return len(frames) > 1 and bool((outputs(16) != outputs(32)).any())
+
+
 def _integers(
-    node: Node, inputs: Inputs, frames: Array, hidden: Array, cell: Array, arithmetic: Arithmetic
+    node: Node,
+    inputs: Inputs,
+    frames: Array,
+    hidden: Array,
+    cell: Array,
+    arithmetic: Arithmetic,
+    recurrent_bits: int = 16,
 ) -> Iterator[Array]:
     """A gate's two sums are each rounded to units of 2**-12 and saturated, then added.
 
@@ -52,13 +75,13 @@ def _integers(
     """
     source, memory, cell_scale = node.input(0), node.input(HIDDEN), node.input(CELL).scale
 
-    def sums(x: Array, tensor: Tensor, slots: slice, bias: Array) -> Array:
+    def sums(x: Array, tensor: Tensor, slots: slice, bias: Array, bits: int = 16) -> Array:
         product = tensor.scale * np.array([t.scale for t in node.inputs[slots] if t])
         if "float32-scale-product" in arithmetic:
             product = product.astype(np.float32).astype(float)
         totals = np.einsum("...i,gui->...gu", centred(x, tensor), fixed.wide(inputs[slots])) + bias
         real = product[:, None] / _GATE_SCALE
-        return fixed.saturated(scaled(totals, real, tensor.type == "int16", arithmetic), 16)
+        return fixed.saturated(scaled(totals, real, tensor.type == "int16", arithmetic), bits)
 
     def times(a: Array, b: Array, real: float) -> Array:
         return scaled(a * b, np.array(real), False, arithmetic)
@@ -66,7 +89,8 @@ def _integers(
     shift = round(math.log2(cell_scale / _GATE_SCALE))
     clip = min(int(node.options["cell_clip"] / cell_scale), 32767)
     for forward in sums(frames, source, WEIGHTS, fixed.wide(inputs[BIASES])):
-        gates = fixed.saturated(forward + sums(hidden, memory, RECURRENT, fixed.wide(0)), 16)
+        recurrent = sums(hidden, memory, RECURRENT, fixed.wide(0), recurrent_bits)
+        gates = fixed.saturated(forward + recurrent, 16)
         i, f, _, o = np.moveaxis(logistic_int16(3 * gates), 1, 0)
         g = tanh_int16(3 * gates[:, _CELL_GATE])
         kept = fixed.saturated(times(f, fixed.wide(cell), _UNIT_SCALE), 16)

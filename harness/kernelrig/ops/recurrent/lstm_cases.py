@@ -20,6 +20,7 @@ from kernelrig.ops.recurrent.lstm import (
     RECURRENT,
     TANH_CODE,
     WEIGHTS,
+    recurrent_saturation_shows,
     reference,
 )
 from kernelrig.ops.recurrent.operands import (
@@ -116,7 +117,11 @@ def draw(c: Choices) -> Draft:
         # TFLM ignores these. The converter writes them, and LiteRT takes a scale from the last.
         gates = (Tensor("float32", (0,)) for _ in _GATES)
         node = replace(node, intermediates=(*gates, like(hidden, (0,))))
-    return series.draft([node], [node.output, *shown_state(c, series, [hidden, node.input(CELL)])])
+    draft = series.draft([node], [node.output, *shown_state(c, series, [hidden, node.input(CELL)])])
+    if dtype != "float32":
+        steps = np.stack([inputs[0] for inputs in draft.inputs])
+        c.note("recurrent_sum_saturates", recurrent_saturation_shows(node, steps))
+    return draft
 
 
 def draw_invalid(c: Choices) -> Draft:
