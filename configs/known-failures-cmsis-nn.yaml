@@ -216,6 +216,18 @@ failures:
       arm_convolve_s16 works on two output pixels at once, and sums an odd one that is left over in
       32 bits.
 
+  # conv-int16-last-channel
+  - engine: tflm
+    op: CONV_2D
+    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    where: >-
+      dtype == 'int16' and bias_type == 'int64' and terms > 512 and terms % 4 != 0 and out_channels
+      % 2 == 1 and out_height * out_width > 1
+    verdicts: [memory, mismatch]
+    reason: >-
+      arm_nn_mat_mult_kernel_s16 takes a long sum in two parts. For an odd last channel it adds the
+      whole sum's remainder to the first part too, and so reads up to three terms past the end.
+
   # conv-16-bits
   - engine: tflm
     op: CONV_2D
@@ -283,7 +295,8 @@ failures:
     op: DEPTHWISE_CONV_2D
     where: >-
       weights_type == 'int4' and in_channels % 2 == 1 and (depth_multiplier > 1 or batch > 1 or
-      dilation_h > 1 or dilation_w > 1) and kernel_h * kernel_w > 1
+      dilation_h > 1 or dilation_w > 1) and kernel_h * kernel_w > 1 and out_channels * dilation_h *
+      dilation_w > 1
     verdicts: [mismatch]
     reason: >-
       With an odd number of input channels, arm_depthwise_conv_s4 loses track of which half of a
@@ -347,11 +360,13 @@ failures:
   - engine: tflm
     op: DEPTHWISE_CONV_2D
     where: >-
-      dtype == 'int8' and weights_type == 'int8' and (depth_multiplier > 1 or batch > 1 or
-      dilation_h > 1 or dilation_w > 1) and (max(batch, out_channels) > 65535 or max(height, width)
-      > 32768)
+      (dtype == 'int16' or dtype == 'int8' and (depth_multiplier > 1 or batch > 1 or dilation_h > 1
+      or dilation_w > 1)) and (max(batch, out_channels, height, width, kernel_h, kernel_w) > 65535
+      or (out_height - 1) * stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
     verdicts: [memory, mismatch, crash]
-    reason: arm_depthwise_conv_s8 keeps every size and position in 16 bits.
+    reason: >-
+      The general depthwise kernels, such as arm_depthwise_conv_s8, keep every size and position in
+      16 bits.
 
   # depthwise-fast-16-bits
   - engine: tflm
@@ -359,12 +374,12 @@ failures:
     cpu: [cortex-m4, cortex-m7, cortex-m33]
     where: >-
       dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
-      1) and (kernel_h != 3 or kernel_w != 3) and (in_channels > 65535 or (out_height - 1) *
-      stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
+      1) and (kernel_h != 3 or kernel_w != 3) and (max(in_channels, terms) > 65535 or (out_height -
+      1) * stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
     verdicts: [memory, mismatch, crash]
     reason: >-
-      Without Helium, arm_depthwise_conv_s8_opt keeps the window's position and the channel in 16
-      bits.
+      Without Helium, arm_depthwise_conv_s8_opt keeps the window's position, its size and the
+      channel in 16 bits.
 
   # depthwise-long-kernel
   - engine: tflm

@@ -26,9 +26,10 @@ __attribute__((noinline)) static void shallow_trap(void) {
 
 __attribute__((noinline)) static void store(volatile int32_t *to) { *to = 1; }
 
-__attribute__((noinline)) static int32_t recurse(int32_t depth) {
-  volatile int32_t kept = depth;
-  if (kept) recurse(depth + 1);
+// Renode reads memory that is not there as zero. One frame further, a return address is lost too.
+__attribute__((noinline)) static int32_t recurse(int32_t callers) {
+  volatile int32_t kept = 1;
+  if (callers) recurse(kept);
   return kept;
 }
 

@@ -47,7 +47,9 @@ def test_workers_give_the_command_lines_verdicts_each_on_its_own_emulator(pytest
     entry |= {"verdicts": "mismatch", "reason": "An old bug."}
     known = write_yaml(pytester.path / "known.yaml", failures=[entry])
     pytester.makeini("[pytest]\nkernelrig_target = planted.yaml\nkernelrig_known = known.yaml")
-    done = kernelrig("run", "-t", target, "--suite", suite, "--known", known, out=out)
+    # pytest has an item for every case of an operator that the target lacks, as `--op` does.
+    named = "--op", "MIRROR_PAD", "--op", "SVDF"
+    done = kernelrig("run", "-t", target, "--suite", suite, *named, "--known", known, out=out)
     counts = {
         "passed": done.verdicts["exact"],
         "skipped": done.verdicts["skipped"],

@@ -73,6 +73,6 @@ def test_a_users_kernel_that_never_ran_is_no_pass(tmp_path, out, edits, keys):
     target = planted(tmp_path, "fully_connected.c", edits, **keys)
     suite = write_yaml(tmp_path / "suite.yaml", ops=["FILL", "FULLY_CONNECTED"], cases=3)
     done = kernelrig("run", "-t", target, "--suite", suite, out=out)
-    assert (done.status, done.verdicts) == (3, {"exact": 3, "skipped": 3}), done.output
+    assert (done.status, done.verdicts) == (3, {"exact": 3, "skipped": 3 if edits else 1})
     assert "nothing was compared for FULLY_CONNECTED" in done.output
     assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == 0

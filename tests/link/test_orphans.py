@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from functools import partial
 
 import pytest
 
@@ -26,7 +27,11 @@ LOOPS = {_EVAL: _EVAL + 'while (node->outputs[0]->type == KR_INT32) __asm__ vola
 )
 def test_a_looping_emulator_ends_with_the_run(tmp_path, out, extends, jobs, stop):
     target = planted(tmp_path, "fill.c", LOOPS, extends=extends, timeout=600, operators="FILL")
-    run = start_kernelrig("run", "-t", target, "--op", "FILL", "-j", jobs, "--out", out)
+    # Under nohup the run would inherit an ignored SIGHUP, and rightly go on.
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    run = start_kernelrig(
+        "run", "-t", target, "--op", "FILL", "-j", jobs, "--out", out, preexec_fn=heed
+    )
     try:
         until(lambda: journalled(out))
         time.sleep(0.5)

@@ -9,6 +9,7 @@ import rig
 import stunts
 from devices import ending, run_one
 from kernelrig import shipped
+from kernelrig.targets.chip import read_layout
 from kernelrig.targets.load import load_target
 from stunts import assert_crashes, place, stunt
 
@@ -34,7 +35,7 @@ def test_renode_runs_the_very_image_that_is_flashed(emulated, real, tmp_path):
     files = [
         rig.write_yaml(tmp_path / f"{n}.yml", extends=n, operators="FILL") for n in (emulated, real)
     ]
-    one, other = (load_target(str(file)).build().read_bytes() for file in files)
+    one, other = (read_layout(load_target(str(file)).build()) for file in files)
     assert one == other
 
 

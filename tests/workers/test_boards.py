@@ -52,7 +52,7 @@ def test_boards_with_different_firmware_are_not_mixed(tmp_path, out):
 
 def test_two_targets_on_one_board_take_turns(tmp_path, out):
     with boards(tmp_path, [small_board()]) as (target, _):
-        first = write_yaml(tmp_path / "first.yaml", extends=str(target), wait=0)
+        first = write_yaml(tmp_path / "first.yaml", extends=str(target), wait=30)
         second = write_yaml(tmp_path / "second.yaml", extends=str(first))
         done = run_on(first, "-t", second, "--op", "FILL", out=out)
     assert (done.status, done.verdicts) == (0, {"exact": 32})

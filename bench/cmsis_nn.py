@@ -1,0 +1,48 @@
+"""`full` on TFLM with CMSIS-NN must pass under the shipped known failures, and each must be tight.
+
+KERNELRIG_TFLM_M4 and KERNELRIG_TFLM_M55 name the target files: see docs/tflm.md.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from timed import timed, verdicts
+
+from kernelrig import shipped
+from kernelrig.judge.known import read_known
+
+CORES = {"cortex-m4": "KERNELRIG_TFLM_M4", "cortex-m55": "KERNELRIG_TFLM_M55"}
+SEEDS = [int(seed) for seed in sys.argv[1:]] or [0, 1]
+KNOWN = "--known", "shipped", "--known", "cmsis-nn"
+ENTRIES = [entry for path in shipped.KNOWN_FAILURES.values() for entry in read_known(path)]
+
+
+def main() -> None:
+    covered, failed = Counter(), Counter()
+    for cpu, variable in CORES.items():
+        target = os.environ.get(variable) or sys.exit(f"{variable} names no target file")
+        for seed in SEEDS:
+            with tempfile.TemporaryDirectory() as folder:
+                run = "run", "-t", target, "--suite", "full", "--seed", seed, *KNOWN
+                seconds = timed(*run, "--out", folder).seconds
+                counts = dict(verdicts(Path(folder)))
+                cases = json.loads(Path(folder, "results.json").read_bytes())["cases"]
+            print(f"{cpu}, seed {seed}: passed in {seconds:.0f} s: {counts}", flush=True)
+            for case in (case for case in cases if case["verdict"] != "skipped"):
+                for entry in ENTRIES:
+                    if entry.covers("tflm", cpu, case["op"], case["params"]):
+                        covered[entry.place] += 1
+                        failed[entry.place] += case["verdict"] not in ("exact", "close")
+    loose = [place for place, count in covered.items() if failed[place] < 0.9 * count]
+    print(f"{failed.total()} of {covered.total()} cases under {len(covered)} entries fail")
+    print(f"entries of which under 90% fail: {len(loose)} (goal 0)")
+    for place in loose:
+        print(f"  {place}: {failed[place]} of {covered[place]}")
+
+
+if __name__ == "__main__":
+    main()
