@@ -59,11 +59,12 @@ def crashes(folder: Path) -> None:
     """The kernel traps on outputs whose number of elements is a multiple of 5."""
     lead = "static bool eval(kr_node *node) {\n"
     trap = {lead: f"{lead}if (node->outputs[0]->count % 5 == 0) __builtin_trap();"}
+    selection = "--op", "FULLY_CONNECTED", "--cases", 2000, "--shrink", 0
+    selection += "--dtype", "int8", "--where", "weights_type == 'int8'"
     for extends in "qemu-m4", "sim-m4":
         runs = []
         for name, edits in ("clean", {}), ("crashing", trap):
             target = planted(folder / name, "fully_connected.c", edits, extends=extends)
-            selection = "--op", "FULLY_CONNECTED", "--cases", 2000, "--shrink", 0
             runs.append(
                 (("run", "-t", target, *selection, "--out", folder / name / "o"), bool(edits))
             )
@@ -89,10 +90,11 @@ def three_boards(folder: Path) -> None:
         three = run_on(target, *selection, out=folder / "three", meanwhile=pull_midway)
         seconds = between - begun, time.monotonic() - between
     assert "was lost" in three.output
-    changed = sum(a != b for a, b in zip(one.cases, three.cases, strict=True))
+    changed = [(a, b) for a, b in zip(one.cases, three.cases, strict=True) if a != b]
+    print(changed)
     print(
         f"{len(one.cases)} cases on one board: {seconds[0]:.1f} s; on three, one unplugged midway: "
-        f"{seconds[1]:.1f} s, exit status {three.status}; {changed} results differ (goal 0)"
+        f"{seconds[1]:.1f} s, exit status {three.status}; {len(changed)} results differ (goal 0)"
     )
 
 

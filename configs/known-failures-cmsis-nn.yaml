@@ -87,6 +87,15 @@ failures:
     verdicts: [mismatch]
     reason: arm_softmax_s16 does not clamp its result, so a share of 1 wraps to -32768.
 
+  # softmax-int16-total
+  - engine: tflm
+    op: SOFTMAX
+    where: total_rounds_up
+    verdicts: [mismatch]
+    reason: >-
+      Where a row's total rounds up to a power of two, arm_softmax_s16 wraps the argument of its
+      reciprocal, which the reference kernel saturates. Every share of the row is doubled.
+
   # svdf-state-range
   - engine: tflm
     op: SVDF
@@ -221,8 +230,9 @@ failures:
     op: CONV_2D
     cpu: [cortex-m4, cortex-m7, cortex-m33]
     where: >-
-      dtype == 'int16' and bias_type == 'int64' and terms > 512 and terms % 4 != 0 and out_channels
-      % 2 == 1 and out_height * out_width > 1
+      dtype == 'int16' and has_bias and bias_type == 'int64' and (not constant_weights or terms % 4
+      + terms * out_channels % 4 > 4) and terms > 512 and terms % 4 != 0 and out_channels % 2 == 1
+      and out_height * out_width > 1
     verdicts: [memory, mismatch]
     reason: >-
       arm_nn_mat_mult_kernel_s16 takes a long sum in two parts. For an odd last channel it adds the
@@ -295,8 +305,8 @@ failures:
     op: DEPTHWISE_CONV_2D
     where: >-
       weights_type == 'int4' and in_channels % 2 == 1 and (depth_multiplier > 1 or batch > 1 or
-      dilation_h > 1 or dilation_w > 1) and kernel_h * kernel_w > 1 and out_channels * dilation_h *
-      dilation_w > 1
+      dilation_h > 1 or dilation_w > 1) and kernel_h * kernel_w > 1 and (out_channels > 1 or padding
+      == 'same')
     verdicts: [mismatch]
     reason: >-
       With an odd number of input channels, arm_depthwise_conv_s4 loses track of which half of a
@@ -361,8 +371,9 @@ failures:
     op: DEPTHWISE_CONV_2D
     where: >-
       (dtype == 'int16' or dtype == 'int8' and (depth_multiplier > 1 or batch > 1 or dilation_h > 1
-      or dilation_w > 1)) and (max(batch, out_channels, height, width, kernel_h, kernel_w) > 65535
-      or (out_height - 1) * stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
+      or dilation_w > 1)) and ((out_height - 1) * stride_h - pad_h > 32767 or (out_width - 1) *
+      stride_w - pad_w > 32767 or weights_type == 'int8' and depth_multiplier <= 32767 and
+      max(batch, out_channels, height, width, kernel_h, kernel_w) > 65535)
     verdicts: [memory, mismatch, crash]
     reason: >-
       The general depthwise kernels, such as arm_depthwise_conv_s8, keep every size and position in
@@ -374,8 +385,9 @@ failures:
     cpu: [cortex-m4, cortex-m7, cortex-m33]
     where: >-
       dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
-      1) and (kernel_h != 3 or kernel_w != 3) and (max(in_channels, terms) > 65535 or (out_height -
-      1) * stride_h - pad_h > 32767 or (out_width - 1) * stride_w - pad_w > 32767)
+      1) and (kernel_h != 3 or kernel_w != 3) and ((out_height - 1) * stride_h - pad_h > 32767 or
+      (out_width - 1) * stride_w - pad_w > 32767 or in_channels > 65535 or terms > 65535 and
+      in_channels % 4 != 0)
     verdicts: [memory, mismatch, crash]
     reason: >-
       Without Helium, arm_depthwise_conv_s8_opt keeps the window's position, its size and the
@@ -387,16 +399,17 @@ failures:
     cpu: cortex-m55
     where: >-
       dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
-      1) and kernel_h * kernel_w > 8000
+      1) and terms > 8000
     verdicts: [refused]
     reason: >-
       On Helium the scratch buffer takes 496 bytes for each tap of the kernel, however few the
-      channels are.
+      channels are. From about 8,000 taps that is more than the 4 MB that QEMU's board has for a
+      case.
 
   # transpose-conv-activation
   - engine: tflm
     op: TRANSPOSE_CONV
-    where: dtype != 'float32' and (clamps_below or clamps_above)
+    where: dtype != 'float32' and may_clamp
     verdicts: [mismatch]
     reason: >-
       transpose_conv.cc works out its limits for no activation, whatever the model asks for.

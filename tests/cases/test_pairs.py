@@ -73,7 +73,9 @@ def test_probes_find_pairs_that_the_suite_never_met():
 
 
 def test_a_pair_case_is_the_same_under_any_selection_and_can_be_redrawn():
-    suite = replace(FULL, ops=(FULL.operators["GATHER"],), cases=1, large=False, neighbours=0, patterns=0)
+    suite = replace(
+        FULL, ops=(FULL.operators["GATHER"],), cases=1, large=False, neighbours=0, patterns=0
+    )
     digests = {case.id: case.digest for case in draw_cases(suite)}
     chosen = list(draw_cases(replace(suite, cases=3), Selection(("float32",))))[3:]
     assert len(chosen) > 10

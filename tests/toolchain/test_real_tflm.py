@@ -4,9 +4,12 @@ import os
 
 import pytest
 
-from rig import kernelrig, write_yaml
+from kernelrig import shipped
+from kernelrig.judge.known import read_known
+from rig import ROOT, kernelrig, write_yaml
 
 _CMSIS_NN = ["KERNELRIG_TFLM_M4", "KERNELRIG_TFLM_M55"]
+_REDUCED = ROOT / "vectors" / "cmsis-nn"
 
 
 def target(variable):
@@ -22,6 +25,19 @@ def test_smoke_finds_the_scratch_overrun_of_transpose_conv(variable, out):
     assert done.status == 1 and {case["verdict"] for case in overruns} == {"memory"}
     params = [case["params"] for case in overruns]
     assert any(p["stride_w"] > max(p["kernel_w"], p["stride_h"]) for p in params)
+
+
+@pytest.mark.parametrize(
+    ("variable", "cpu"), [(_CMSIS_NN[0], "cortex-m4"), (_CMSIS_NN[1], "cortex-m55")]
+)
+def test_each_bug_of_cmsis_nn_fails_its_reduced_case_on_the_cores_that_have_it(variable, cpu, out):
+    known = "--known", "shipped", "--known", "cmsis-nn"
+    done = kernelrig("run", "-t", target(variable), "--vectors", _REDUCED, *known, out=out)
+    assert done.status == 0, done.output
+    entries = read_known(shipped.KNOWN_FAILURES["cmsis-nn"])
+    for case in done.cases:
+        is_covered = any(each.covers("tflm", cpu, case["op"], case["params"]) for each in entries)
+        assert ("known" in case) == is_covered, case["id"]
 
 
 @pytest.mark.parametrize("variable", [*_CMSIS_NN, "KERNELRIG_TFLM_STRIPPED"])

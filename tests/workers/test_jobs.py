@@ -86,7 +86,9 @@ def test_targets_do_run_at_once(tmp_path, out):
 
 def test_a_shard_draws_only_its_own_cases(out, monkeypatch):
     drawn, draw = [], recipes.draw_case
-    monkeypatch.setattr(recipes, "draw_case", lambda *a, **k: drawn.append(a[2][1]) or draw(*a, **k))
+    monkeypatch.setattr(
+        recipes, "draw_case", lambda *a, **k: drawn.append(a[2][1]) or draw(*a, **k)
+    )
     kernelrig("run", "-t", "native", "--op", "FILL", "--cases", 12, "--shard", "2/4", out=out)
     assert drawn == [1, 5, 9]
 

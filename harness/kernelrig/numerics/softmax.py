@@ -89,10 +89,24 @@ def _looked_up(table: Array, position: Array) -> Array:
     return wide(table[piece] + (((table[piece + 1] - table[piece]) * along + 64) >> 7))
 
 
+def _int16_powers(gaps: Array, scale: float, arithmetic: Arithmetic) -> Array:
+    return _looked_up(_EXP, 65535 + rescaled(gaps, scale / (10 / 65535), arithmetic))
+
+
+def _leading_bits(total: Array) -> Array:
+    """The first 17, rounded."""
+    return rounding_shift(total << 31 - bit_length(total), 14)
+
+
+def int16_total_rounds_up(gaps: Array, scale: float) -> bool:
+    """Whether the total of some row rounds to the power of two above it."""
+    totals = _int16_powers(gaps, scale, Arithmetic()).sum(axis=-1)
+    return bool((_leading_bits(totals) >> 17).any())
+
+
 def softmax_int16(gaps: Array, scale: float, arithmetic: Arithmetic) -> Array:
     """The powers and the total's reciprocal come from tables. Their product's ties round up."""
-    each = _looked_up(_EXP, 65535 + rescaled(gaps, scale / (10 / 65535), arithmetic))
+    each = _int16_powers(gaps, scale, arithmetic)
     total = each.sum(axis=-1, keepdims=True)
-    length = bit_length(total)
-    inverse = _looked_up(_RECIPROCAL, rounding_shift(total << 31 - length, 14) - 65536)
-    return saturated(rounding_shift(each * inverse, length - 1), 16)
+    inverse = _looked_up(_RECIPROCAL, _leading_bits(total) - 65536)
+    return saturated(rounding_shift(each * inverse, bit_length(total) - 1), 16)

@@ -7,7 +7,13 @@ import numpy as np
 from kernelrig.choices.values import INTEGER_PATTERNS
 from kernelrig.numerics import floats, libm, sums
 from kernelrig.numerics.fixed import wide
-from kernelrig.numerics.softmax import log_softmax_int8, powers_of, softmax_int8, softmax_int16
+from kernelrig.numerics.softmax import (
+    int16_total_rounds_up,
+    log_softmax_int8,
+    powers_of,
+    softmax_int8,
+    softmax_int16,
+)
 from kernelrig.ops import (
     Arithmetic,
     Array,
@@ -124,7 +130,11 @@ def _draw_built_rows(operands: Operands, rows: str, beta: float) -> Tensor:
 def _note_totals(operands: Operands, x: Tensor, beta: float) -> None:
     """Whether the powers of some row add up to where fixed-point kernels run out of bits."""
     gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
-    most = powers_of(gaps, x.scale * float(np.float32(beta)), Arithmetic()).total.max()
+    scale = x.scale * float(np.float32(beta))
+    if x.type == "int16":
+        operands.choices.note("total_rounds_up", int16_total_rounds_up(gaps, scale))
+        return
+    most = powers_of(gaps, scale, Arithmetic()).total.max()
     for limit in 512, 4096:
         operands.choices.note(f"powers_reach_{limit}", bool(most >= limit << 19))
 
@@ -145,7 +155,7 @@ def _draw_softmax(c: Choices) -> Draft:
         x = _draw_at_radius(operands, beta)
     else:
         x = _draw_logits(operands, dtype)
-    if dtype == "int8":
+    if dtype != "float32":
         _note_totals(operands, x, beta)
     output = Tensor(output_type, x.shape, _OUTPUTS.get((dtype, output_type)))
     return operands.sketch.one_node("SOFTMAX", [x], output, beta=beta)

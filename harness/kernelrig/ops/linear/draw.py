@@ -105,6 +105,11 @@ def note_clamps(c: Choices, results: Array, activation: str, output: Tensor) -> 
     least, most = limits(output.type)
     c.note("clamps_below", bool(max(results.min(), least) <= low - 1))
     c.note("clamps_above", bool(min(results.max(), most) >= high + 1))
+    # Those two are sure by a whole step. This one also holds where the rounding decides.
+    c.note(
+        "may_clamp",
+        bool(max(results.min(), least) < low - 0.25 or min(results.max(), most) > high + 0.25),
+    )
 
 
 def _note_wide_sums(
