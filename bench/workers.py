@@ -90,11 +90,12 @@ def three_boards(folder: Path) -> None:
         three = run_on(target, *selection, out=folder / "three", meanwhile=pull_midway)
         seconds = between - begun, time.monotonic() - between
     assert "was lost" in three.output
-    changed = [(a, b) for a, b in zip(one.cases, three.cases, strict=True) if a != b]
-    print(changed)
+    # Each board's first case has that board's boot message as its log.
+    pairs = zip(one.cases, three.cases, strict=True)
+    changed = sum(a | {"log": ""} != b | {"log": ""} for a, b in pairs)
     print(
         f"{len(one.cases)} cases on one board: {seconds[0]:.1f} s; on three, one unplugged midway: "
-        f"{seconds[1]:.1f} s, exit status {three.status}; {len(changed)} results differ (goal 0)"
+        f"{seconds[1]:.1f} s, exit status {three.status}; {changed} results differ (goal 0)"
     )
 
 

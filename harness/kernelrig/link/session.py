@@ -12,6 +12,7 @@ from kernelrig.link.frames import BadReplyError, Log, Reader, numbers, packed
 from kernelrig.link.handshake import TRANSLATES, described_engine, greet
 from kernelrig.link.pace import Pace
 from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError
+from kernelrig.outcome import Engine
 
 PATIENCE = 4.0
 """Seconds without an intact reply after which a link counts as lost."""
@@ -37,7 +38,8 @@ class HangError(RigError):
 
 
 class Session:
-    def __init__(self, channel: Channel, boot_timeout: float) -> None:
+    def __init__(self, channel: Channel, boot_timeout: float, engine: Engine | None = None) -> None:
+        """`engine` is for a channel that was tested before, to a firmware that cannot change."""
         self.retries = 0
         self.stage: Literal["greeting", "idle", "sent", "started"] = "greeting"
         """Whether the runner is outside the engine, may be inside it, or is known to be."""
@@ -47,6 +49,10 @@ class Session:
         self._sequence = 0
         self.hello = greet(channel, boot_timeout)
         self._pace = Pace(channel.stream.baud, self.hello.payload_size)
+        self.engine = engine or self._describe_and_test()
+        self.stage = "idle"
+
+    def _describe_and_test(self) -> Engine:
         try:
             about = b"".join(self.read(0, self.hello.description_size))
             # Otherwise such a link would spoil only some cases' frames, and look like a bad kernel.
@@ -56,8 +62,7 @@ class Session:
                 f"the runner on {self._name} answered, but some byte values never get through "
                 f"({error}): {TRANSLATES}"
             ) from None
-        self.engine = described_engine(Reader(about))
-        self.stage = "idle"
+        return described_engine(Reader(about))
 
     @property
     def chunk(self) -> int:

@@ -266,8 +266,12 @@ class RunnerDevice:
         self._take_log()
         self._forget_requests()
         with contextlib.suppress(RigError):
-            fresh = Session(spoilt.channel, _RESET_SECONDS) if self._resets_itself else None
-            if fresh and fresh.hello.first_since_boot and fresh.engine == self.engine:
+            fresh = (
+                Session(spoilt.channel, _RESET_SECONDS, self.engine)
+                if self._resets_itself
+                else None
+            )
+            if fresh and fresh.hello.first_since_boot:
                 # Nothing that a spoilt runner said of the later cases is believed.
                 fresh.channel.splitter.log.take()
                 self._link = fresh
