@@ -7,10 +7,11 @@ import json
 import os
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
-from timed import timed, verdicts
+from timed import start, verdicts
 
 from kernelrig import shipped
 from kernelrig.judge.known import read_known
@@ -22,16 +23,22 @@ ENTRIES = [entry for path in shipped.KNOWN_FAILURES.values() for entry in read_k
 
 
 def main() -> None:
-    covered, failed = Counter(), Counter()
+    covered, failed, statuses = Counter(), Counter(), []
     for cpu, variable in CORES.items():
         target = os.environ.get(variable) or sys.exit(f"{variable} names no target file")
         for seed in SEEDS:
             with tempfile.TemporaryDirectory() as folder:
                 run = "run", "-t", target, "--suite", "full", "--seed", seed, *KNOWN
-                seconds = timed(*run, "--out", folder).seconds
+                begun = time.monotonic()
+                status = start(*run, "--shrink", 0, "--out", folder).wait()
+                seconds = time.monotonic() - begun
                 counts = dict(verdicts(Path(folder)))
                 cases = json.loads(Path(folder, "results.json").read_bytes())["cases"]
-            print(f"{cpu}, seed {seed}: passed in {seconds:.0f} s: {counts}", flush=True)
+            print(f"{cpu}, seed {seed}: exit status {status} in {seconds:.0f} s: {counts}")
+            for case in (case for case in cases if case["failed"]):
+                print(f"  {case['id']}: {case['explanation']}; {case['params']}")
+            statuses.append(status)
+            sys.stdout.flush()
             for case in (case for case in cases if case["verdict"] != "skipped"):
                 for entry in ENTRIES:
                     if entry.covers("tflm", cpu, case["op"], case["params"]):
@@ -42,6 +49,7 @@ def main() -> None:
     print(f"entries of which under 90% fail: {len(loose)} (goal 0)")
     for place in loose:
         print(f"  {place}: {failed[place]} of {covered[place]}")
+    sys.exit(max(statuses))
 
 
 if __name__ == "__main__":

@@ -76,3 +76,9 @@ def test_a_users_kernel_that_never_ran_is_no_pass(tmp_path, out, edits, keys):
     assert (done.status, done.verdicts) == (3, {"exact": 3, "skipped": 3 if edits else 1})
     assert "nothing was compared for FULLY_CONNECTED" in done.output
     assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == 0
+
+
+def test_a_record_for_each_of_many_short_channels_is_not_greed(out):
+    shape = "--set", "rank=2", "--set", "outer_0=131200", "--set", "frame_size=1"
+    done = kernelrig("run", "-t", "tflm-host", "--op", "SignalDelay", *shape, "--cases", 2, out=out)
+    assert (done.status, done.verdicts) == (0, {"exact": 2}), done.output

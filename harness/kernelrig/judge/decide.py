@@ -11,6 +11,7 @@ from kernelrig.judge.fills import fills_differ
 from kernelrig.judge.pattern import wrong_values
 from kernelrig.judge.variants import matching_variants
 from kernelrig.judge.verdict import Judgement
+from kernelrig.model.work import channel_bytes
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.evaluate import bounds
 from kernelrig.outcome import Exit, Fault, Outcome, Refusal, Restart, Shortage, Silence
@@ -46,6 +47,7 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
 def _out_of_memory(case: Case, shortage: Shortage) -> Judgement:
     """A case is skipped only if it is too large, and never because the kernel is greedy."""
     allowance = ALLOWANCE_BYTES + ALLOWANCE_FACTOR * (len(case.model) + shortage.tensors)
+    allowance += channel_bytes(case.graph)
     is_greedy = max(shortage.memory - shortage.stored, shortage.request or 0) > allowance
     # Running out of memory is a fair way to refuse a size that no device has.
     if not case.valid and (is_greedy or shortage.tensors >= _NO_DEVICE_HAS):

@@ -9,6 +9,8 @@ _WITH_WEIGHTS = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "BATCH_MATMUL"),
     *("SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"),
 }
+_AXES_OF_A_CHANNEL = {"SignalDelay": 1, "SignalFramer": 1, "SignalOverlapAdd": 2}
+_BYTES_FOR_A_CHANNEL = 256
 _STEPS_IN_A_TIMEOUT = 1_000_000
 _LONGEST_TIMEOUT = 3600
 
@@ -40,6 +42,16 @@ def working_bytes(graph: Graph) -> int:
     """What the graph's tensors take if none of them shares memory."""
     tensors = (tensor for each in graph.graphs for tensor in each.tensors)
     return sum(tensor_bytes(tensor) for tensor in tensors if tensor.data is None)
+
+
+def channel_bytes(graph: Graph) -> int:
+    """Room for the record that a signal operator keeps for each channel, however short it is."""
+    channels = (
+        abs(math.prod(node.inputs[0].shape[: -_AXES_OF_A_CHANNEL[node.op]]))
+        for node in graph.all_nodes
+        if node.op in _AXES_OF_A_CHANNEL and node.inputs and node.inputs[0]
+    )
+    return _BYTES_FOR_A_CHANNEL * sum(channels)
 
 
 def stored_bytes(graph: Graph, invokes: int) -> int:

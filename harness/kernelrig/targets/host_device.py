@@ -13,7 +13,7 @@ from kernelrig.link import clock
 from kernelrig.link.frames import Log
 from kernelrig.link.process import Process
 from kernelrig.link.stream import DeviceEndedError
-from kernelrig.model.work import working_bytes
+from kernelrig.model.work import channel_bytes, working_bytes
 from kernelrig.outcome import Engine, Exit, Outcome, Output, Outputs, Refusal, Silence
 from kernelrig.targets import programs
 
@@ -123,11 +123,12 @@ class HostDevice:
         return replace(outcome, log=log or later)
 
     def _request(self, case: Case) -> dict[str, object]:
+        channels = channel_bytes(case.graph) if case.valid else 0
         # The wheel says that its arena ran out only in words, so it must never do so.
         tensors = working_bytes(case.graph) if case.valid else 0
         return {
             "model": _text(case.model),
-            "arena": (1 << 18) + 16 * (tensors + len(case.model)),
+            "arena": (1 << 18) + 16 * (tensors + len(case.model)) + channels,
             "variables": sum(node.op == "VAR_HANDLE" for node in case.graph.all_nodes),
             "fills": self._fills,
             "inputs": [
