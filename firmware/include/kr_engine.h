@@ -83,7 +83,8 @@ typedef enum {
   KR_ROLE_TENSOR,      // `index` is its number in the model
   KR_ROLE_SCRATCH,     // refilled before every invoke
   KR_ROLE_PERSISTENT,  // never refilled
-  KR_ROLE_UNUSED       // has no bands: all of it must stay as it is
+  KR_ROLE_UNUSED,      // has no bands: all of it must stay as it is
+  KR_ROLE_CONSTANT     // a tensor's data, copied out of the model before this call
 } kr_role;
 
 // Paints and watches the KR_GUARD_BYTES before `data` and after its last byte, which the engine
@@ -94,6 +95,32 @@ void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes);
 void kr_out_of_memory(size_t bytes);
 // Adds text to the case's log.
 void kr_log(const char *text);
+
+// The rest is optional, and lets `--sanitize`, `alignment` and `--gdb` work with an engine.
+
+// Whether a guarded load should copy each constant tensor to a place between two bands.
+bool kr_wants_constants_apart(void);
+// In a guarded load: how many bytes past a multiple of 16 tensor `index` should start. It is below
+// 16, and a multiple of `element_bytes`.
+size_t kr_misalignment(size_t index, size_t element_bytes);
+// The room to leave for that: 0 or 16 bytes.
+size_t kr_misalignment_room(void);
+// During a guarded load or later: kernels may read and write these records of the engine's.
+void kr_allow(const void *records, size_t bytes);
+
+typedef struct {
+  void (*function)(void);  // takes up to two pointers, and returns at most 32 bits
+  void *arguments[2];
+  uint32_t result;
+} kr_call;
+
+// Whether each call of a kernel's prepare and eval should lie between kr_enter and kr_leave.
+bool kr_inspects_kernels(void);
+// Before kr_enter for an eval: the data of each tensor that this node may touch.
+void kr_node_uses(const void *data, bool is_output);
+// Returns true if it has made the call itself. Otherwise the engine makes it.
+bool kr_enter(kr_call *call, bool is_eval);
+void kr_leave(void);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 
 #include "bytes.h"
 #include "frame.h"
+#include "registers.h"
 
 // Outputs get a fill of their own, to tell "never written" from "copied from dirty memory".
 #define OUTPUT_FILL_MASK 0x66
@@ -48,6 +49,58 @@ static void find(kr_finding_kind kind, size_t index, size_t offset) {
       (kr_finding){kind, KR_ROLE_TENSOR, (uint32_t)index, (uint32_t)offset, kr_job_progress.step};
 }
 
+bool kr_wants_constants_apart(void) {
+  return run.job->flags & KR_JOB_ACCESSES || kr_misalignment_room();
+}
+
+size_t kr_misalignment_room(void) { return KR_JOB_ALIGNMENT(run.job->flags) ? 16 : 0; }
+
+// It follows from the case alone, so that a replay puts every tensor where the run did.
+size_t kr_misalignment(size_t index, size_t element_bytes) {
+  const size_t alignment = KR_JOB_ALIGNMENT(run.job->flags);
+  if (!alignment) return 0;
+  run.summary->flags |= KR_MISALIGNED;
+  const uint32_t mixed = (run.job->crc ^ (uint32_t)index * 0x85EBCA6B) * UINT32_C(0x9E3779B1);
+  return mixed >> 28 & -(alignment > element_bytes ? alignment : element_bytes);
+}
+
+bool kr_inspects_kernels(void) {
+  return KR_HAS_ASAN || run.job->flags & (KR_JOB_REGISTERS | KR_JOB_ACCESSES | KR_JOB_DEBUGGED);
+}
+
+// For `replay --gdb`, which stops in this function and reads the variable to learn where to go on
+// to.
+void (*volatile kr_next_eval)(void);
+void kr_before_eval(void) { (void)kr_next_eval; }
+
+bool kr_enter(kr_call *call, bool is_eval) {
+  const uint32_t flags = run.job->flags;
+  if (is_eval && flags & KR_JOB_DEBUGGED) {
+    // Through a volatile, so that it is not inlined.
+    void (*volatile const announce)(void) = kr_before_eval;
+    kr_next_eval = call->function;
+    announce();
+  }
+  if (flags & KR_JOB_GUARDED && (KR_HAS_ASAN || (flags & KR_JOB_ACCESSES && KR_JOB_TAG(flags)))) {
+    run.summary->flags |= KR_ACCESSES_WATCHED;
+  }
+  kr_watch_stage(is_eval ? KR_IN_EVAL : KR_IN_PREPARE, kr_job_progress.step);
+#if KR_CHECKS_REGISTERS
+  if (flags & KR_JOB_REGISTERS) {
+    run.summary->flags |= KR_REGISTERS_CHECKED;
+    const uint32_t changed = changed_register(call);
+    if (changed != KR_NO_REGISTER) find(KR_FOUND_REGISTER_CHANGED, changed, 0);
+    return true;
+  }
+#endif
+  return false;
+}
+
+void kr_leave(void) {
+  kr_watch_stage(KR_OUTSIDE_KERNEL, 0);
+  if (run.job->flags & KR_JOB_ACCESSES) kr_tell(KR_TELL_NODE_ENDED, 0, NULL);
+}
+
 static void enter_engine(void) {
   const kr_port *port = run.port;
   if (kr_job_progress.phase == KR_LOADING) {
@@ -68,6 +121,8 @@ static void enter_engine(void) {
 static uint32_t call_engine(kr_phase phase) {
   kr_job_progress.phase = phase;
   const size_t stack = kr_call_on_filled_stack(enter_engine, run.port->stack_limit);
+  // An engine that runs out of memory may jump out of a kernel's prepare.
+  kr_watch_stage(KR_OUTSIDE_KERNEL, 0);
   if (stack == SIZE_MAX) {
     find(KR_FOUND_STACK_FULL, 0, 0);
   } else if (stack > run.summary->stack_used) {
@@ -148,7 +203,10 @@ static void run_pass(uint32_t pass) {
   const uint8_t fill = (uint8_t)job->fills[pass];
   kr_job_progress = (kr_progress){KR_LOADING, 0, pass};
   kr_fill_bytes(run.arena, fill, job->arena_size);
-  kr_watch_begin(fill);
+  const bool tells = job->flags & KR_JOB_ACCESSES && job->flags & KR_JOB_GUARDED;
+  kr_watch_begin(fill, tells);
+  if (KR_JOB_TAG(job->flags)) KR_TELL(KR_TELL_PASS, KR_JOB_TAG(job->flags));
+  if (tells) KR_TELL(KR_TELL_BUFFER, KR_ROLE_MODEL, 0, (uintptr_t)run.model, job->model_size);
   if (call_engine(KR_LOADING) == KR_LOADED && clean()) {
     run.summary->arena_used = (uint32_t)kr_engine_arena_used();
     kr_cursor script = {run.model + job->model_size, run.model + job->size, false};
@@ -177,5 +235,6 @@ void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summ
     run.report = (kr_cursor){report, run.report.at, false};
     run_pass(1);
   }
+  if (KR_JOB_TAG(job->flags)) KR_TELL(KR_TELL_PASS, 0);
   kr_job_progress.phase = KR_IDLE;
 }

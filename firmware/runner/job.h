@@ -5,7 +5,15 @@
 #include "kr_port.h"
 #include "watch.h"
 
-enum { KR_JOB_GUARDED = 1 };
+enum {
+  KR_JOB_GUARDED = 1,
+  KR_JOB_REGISTERS = 2,
+  KR_JOB_ACCESSES = 4,
+  KR_JOB_DEBUGGED = 8,
+};
+// The flags also hold two numbers. Each is 0 if it is not wanted.
+#define KR_JOB_ALIGNMENT(flags) ((flags) >> 4 & 15)
+#define KR_JOB_TAG(flags) ((flags) >> 12)
 
 typedef struct {
   uint32_t size, crc, model_size, steps, report_capacity, arena_size, flags, fills[2];
@@ -16,6 +24,9 @@ enum {
   KR_REPORT_TRUNCATED = 2,
   KR_GUARDS_INCOMPLETE = 4,
   KR_STACK_WATCHED = 8,
+  KR_REGISTERS_CHECKED = 16,
+  KR_ACCESSES_WATCHED = 32,
+  KR_MISALIGNED = 64,
 };
 
 typedef struct {

@@ -38,7 +38,10 @@ void kr_log(const char *text) {
   if (!s.port || (kr_job_progress.phase != KR_IDLE && kr_job_progress.pass)) return;
   size_t count = 0;
   while (text[count]) count++;
+  // The port's accesses are not the kernel's.
+  const kr_stage stage = kr_watch_stage(KR_OUTSIDE_KERNEL, 0);
   if (count) s.port->write((const uint8_t *)text, count);
+  kr_watch_stage(stage, kr_job_progress.step);
 }
 
 // A reply takes the request's place in s.frame, so read all of the request first.
@@ -243,6 +246,8 @@ void kr_serve(const kr_port *port) {
 
 void kr_report_fault(const kr_fault *fault) {
   if (!s.port) return;
+  KR_TELL(KR_TELL_FAULT, fault->pc, fault->address);
+  kr_watch_stage(KR_OUTSIDE_KERNEL, 0);
   s.fault = *fault;
   s.faulted = true;
   send_fault();

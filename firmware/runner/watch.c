@@ -27,9 +27,30 @@ static size_t guard_count;
 static uint8_t fill;
 // The stack below this address still holds the fill; 0 if none of it is known to.
 static uintptr_t filled_below;
+static uint32_t constants_hash;
+static bool tells;
+static uint8_t stage;
 
-void kr_watch_begin(uint8_t new_fill) {
-  guard_count = 0;
+const volatile uint8_t kr_mailbox[KR_MAILBOX_BYTES] = {0};
+
+OWN_PLAIN_FRAME void kr_tell(kr_message message, size_t count, const uintptr_t *numbers) {
+  for (; count; count--, numbers++) {
+    for (int shift = 28; shift >= 0; shift -= 4) (void)kr_mailbox[*numbers >> shift & 15];
+  }
+  (void)kr_mailbox[message];
+}
+
+void kr_allow(const void *records, size_t bytes) {
+  if (tells) KR_TELL(KR_TELL_RECORDS, (uintptr_t)records, bytes);
+}
+
+void kr_node_uses(const void *data, bool is_output) {
+  if (tells) KR_TELL(KR_TELL_USE, (uintptr_t)data, is_output);
+}
+
+void kr_watch_begin(uint8_t new_fill, bool now_tells) {
+  guard_count = constants_hash = 0;
+  tells = now_tells;
   fill = new_fill;
   filled_below = 0;
 }
@@ -47,14 +68,35 @@ static uint8_t band_byte(const guard *g, size_t distance) {
 }
 
 void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
-  if (guard_count++ >= MAX_GUARDS) return;
-  guard *g = &guards[guard_count - 1];
-  *g = (guard){data, (uint32_t)bytes, (uint16_t)index, (uint8_t)role};
-  if (role != KR_ROLE_PERSISTENT) kr_fill_bytes(data, fill, bytes);
-  for (size_t i = 0; role != KR_ROLE_UNUSED && i < KR_GUARD_BYTES; i++) {
-    data[bytes + i] = band_byte(g, i);
-    *(data - 1 - i) = band_byte(g, KR_GUARD_BYTES + i);
+  if (guard_count++ < MAX_GUARDS) {
+    guard *g = &guards[guard_count - 1];
+    *g = (guard){data, (uint32_t)bytes, (uint16_t)index, (uint8_t)role};
+    if (role == KR_ROLE_CONSTANT) {
+      constants_hash += kr_hash_bytes(data, bytes);
+    } else if (role != KR_ROLE_PERSISTENT) {
+      kr_fill_bytes(data, fill, bytes);
+    }
+    for (size_t i = 0; role != KR_ROLE_UNUSED && i < KR_GUARD_BYTES; i++) {
+      data[bytes + i] = band_byte(g, i);
+      *(data - 1 - i) = band_byte(g, KR_GUARD_BYTES + i);
+    }
   }
+  if (tells && role != KR_ROLE_UNUSED) KR_TELL(KR_TELL_BUFFER, role, index, (uintptr_t)data, bytes);
+}
+
+#if KR_HAS_ASAN
+#include "poison.h"
+#endif
+
+kr_stage kr_watch_stage(kr_stage next, uint32_t step) {
+  const kr_stage before = (kr_stage)stage;
+  if (next == before) return before;
+  stage = (uint8_t)next;
+  if (tells) KR_TELL(KR_TELL_STAGE, next, step);
+#if KR_HAS_ASAN
+  poison_bands(next != KR_OUTSIDE_KERNEL, step);
+#endif
+  return before;
 }
 
 void kr_watch_refill_scratch(void) {
@@ -96,7 +138,9 @@ static size_t band_damage(const guard *g, bool after) {
 bool kr_watch_check(kr_finding *finding) {
   // A long overrun crosses several bands, and started at the lowest of them.
   const uint8_t *lowest = NULL;
+  uint32_t hash = 0;
   for (const guard *g = guards; g < guards_end(); g++) {
+    if (g->role == KR_ROLE_CONSTANT) hash += kr_hash_bytes(g->data, g->bytes);
     if (lowest && lowest < g->data) continue;
     kr_finding_kind kind = KR_FOUND_STRAY_WRITE;
     size_t offset;
@@ -112,7 +156,8 @@ bool kr_watch_check(kr_finding *finding) {
     *finding = (kr_finding){kind, g->role, g->index, (uint32_t)offset, 0};
     lowest = g->data;
   }
-  return !lowest;
+  if (!lowest && hash != constants_hash) finding->kind = KR_FOUND_MODEL_CHANGED;
+  return !lowest && hash == constants_hash;
 }
 
 // Fills downwards, since Windows commits a stack's pages only in that order.

@@ -3,6 +3,15 @@
 #define KR_WATCH_H_
 
 #include "kr_engine.h"
+#include "mailbox.h"
+
+#if defined(__SANITIZE_ADDRESS__)
+#define KR_HAS_ASAN 1
+#elif defined(__has_feature)
+#define KR_HAS_ASAN __has_feature(address_sanitizer)
+#else
+#define KR_HAS_ASAN 0
+#endif
 
 typedef enum {
   KR_FOUND_NOTHING,
@@ -11,15 +20,24 @@ typedef enum {
   KR_FOUND_STRAY_WRITE,   // offset: into the unused part of the arena
   KR_FOUND_INPUT_CHANGED,
   KR_FOUND_MODEL_CHANGED,
-  KR_FOUND_STACK_FULL
+  KR_FOUND_STACK_FULL,
+  KR_FOUND_REGISTER_CHANGED  // index: as registers.h numbers it
 } kr_finding_kind;
 
 typedef struct {
   uint32_t kind, role, index, offset, step;
 } kr_finding;
 
-// Forgets all guards. What is painted from now on derives from `fill`.
-void kr_watch_begin(uint8_t fill);
+// Forgets all guards. What is painted from now on derives from `fill`. With `tells`, an instrument
+// hears of each buffer.
+void kr_watch_begin(uint8_t fill, bool tells);
+// Sends a message to the instrument, if there is one.
+void kr_tell(kr_message message, size_t count, const uintptr_t *numbers);
+#define KR_TELL(message, ...)                                              \
+  kr_tell(message, sizeof((uintptr_t[]){__VA_ARGS__}) / sizeof(uintptr_t), \
+          (uintptr_t[]){__VA_ARGS__})
+// Tells an instrument or AddressSanitizer whose code runs from now on. Returns the stage before.
+kr_stage kr_watch_stage(kr_stage stage, uint32_t step);
 // Whether every buffer given to kr_guard is being watched.
 bool kr_watch_complete(void);
 void kr_watch_refill_scratch(void);

@@ -25,6 +25,7 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.judge.known import load_known
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.write import write_model
+from kernelrig.outcome import Inspection
 from kernelrig.results.explanation import known_upstream
 from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.text import one_line, printable
@@ -66,6 +67,7 @@ class Rig:
         out: Name | None = None,
         commit: str | None = None,
         shard: tuple[int, int] = (1, 1),
+        sanitize: bool = False,
     ) -> None:
         """`suites` are those whose plugins define operators. `out` becomes a run folder, in
         which `commit` and `shard` (this is the first number of so many) are recorded.
@@ -76,10 +78,12 @@ class Rig:
         self._operators = suite.operators
         self._target = load_target(os.fspath(target)).spelt(suite.operators)
         self.name = self._target.name
-        record = RunRecord("api", {"shard": "/".join(map(str, shard)), "strict": strict}, commit)
+        selection = {"shard": "/".join(map(str, shard)), "strict": strict}
+        record = RunRecord("api", selection | ({"sanitize": True} if sanitize else {}), commit)
         targets, folder = {os.fspath(target): self._target}, Path(out) if out else None
         plan = Plan(record, targets, suite, excuses, strict, folder, shrink_seconds=_SHRINK_SECONDS)
-        self._run = Run(plan)
+        self._run = Run(replace(plan, inspection=Inspection(sanitize)))
+        (self._target,) = self._run.plan.targets.values()
         for text in self._run.recorder.run.warnings:
             warnings.warn(text, stacklevel=2)
         self._held = contextlib.ExitStack()

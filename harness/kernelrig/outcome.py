@@ -38,6 +38,22 @@ FILLS = (0xA5, 0x5A)
 OUTPUT_FILLS = (0xC3, 0x3C)
 STACK_OVERFLOW = "stack overflow"
 """A fault's `reason`, on any processor."""
+UNALIGNED = ("unaligned access", "unaligned read", "unaligned write")
+"""The reasons for a fault that a misaligned tensor can give."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """How closely a device looks at the kernel, beyond what every run does."""
+
+    sanitize: bool = False
+    coverage: bool = False
+    alignment: int | None = None
+    reads_past: int = 0
+    gdb_port: int | None = None
+
+
+PLAIN = Inspection()
 
 
 @dataclass(frozen=True)
@@ -129,8 +145,44 @@ Stop = Refusal | Shortage | WrongInputSize | Overflow | Fault | Exit | Restart |
 
 @dataclass(frozen=True)
 class Buffer:
-    role: Literal["input", "output", "tensor", "scratch", "persistent"]
+    role: Literal["input", "output", "tensor", "scratch", "persistent", "constant", "model"]
     index: int
+    name: str | None = None
+    """What a constant is to its node, such as `the weights`."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """A read or a write, by a kernel, of memory that is not the kernel's."""
+
+    action: Literal["read", "write", "access"]
+    """It is `access` for one that trapped, since the core does not say which it was."""
+    buffer: Buffer
+    side: Literal["before", "after", "another node's", "read-only"]
+    distance: int
+    """From 1 to the furthest byte outside the buffer, or from 0 to the first one inside it."""
+    step: int | None
+    """None while the model loads."""
+    site: Site
+    caller: Site | None = None
+
+
+@dataclass(frozen=True)
+class ChangedRegister:
+    """One that a kernel must leave as it found it."""
+
+    name: str
+    step: int
+
+
+@dataclass(frozen=True)
+class NewCode:
+    """Code that a device ran for the first time, as addresses in its firmware."""
+
+    blocks: tuple[tuple[int, int], ...]
+    """The start and the size of each."""
+    exits: tuple[tuple[int, bool], ...]
+    """The end of a block, and whether it jumped or went straight on."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +193,9 @@ class Damage:
     buffer: Buffer | None = None
     offset: int = 0
     step: int = 0
+    site: Site | None = None
+    caller: Site | None = None
+    """Of the write, if running the case again under the sanitizer found it."""
 
 
 @dataclass(frozen=True)
@@ -149,7 +204,7 @@ class Outcome:
     outputs: Outputs = ()
     statuses: tuple[int, ...] = ()
     """What each invoke of `outputs` returned."""
-    damage: Damage | None = None
+    damage: Damage | Access | ChangedRegister | None = None
     fills_differ: bool = False
     second_outputs: Outputs = ()
     """Under the second fill, where they differ and could be fetched."""
@@ -162,3 +217,6 @@ class Outcome:
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
+    allowed_reads: tuple[Access, ...] = ()
+    """Past the end of a buffer, and within the target's `reads_past`."""
+    new_code: NewCode | None = None

@@ -12,16 +12,24 @@ from pathlib import Path
 
 from kernelrig.cases.recipes import Recipe
 from kernelrig.cases.select import WHOLE, Reach, Shard
+from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import Suite
+from kernelrig.coverage.code_map import code_map
+from kernelrig.coverage.reached import Reached
 from kernelrig.diagnose.findings import Diagnosis
+from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import absent_operator
+from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
+from kernelrig.results.coverage_files import CoverageOutputs
+from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.record import Result, RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.resume import input_digests
 from kernelrig.results.uncompared import uncompared
+from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew, replies
 from kernelrig.workers.worker import Briefing, Started
@@ -44,13 +52,19 @@ class Plan:
     """For each target. With None, the run makes no findings."""
     jobs: int | None = 1
     """Devices for each target. With 1 they run in this process, and None leaves it to the run."""
+    inspection: Inspection = PLAIN
+    with_source: bool = False
+    """Whether the page of coverage shows the source."""
+    search: Selection | None = None
+    """For a guided search, the cases that it must keep to."""
 
     def replay_options(self, target: str, op: str) -> list[str]:
         """What `kernelrig replay` needs to judge a case of this run as the run did."""
         typed = next(name for name, each in self.targets.items() if each.name == target)
         suites = self.suite.plugin_suites
         suite = suites.get(op) or next(iter(suites.values()), None)
-        return ["-t", typed, *(["--suite", suite] if suite else []), *["--strict"] * self.strict]
+        flags = ["--strict"] * self.strict + ["--sanitize"] * self.inspection.sanitize
+        return ["-t", typed, *(["--suite", suite] if suite else []), *flags]
 
 
 @dataclass(frozen=True)
@@ -75,10 +89,20 @@ class Workload:
 
 class Run:
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        inspecting = {name: each.inspecting(plan.inspection) for name, each in plan.targets.items()}
+        self.plan = plan = replace(plan, targets=inspecting)
         targets, operators = list(plan.targets.values()), plan.suite.operators
         record = replace(plan.record, inputs=input_digests(plan.suite, plan.known, targets))
-        self.recorder = Recorder(record, operators, plan.out, plan.known, plan.resume, plan.history)
+        outputs = CoverageOutputs(plan.with_source, corpus=plan.search is not None)
+        self.recorder = Recorder(
+            record,
+            operators,
+            plan.out,
+            plan.known,
+            plan.resume,
+            plan.history,
+            outputs if plan.inspection.coverage else None,
+        )
         has_findings = plan.out is not None and plan.shrink_seconds is not None
         self._diagnosis = Diagnosis(self.recorder, operators) if has_findings else None
 
@@ -90,7 +114,7 @@ class Run:
                 crews = [held.enter_context(self.crew(each, work, len(wave))) for each in wave]
                 for crew in crews:
                     advance(crew.target.name, None)
-                    crew.assign(_recipes_for(crew, work))
+                    crew.assign(self._recipes_for(crew, work))
                 for crew, answer in replies(crews):
                     op = self.recorder.add(answer).op if isinstance(answer, Answer) else ""
                     advance(crew.target.name, op)
@@ -107,6 +131,19 @@ class Run:
                 # Ctrl-C while shrinking loses no result, unless targets are still to run.
                 if not all(map(self.shrink, sound)) and wave is not waves[-1]:
                     raise KeyboardInterrupt
+
+    def _recipes_for(self, crew: Crew, work: Workload) -> Iterator[Recipe]:
+        """The first is asked for once a device has started: its engine is known, and time runs."""
+        assert crew.started
+        plan, target = self.plan, crew.target
+        absent = partial(absent_operator, engine=crew.started.engine, target=target)
+        # An operator that was named has all its cases, and each says why it was skipped.
+        recipes = work.recipes(Reach(target.conditions, None if work.named_ops else absent))
+        if plan.search:
+            search = GuidedSearch(self.recorder, target, plan.suite, plan.search, work.shard.number)
+            recipes = search.among(recipes)
+        deadline = time.monotonic() + (work.seconds or math.inf)
+        yield from itertools.takewhile(lambda _: time.monotonic() < deadline, recipes)
 
     def _waves(self) -> list[list[BaseTarget]]:
         """Targets that can run side by side. In order, since a later one may need a board next."""
@@ -131,8 +168,13 @@ class Run:
         size = _size(target, plan.jobs, work, beside)
         error = None
         try:
-            if size > 1:
+            if size > 1 or plan.inspection.coverage:
                 target.prepare()
+            if plan.inspection.coverage:
+                assert isinstance(target, FirmwareTarget)
+                recorder.reached[name] = Reached(
+                    code_map(target.build(), target.sources, target.libraries)
+                )
         except RigError as failure:
             error = failure
         briefing = Briefing(
@@ -164,6 +206,10 @@ class Run:
 
     def _report_on(self, crew: Crew) -> None:
         name = crew.target.name
+        for text in (
+            inspection_notes(crew.target, self.recorder.tallies[name]) if crew.started else ()
+        ):
+            self.recorder.note(name, text)
         if crew.error:
             others = (f"{board}: {cause}" for board, cause in crew.losses if board)
             self.recorder.complain(name, [*others, str(crew.error)])
@@ -216,13 +262,3 @@ def _size(target: BaseTarget, jobs: int | None, work: Workload | None, beside: i
         else work.share // (10 if work.is_heavy else _CASES_FOR_A_WORKER)
     )
     return max(1, min((cores or 1) // beside, worthwhile or 1))
-
-
-def _recipes_for(crew: Crew, work: Workload) -> Iterator[Recipe]:
-    """The first is asked for once a device has started. So its engine is known, and time runs."""
-    assert crew.started
-    absent = partial(absent_operator, engine=crew.started.engine, target=crew.target)
-    # An operator that was named has all its cases, and each says why it was skipped.
-    reach = Reach(crew.target.conditions, None if work.named_ops else absent)
-    deadline = time.monotonic() + (work.seconds or math.inf)
-    yield from itertools.takewhile(lambda _: time.monotonic() < deadline, work.recipes(reach))

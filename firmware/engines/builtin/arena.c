@@ -44,7 +44,18 @@ static uint8_t *take_high(size_t bytes, size_t band) {
 
 void *kr_arena_records(size_t count, size_t size) {
   uint8_t *records = take_high(count <= KR_MAX_BYTES / size ? count * size : SIZE_MAX, 0);
+  if (records) kr_allow(records, count * size);
   return records ? memset(records, 0, count * size) : NULL;
+}
+
+void *kr_arena_constant(size_t index, const void *data, size_t bytes, size_t misalignment) {
+  const size_t used = arena.used;
+  uint8_t *copy = take_high(bytes + misalignment, arena.band);
+  if (!copy) return NULL;
+  arena.used = used;
+  memcpy(copy += misalignment, data, bytes);
+  kr_guard(KR_ROLE_CONSTANT, index, copy, bytes);
+  return copy;
 }
 
 void *kr_persistent(size_t bytes) {
@@ -58,7 +69,8 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
   size_t offset = 0;
   for (size_t j = 0; j < i && offset <= room();) {
     const kr_placement *other = &buffers[j++];
-    const size_t other_end = other->offset + footprint(other->bytes, arena.band);
+    const size_t other_end =
+        other->offset + footprint(other->bytes + other->misalignment, arena.band);
     const bool together = other->first <= buffers[i].last && buffers[i].first <= other->last;
     if ((together || arena.band) && offset < other_end && other->offset < offset + size) {
       offset = other_end;
@@ -71,13 +83,13 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
 bool kr_arena_place(kr_placement *buffers, size_t count) {
   size_t end = 0;
   for (size_t i = 0; i < count; i++) {
-    const size_t size = footprint(buffers[i].bytes, arena.band);
+    const size_t size = footprint(buffers[i].bytes + buffers[i].misalignment, arena.band);
     if (arena.ran_out) return false;
     buffers[i].offset = first_fit(buffers, i, size);
     arena.ran_out = buffers[i].offset > room() - size;
     if (arena.ran_out) return false;
     if (buffers[i].offset + size > end) end = buffers[i].offset + size;
-    uint8_t *data = arena.low + buffers[i].offset + arena.band;
+    uint8_t *data = arena.low + buffers[i].offset + arena.band + buffers[i].misalignment;
     *buffers[i].address = data;
     if (arena.band) kr_guard(buffers[i].role, buffers[i].index, data, buffers[i].bytes);
   }

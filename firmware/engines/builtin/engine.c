@@ -6,6 +6,7 @@
 #define GRAPH_INPUT (-1)
 
 static kr_model model;
+static bool is_guarded, is_inspected;
 
 const char *kr_engine_name(void) { return "builtin"; }
 
@@ -78,14 +79,43 @@ static bool refused_by(const kr_model_node *entry) {
   return false;
 }
 
+static bool call(bool (*function)(kr_node *), kr_node *node, bool is_eval) {
+  if (!is_inspected) return function(node);
+  for (int32_t i = 0; is_eval && i < node->input_count; i++) {
+    if (node->inputs[i]) kr_node_uses(node->inputs[i]->data, false);
+  }
+  for (int32_t i = 0; is_eval && i < node->output_count; i++) {
+    kr_node_uses(node->outputs[i]->data, true);
+  }
+  kr_call made = {(void (*)(void))function, {node, NULL}, 0};
+  const bool ok = kr_enter(&made, is_eval) ? (uint8_t)made.result : function(node);
+  kr_leave();
+  return ok;
+}
+
+static size_t misalignment(int32_t index) {
+  const kr_tensor *t = &model.tensors[index];
+  const size_t element = t->count ? (t->bytes + (size_t)t->count - 1) / (size_t)t->count : 1;
+  return is_guarded ? kr_misalignment((size_t)index, element) : 0;
+}
+
+static bool set_constants_apart(void) {
+  for (int32_t i = 0; i < model.tensor_count; i++) {
+    kr_tensor *t = &model.tensors[i];
+    if (!t->constant || !t->count) continue;
+    if (!(t->data = kr_arena_constant((size_t)i, t->data, t->bytes, misalignment(i)))) return false;
+  }
+  return true;
+}
+
 static bool prepare(kr_model_node *entry) {
   const kr_kernel *kernel = entry->registration->kernel;
   kr_node *node = &entry->node;
   const bool kernel_has_the_types = has_types(node->inputs, node->input_count, kernel->types) &&
                                     has_types(node->outputs, node->output_count, kernel->types);
   KR_ENSURE(kernel_has_the_types);
-  return (!kernel->init || kernel->init(node)) && (!kernel->prepare || kernel->prepare(node)) &&
-         !model.file.bad;
+  return (!kernel->init || call(kernel->init, node, false)) &&
+         (!kernel->prepare || call(kernel->prepare, node, false)) && !model.file.bad;
 }
 
 // `buffers` starts as one lifetime for each tensor, and is packed down to what needs memory.
@@ -95,14 +125,14 @@ static bool place(kr_placement *buffers) {
     const kr_placement life = buffers[i];
     kr_tensor *t = &model.tensors[i];
     if (life.first == UNWRITTEN) continue;
-    buffers[count++] =
-        (kr_placement){&t->data, t->bytes, 0, life.first, life.last, KR_ROLE_TENSOR, (size_t)i};
+    buffers[count++] = (kr_placement){&t->data,  t->bytes,       0,         life.first,
+                                      life.last, KR_ROLE_TENSOR, (size_t)i, misalignment(i)};
   }
   for (int32_t i = 0; i < model.node_count; i++) {
     kr_model_node *n = &model.nodes[i];
     if (!n->scratch_bytes) continue;
     buffers[count++] =
-        (kr_placement){&n->node.scratch, n->scratch_bytes, 0, i, i, KR_ROLE_SCRATCH, 0};
+        (kr_placement){&n->node.scratch, n->scratch_bytes, 0, i, i, KR_ROLE_SCRATCH, 0, 0};
   }
   return kr_arena_place(buffers, count);
 }
@@ -112,6 +142,7 @@ static bool load(const uint8_t *bytes, size_t size) {
   kr_placement *buffers =
       kr_arena_records((size_t)model.tensor_count + (size_t)model.node_count, sizeof *buffers);
   if (!buffers || !trace_lifetimes(buffers)) return false;
+  if (is_guarded && kr_wants_constants_apart() && !set_constants_apart()) return false;
   for (int32_t i = 0; i < model.node_count; i++) {
     if (!prepare(&model.nodes[i])) return !kr_arena_ran_out() && refused_by(&model.nodes[i]);
   }
@@ -120,6 +151,8 @@ static bool load(const uint8_t *bytes, size_t size) {
 
 kr_load_status kr_engine_load(const uint8_t *bytes, size_t size, uint8_t *arena, size_t arena_size,
                               bool guarded) {
+  is_guarded = guarded;
+  is_inspected = kr_inspects_kernels();
   kr_arena_begin(arena, arena_size, guarded);
   if (!load(bytes, size)) return kr_arena_ran_out() ? KR_NO_MEMORY : KR_REFUSED;
   kr_engine_reset();
@@ -128,7 +161,7 @@ kr_load_status kr_engine_load(const uint8_t *bytes, size_t size, uint8_t *arena,
 
 uint32_t kr_engine_invoke(void) {
   for (kr_model_node *n = model.nodes; n < model.nodes + model.node_count; n++) {
-    if (!n->registration->kernel->eval(&n->node)) return !refused_by(n);
+    if (!call(n->registration->kernel->eval, &n->node, true)) return !refused_by(n);
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 // with TF_LITE_STATIC_MEMORY.
 #include <new>
 
+#include "hooks.h"
 #include "memory.h"
 #include "resolver.h"
 
@@ -91,7 +92,9 @@ kr_load_status kr_engine_load(const uint8_t *bytes, size_t, uint8_t *memory, siz
   const tflite::Model *model = tflite::GetModel(bytes);
   graph = model->subgraphs()->Get(0);
   arena.Make(memory, memory_size, guarded, &out_of_memory);
-  planner.Make(arena.object, guarded);
+  const size_t nodes = graph->operators() ? graph->operators()->size() : 0;
+  planner.Make(arena.object, guarded, graph->tensors()->size(), nodes);
+  kernelrig::HookKernels(model, arena.object, guarded);
   tflite::MicroAllocator *allocator = tflite::MicroAllocator::Create(arena.object, planner.object);
   interpreter.Make(model, kernelrig::Resolver(), allocator, Variables(model, allocator));
   if (AllocateTensors(interpreter.object) != kTfLiteOk) return KR_REFUSED;

@@ -1,5 +1,7 @@
 #include "memory.h"
 
+#include <string.h>
+
 namespace kernelrig {
 namespace {
 
@@ -9,8 +11,16 @@ constexpr size_t kBands = 2 * KR_GUARD_BYTES;
 // Watched after the last buffer, for a write that steps over its band.
 constexpr size_t kUnusedBytes = 512;
 constexpr size_t kBorrowedBytes = 1024;
+// TFLM's limit.
+constexpr size_t kMostScratchForANode = 12;
 
 }  // namespace
+
+size_t Misalignment(size_t index, const TfLiteEvalTensor *tensor) {
+  size_t element = 1;
+  tflite::TfLiteTypeSizeOf(tensor->type, &element);
+  return kr_misalignment(index, element);
+}
 
 void Arena::Require(bool fits, size_t bytes) const {
   if (fits || !escape_) return;
@@ -24,15 +34,32 @@ uint8_t *Arena::AllocatePersistentBuffer(size_t size, size_t alignment) {
   const size_t room = GetAvailableMemory(1);
   Require(size <= room && bands + alignment <= room - size, size);
   uint8_t *data = SingleArenaBufferAllocator::AllocatePersistentBuffer(size + bands, alignment);
+  if (!escape_ && data) kr_allow(data, size);
   if (!bands) return data;
   kr_guard(KR_ROLE_PERSISTENT, persistent_count_++, data + KR_GUARD_BYTES, size);
   return data + KR_GUARD_BYTES;
+}
+
+uint8_t *Arena::AllocateBytesApart(size_t size, size_t alignment) {
+  const size_t room = GetAvailableMemory(1);
+  Require(size <= room && alignment <= room - size, size);
+  uint8_t *data = SingleArenaBufferAllocator::AllocatePersistentBuffer(size, alignment);
+  apart_ += room - GetAvailableMemory(1);
+  return data;
+}
+
+uint8_t *Arena::CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t misalignment) {
+  uint8_t *copy = AllocateApart<uint8_t>(bytes + misalignment + kBands, kBufferAlignment);
+  memcpy(copy += KR_GUARD_BYTES + misalignment, data, bytes);
+  kr_guard(KR_ROLE_CONSTANT, index, copy, bytes);
+  return copy;
 }
 
 uint8_t *Arena::AllocateTemp(size_t size, size_t alignment) {
   Require(alignment <= GetAvailableMemory(1), size);
   uint8_t *data = SingleArenaBufferAllocator::AllocateTemp(size, alignment);
   Require(data != nullptr, size);
+  if (!escape_ && data) kr_allow(data, size);
   return data;
 }
 
@@ -44,25 +71,36 @@ TfLiteStatus Arena::ResizeBuffer(uint8_t *buffer, size_t size, size_t alignment)
 void Arena::FinishLoading() {
   Require(GetAvailableMemory(1) >= kBorrowedBytes, kBorrowedBytes);
   escape_ = nullptr;
+  kr_allow(tail(), static_cast<size_t>(end_ - tail()));
+}
+
+Planner::Planner(Arena *arena, bool guarded, size_t tensor_count, size_t node_count)
+    : arena_(arena),
+      guarded_(guarded),
+      most_scratch_(kMostScratchForANode * node_count),
+      most_buffers_(tensor_count + most_scratch_) {
+  if (!guarded) return;
+  buffers_ = arena->AllocateApart<Buffer>(most_buffers_);
+  scratch_bytes_ = arena->AllocateApart<uint32_t>(most_scratch_);
 }
 
 TfLiteStatus Planner::AddBuffer(int size, int first, int last) {
   // Sizes reach a planner rounded up. The true ones of scratch buffers are in TFLM's list of
   // requests, which starts the arena until the plan takes its place.
   if (guarded_ && count_ == 0) {
-    const void *list = arena_->GetOverlayMemoryAddress();
-    for (size_t i = 0; i < kMostScratch; i++) {
-      scratch_bytes_[i] =
-          static_cast<const tflite::internal::ScratchBufferRequest *>(list)[i].bytes;
+    const void *start = arena_->GetOverlayMemoryAddress();
+    const auto *list = static_cast<const tflite::internal::ScratchBufferRequest *>(start);
+    for (size_t i = 0; i < most_scratch_ && i < arena_->BelowPersistent() / sizeof *list; i++) {
+      scratch_bytes_[i] = static_cast<uint32_t>(list[i].bytes);
     }
   }
   // A negative size would make buffers overlap.
   const size_t bytes = static_cast<size_t>(size);
   arena_->Require(bytes <= arena_->BelowPersistent(), bytes);
   if (guarded_) {
-    if (count_ < kMostBuffers) buffers_[count_].bytes = static_cast<uint32_t>(size);
+    if (count_ < most_buffers_) buffers_[count_].bytes = static_cast<uint32_t>(size);
     count_++;
-    size += static_cast<int>(kBands);
+    size += static_cast<int>(kBands + kr_misalignment_room());
     first = last = 0;
   }
   arena_->Require(GreedyMemoryPlanner::AddBuffer(size, first, last) == kTfLiteOk, 0);
@@ -78,7 +116,7 @@ TfLiteStatus Planner::GetOffsetForBuffer(int index, int *offset) {
   const TfLiteStatus status = GreedyMemoryPlanner::GetOffsetForBuffer(index, offset);
   if (!guarded_ || status != kTfLiteOk) return status;
   *offset += KR_GUARD_BYTES;
-  if (static_cast<size_t>(index) < kMostBuffers)
+  if (static_cast<size_t>(index) < most_buffers_)
     buffers_[index].offset = static_cast<uint32_t>(*offset);
   return kTfLiteOk;
 }
@@ -90,12 +128,14 @@ size_t Planner::GetMaximumMemorySize() {
   return size;
 }
 
-size_t Planner::band_bytes() const { return guarded_ ? count_ * kBands + kUnusedBytes : 0; }
+size_t Planner::band_bytes() const {
+  return guarded_ ? count_ * (kBands + kr_misalignment_room()) + kUnusedBytes : 0;
+}
 
 void Planner::Guard(TfLiteContext *context, size_t tensor_count) {
   uint8_t *start = arena_->GetOverlayMemoryAddress();
   size_t scratch = 0;
-  for (size_t b = 0; b < count_ && b < kMostBuffers; b++) {
+  for (size_t b = 0; b < count_ && b < most_buffers_; b++) {
     uint8_t *data = start + buffers_[b].offset;
     const auto tensor = [&](size_t i) {
       return context->GetEvalTensor(context, static_cast<int>(i));
@@ -105,7 +145,8 @@ void Planner::Guard(TfLiteContext *context, size_t tensor_count) {
     const bool is_tensor = index < tensor_count;
     if (is_tensor) {
       tflite::TfLiteEvalTensorByteLength(tensor(index), &bytes);
-    } else if ((index = scratch++) < kMostScratch) {
+      tensor(index)->data.data = data += Misalignment(index, tensor(index));
+    } else if ((index = scratch++) < most_scratch_) {
       bytes = scratch_bytes_[index];
     }
     // A band must never lie in memory that the kernel was given.

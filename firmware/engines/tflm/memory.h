@@ -14,30 +14,43 @@ namespace kernelrig {
 class Arena : public tflite::SingleArenaBufferAllocator {
  public:
   Arena(uint8_t *memory, size_t size, bool guarded, jmp_buf *escape)
-      : SingleArenaBufferAllocator(memory, size), guarded_(guarded), escape_(escape) {}
+      : SingleArenaBufferAllocator(memory, size),
+        end_(memory + size),
+        guarded_(guarded),
+        escape_(escape) {}
 
   uint8_t *AllocatePersistentBuffer(size_t size, size_t alignment) override;
   uint8_t *AllocateTemp(size_t size, size_t alignment) override;
   TfLiteStatus ResizeBuffer(uint8_t *buffer, size_t size, size_t alignment) override;
 
+  // A copy of a constant tensor's data, between two bands.
+  uint8_t *CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t misalignment);
+  // Memory for the adapter's own use, which is no part of what the model needs.
+  template <typename T>
+  T *AllocateApart(size_t count, size_t alignment = alignof(T)) {
+    return reinterpret_cast<T *>(AllocateBytesApart(count * sizeof(T), alignment));
+  }
   // Leaves room for what kernels borrow during an invoke, when there is nowhere to jump to.
   void FinishLoading();
   // `bytes` is what was asked for.
   void Require(bool fits, size_t bytes) const;
   size_t BelowPersistent() const { return static_cast<size_t>(tail() - GetOverlayMemoryAddress()); }
-  size_t band_bytes() const { return persistent_count_ * 2 * KR_GUARD_BYTES; }
+  size_t band_bytes() const { return persistent_count_ * 2 * KR_GUARD_BYTES + apart_; }
   void operator delete(void *) {}
 
  private:
+  uint8_t *AllocateBytesApart(size_t size, size_t alignment);
+
+  uint8_t *end_;
   bool guarded_;
   jmp_buf *escape_;
-  size_t persistent_count_ = 0;
+  size_t persistent_count_ = 0, apart_ = 0;
 };
 
 // TFLM's own plan or, if guarded, one in which every buffer lives throughout, between two bands.
 class Planner : public tflite::GreedyMemoryPlanner {
  public:
-  Planner(Arena *arena, bool guarded) : arena_(arena), guarded_(guarded) {}
+  Planner(Arena *arena, bool guarded, size_t tensor_count, size_t node_count);
 
   TfLiteStatus AddBuffer(int size, int first, int last) override;
   TfLiteStatus AddBuffer(int size, int first, int last, int offline_offset) override;
@@ -50,19 +63,20 @@ class Planner : public tflite::GreedyMemoryPlanner {
   void operator delete(void *) {}
 
  private:
-  // More than the runner can watch, which it then reports.
-  static constexpr size_t kMostBuffers = 64;
-  // TFLM's limit for one node.
-  static constexpr size_t kMostScratch = 12;
+  struct Buffer {
+    uint32_t offset, bytes;
+  };
 
   Arena *arena_;
   bool guarded_;
   size_t count_ = 0, end_ = 0;
-  struct {
-    uint32_t offset, bytes;
-  } buffers_[kMostBuffers];
-  size_t scratch_bytes_[kMostScratch];
+  size_t most_scratch_, most_buffers_;
+  Buffer *buffers_ = nullptr;
+  uint32_t *scratch_bytes_ = nullptr;
 };
+
+// How far past a multiple of 16 the tensor should start.
+size_t Misalignment(size_t index, const TfLiteEvalTensor *tensor);
 
 }  // namespace kernelrig
 #endif  // KR_TFLM_MEMORY_H_

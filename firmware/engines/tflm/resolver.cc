@@ -9,7 +9,7 @@ const char *const kNames[] = {
 #include "kr_tflm_operators.inc"
 #undef KR_OPERATOR
 };
-constexpr size_t kCount = sizeof kNames / sizeof *kNames;
+constexpr size_t kCount = kernelrig::kOperatorCount;
 
 tflite::MicroMutableOpResolver<kCount> resolver;
 

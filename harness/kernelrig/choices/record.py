@@ -82,6 +82,10 @@ class Choices:
             self._watch(self.params)
         return value
 
+    def text_if_given(self, name: str) -> str:
+        """A choice that is never drawn, and is recorded only where it is given."""
+        return self.note(name, str(self._given[name])) if self._given.get(name) else ""
+
     def fixed_size(self, name: str) -> int:
         """What a size that is still to be chosen is fixed at, or 0. Others may need to fit it."""
         value = self._fixed(name)

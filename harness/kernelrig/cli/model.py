@@ -33,6 +33,7 @@ def command(
         str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
     ] = "smoke",
     strict: options.Strict = False,
+    sanitize: options.Sanitize = False,
     allow_unchecked: Annotated[
         bool, Option("--allow-unchecked", help="Pass although some layers were not checked.")
     ] = False,
@@ -52,6 +53,7 @@ def command(
     from kernelrig.diagnose.model.load import load_model
     from kernelrig.diagnose.model.parts import layer_case
     from kernelrig.diagnose.model.trace import trace_model
+    from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan
     from kernelrig.workers.crew import Crew
@@ -62,8 +64,8 @@ def command(
     operators = loaded.operators
     given = read_inputs(inputs, model.graph) if inputs else ()
     if observed:
-        if target or export:
-            raise InputError("--observed runs no target: leave out -t and --export")
+        if target or export or sanitize:
+            raise InputError("--observed runs no target: leave out -t, --export and --sanitize")
         if model.graph.inputs and not inputs:
             raise InputError("--observed needs the input that your firmware had: give --input")
         trace = trace_model(model, operators, given, 0, steps or len(given) or 1)
@@ -80,10 +82,19 @@ def command(
         **({"inputs": [each.name for each in inputs]} if inputs else {"seed": seed or 0}),
         "steps": len(trace.inputs),
         "strict": strict,
+        **({"sanitize": True} if sanitize else {}),
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("model", described, commit)
-    plan = Plan(record, targets, loaded, strict=strict, out=out, history=history)
+    plan = Plan(
+        record,
+        targets,
+        loaded,
+        strict=strict,
+        out=out,
+        history=history,
+        inspection=Inspection(sanitize),
+    )
     checks: dict[str, ModelCheck] = {}
 
     def check_on(crew: Crew) -> None:
@@ -111,7 +122,7 @@ def command(
         shown_run(plan, lambda name: _layers(checks[name], trace)) as run,
         progress(len(model.graph.nodes) + 1) as advance,
     ):
-        for each in targets.values():
+        for each in run.plan.targets.values():
             with run.crew(each) as crew:
                 check_on(crew)
 

@@ -44,6 +44,13 @@ Known = Annotated[
     Option("--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."),
 ]
 Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
+Sanitize = Annotated[
+    bool,
+    Option("--sanitize", help="Check each access of a kernel, and the registers that it leaves."),
+]
+WithSource = Annotated[
+    bool, Option("--include-source", help="Put the annotated source in the page of coverage.")
+]
 Commit = Annotated[
     str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
 ]

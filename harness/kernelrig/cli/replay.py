@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from kernelrig.cli import options
 from kernelrig.cli.summary import progress, shown_run
+from kernelrig.errors import InputError
 
 
 def command(
@@ -17,6 +18,11 @@ def command(
     ] = "smoke",
     known: options.Known = None,
     strict: options.Strict = False,
+    sanitize: options.Sanitize = False,
+    gdb: Annotated[
+        int | None,
+        Option(metavar="PORT", min=1, max=65535, help="Stop at the kernel's entry, for gdb."),
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the results here.")] = None,
 ) -> None:
     """Run one stored case again."""
@@ -26,15 +32,28 @@ def command(
     from kernelrig.cases.recipes import AtHand
     from kernelrig.cases.suite import load_suite
     from kernelrig.judge.known import load_known
+    from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload
 
     chosen = load_suite(suite)
     case = read_case(case_dir, chosen.operators)
     targets = options.chosen_targets(target, chosen.operators)
+    if gdb and len(targets) > 1:
+        raise InputError("--gdb debugs one target: give -t once")
     options.check_apart(case_dir, out)
     chosen = replace(chosen, ops=tuple(op for op in chosen.ops if op.name == case.op))
-    record = RunRecord("replay", {"case": case.id, "strict": strict})
-    plan = Plan(record, targets, chosen, load_known(known or (), chosen), strict, out)
+    record = RunRecord(
+        "replay", {"case": case.id, "strict": strict} | ({"sanitize": True} if sanitize else {})
+    )
+    plan = Plan(
+        record,
+        targets,
+        chosen,
+        load_known(known or (), chosen),
+        strict,
+        out,
+        inspection=Inspection(sanitize, gdb_port=gdb),
+    )
     with shown_run(plan) as run, progress(1) as advance:
         run.run_everywhere(Workload(lambda _: [AtHand(case)], 1, named_ops=[case.op]), advance)

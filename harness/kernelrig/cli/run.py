@@ -1,6 +1,7 @@
 """kernelrig run"""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from kernelrig.run import Run
 
 _JOBS_HELP = "Devices for each target.  [default: all listed boards; for a long run, the cores]"
+_COVERAGE_HELP = "Write coverage.info. With --for, also search for cases that reach more code."
 
 
 def command(
@@ -41,6 +43,9 @@ def command(
     ] = None,
     known: options.Known = None,
     strict: options.Strict = False,
+    sanitize: options.Sanitize = False,
+    coverage: Annotated[bool, Option("--coverage", help=_COVERAGE_HELP)] = False,
+    with_source: options.WithSource = False,
     shrink: Annotated[
         str, Option(metavar="TIME", help="For shrinking each target's failures; 0 for none.")
     ] = "20s",
@@ -53,6 +58,7 @@ def command(
     from kernelrig.cases.select import Shard, endless_recipes, recipes_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
     from kernelrig.judge.known import load_known
+    from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload
 
@@ -65,6 +71,10 @@ def command(
         raise InputError("--cases and --for each say when to stop: give one")
     if vectors and (cases or duration or like or seed is not None):
         raise InputError("--vectors runs stored cases: leave out --cases, --seed, --for and --like")
+    if with_source and not coverage:
+        raise InputError("--include-source is for the page of coverage: add --coverage")
+    if coverage and resume:
+        raise InputError("a journal keeps no coverage, so --coverage cannot --resume: start again")
     if source := vectors or like:
         if settings:
             raise InputError(f"--set changes drawn cases, and those of {source} are given")
@@ -108,6 +118,7 @@ def command(
         "shard": str(part),
         "known": known,
         "strict": strict,
+        "sanitize": sanitize or None,
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("run", {k: v for k, v in described.items() if v or v == 0}, commit)
@@ -115,6 +126,9 @@ def command(
     plan = Plan(
         record, targets, chosen, excuses, strict, out, history, resume, shrink_seconds, jobs
     )
+    search = selection if coverage and duration and not like else None
+    inspection = Inspection(sanitize, coverage)
+    plan = replace(plan, inspection=inspection, with_source=with_source, search=search)
     with shown_run(plan) as run, progress(work.share) as advance:
         run.run_everywhere(work, advance)
         if not source:

@@ -121,6 +121,13 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
                 f"that are known upstream. To see only the others, add {lists}.",
                 "yellow",
             )
+        _offer_emulator(run, target.name)
+        if target.engine and (reached := recorder.reached.get(target.name)):
+            from kernelrig.cli.coverage_summary import show_coverage
+
+            show_coverage(reached)
+        if recorder.folder and (kept := len(recorder.corpus[target.name])):
+            say(f"Cases that reached new code: {kept}, kept in {recorder.folder.path / 'corpus'}")
         for note in target.notes:
             say(f"\n{note}", "yellow")
         for problem in target.problems:
@@ -133,6 +140,28 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
         recorder.exit_status, ("INCOMPLETE", "red")
     )
     say(f"\n{word}" + (f"; results in {recorder.folder.path}" if recorder.folder else ""), colour)
+
+
+def _offer_emulator(run: "Run", name: str) -> None:
+    """A board cannot say which access went wrong, and an emulator with the same code can."""
+    from kernelrig.diagnose.bug_report import replay_command
+    from kernelrig.results.inspection_notes import emulated_twin
+    from kernelrig.results.stored import FAILURES
+
+    failures = run.recorder.tallies[name].examples.values()
+    first = next(
+        (each for each in failures if run.plan.inspection.sanitize or each.verdict == "memory"),
+        None,
+    )
+    target = next(each for each in run.plan.targets.values() if each.name == name)
+    if not first or not run.recorder.folder:
+        return
+    twin = emulated_twin(target) or ("YOUR-QEMU-TARGET" if target.hardware else None)
+    if twin:
+        _, _, *others = run.plan.replay_options(name, first.op)
+        options = list(dict.fromkeys(["-t", str(twin), *others, "--sanitize"]))
+        say("\nTo watch each access of a failing case in an emulator:")
+        say(f"  {replay_command(run.recorder.folder.path / FAILURES / first.id, options)}")
 
 
 def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], None] | None) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelrig.outcome import Damage, Shortage, Stop
+from kernelrig.outcome import Access, ChangedRegister, Damage, Shortage, Stop
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,8 @@ class FillsDiffer:
 Cause = (
     Stop
     | Damage
+    | Access
+    | ChangedRegister
     | Unsupported
     | Greedy
     | Accepted

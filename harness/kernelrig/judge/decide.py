@@ -14,7 +14,17 @@ from kernelrig.judge.verdict import Judgement
 from kernelrig.model.work import channel_bytes
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.evaluate import bounds
-from kernelrig.outcome import Exit, Fault, Outcome, Refusal, Restart, Shortage, Silence
+from kernelrig.outcome import (
+    UNALIGNED,
+    Access,
+    Exit,
+    Fault,
+    Outcome,
+    Refusal,
+    Restart,
+    Shortage,
+    Silence,
+)
 
 ALLOWANCE_BYTES, ALLOWANCE_FACTOR = 64 << 10, 16
 """An engine may take so many bytes, and so many times the size of a case's model and tensors."""
@@ -23,7 +33,12 @@ _NO_DEVICE_HAS = 1 << 31
 
 def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
     stop = outcome.stop
+    if isinstance(stop, Fault) and stop.reason in UNALIGNED and "alignment" in outcome.checks:
+        return Judgement("memory", stop, "tensors lie at any multiple of the target's `alignment`")
     if isinstance(stop, Fault | Exit | Restart | Silence):
+        # A stray write or a trapped access is the likely cause, and has the better line.
+        if isinstance(outcome.damage, Access) and outcome.damage.action != "read":
+            return Judgement("memory", outcome.damage, "the device then stopped")
         return Judgement("hang" if isinstance(stop, Silence) else "crash", stop)
     if outcome.damage or outcome.fills_differ:
         return Judgement("memory", outcome.damage or fills_differ(case, outcome))

@@ -10,9 +10,12 @@ from kernelrig.link.frames import BadReplyError, Reader, numbers
 from kernelrig.link.report import outcome_of, read_summary
 from kernelrig.link.session import Session
 from kernelrig.model.work import tensor_bytes, working_bytes
-from kernelrig.outcome import FILLS, Damage, Outcome, Shortage
+from kernelrig.outcome import FILLS, PLAIN, Damage, Inspection, Outcome, Shortage
 
-_GUARDED = 1
+_GUARDED, _REGISTERS, _ACCESSES, _DEBUGGED = 1, 2, 4, 8
+_ALIGNMENT_SHIFT, _TAG_SHIFT = 4, 12
+TAGS = range(1, 1 << 20)
+"""An instrument says which job it saw something in by one of these."""
 _SMALLEST_ARENA = 256
 
 
@@ -47,7 +50,15 @@ class UnfinishedDiagnosisError(Exception):
 class Job:
     """Lasts for all the attempts at one case. Raises what the session does."""
 
-    def __init__(self, case: Case, timeout: float) -> None:
+    def __init__(
+        self,
+        case: Case,
+        timeout: float,
+        inspection: Inspection = PLAIN,
+        tag: int = 0,
+        sees_accesses: bool = False,
+    ) -> None:
+        """With `sees_accesses`, an instrument or AddressSanitizer watches the device."""
         self.case = case
         self.timeout = case.time_allowed(timeout)
         self._image = _image(case)
@@ -56,7 +67,20 @@ class Job:
         self._tensors = working_bytes(case.graph)
         # Filling and checking an arena takes time, so start with a modest one.
         self._arena = _aligned(6144 + self._tensors + min(self._tensors, 1 << 16))
-        self._guarded = case.graph.has_independent_nodes
+        watches = inspection.sanitize and sees_accesses
+        # A chain of nodes usually shares memory between its tensors, as it does in production.
+        keeps_apart = (watches or inspection.alignment) and len(case.graph.graphs) == 1
+        self._guarded = case.graph.has_independent_nodes or bool(keeps_apart)
+        if keeps_apart:
+            self._arena += _aligned(len(case.model) + 128 * len(case.graph.tensors))
+        self._flags = (
+            _GUARDED * self._guarded
+            | _REGISTERS * inspection.sanitize
+            | _ACCESSES * watches
+            | _DEBUGGED * (inspection.gdb_port is not None)
+            | (inspection.alignment or 0) % 16 << _ALIGNMENT_SHIFT
+            | tag << _TAG_SHIFT
+        )
         self._cut_reports: list[bytes] = []
 
     def run(self, session: Session) -> Outcome:
@@ -97,8 +121,7 @@ class Job:
     def _header(self, session: Session, fills: tuple[int, ...]) -> bytes:
         arena = min(self._arena, self._room(session))
         sizes = len(self.case.model), len(self.case.draft.inputs), self._capacity, arena
-        flags = _GUARDED if self._guarded else 0
-        return numbers(len(self._image), zlib.crc32(self._image), *sizes, flags, *fills)
+        return numbers(len(self._image), zlib.crc32(self._image), *sizes, self._flags, *fills)
 
     def _conclude(self, session: Session, outcome: Outcome, report: bytes) -> Outcome | None:
         """None if there is a larger arena to try."""

@@ -1,13 +1,15 @@
 """The runner's summary and report of a job, as an outcome."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from kernelrig.cases.case import Case
 from kernelrig.link.frames import BadReplyError, Reader
-from kernelrig.model import Graph
+from kernelrig.model import Graph, Tensor
 from kernelrig.model.graph import type_name
 from kernelrig.outcome import (
     Buffer,
+    ChangedRegister,
     Damage,
     Outcome,
     Output,
@@ -19,6 +21,20 @@ from kernelrig.outcome import (
 )
 
 _FILLS_DIFFER, _TRUNCATED, _GUARDS_INCOMPLETE, _STACK_WATCHED = 1, 2, 4, 8
+_FURTHER_CHECKS = {16: "registers", 32: "accesses", 64: "alignment"}
+_ROLES: dict[int, Literal["scratch", "persistent", "constant", "model"]] = {
+    1: "scratch",
+    2: "persistent",
+    4: "constant",
+    15: "model",
+}
+_OPERANDS = {
+    **{
+        op: {1: "the weights", 2: "the bias"}
+        for op in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+    },
+    "TRANSPOSE_CONV": {1: "the weights", 3: "the bias"},
+}
 _LOADED, _NO_MEMORY = 0, 2
 _STATUS_ERROR = 1
 
@@ -30,7 +46,7 @@ class Summary:
     arena: int
     stack: int
     count: int
-    damage: Damage | None
+    damage: Damage | ChangedRegister | None
 
     @property
     def suspect(self) -> bool:
@@ -64,6 +80,7 @@ def outcome_of(
         checks += ["inputs", "some guards" if flags & _GUARDS_INCOMPLETE else "guards"]
     if flags & _STACK_WATCHED:
         checks.append("stack")
+    checks += [name for flag, name in _FURTHER_CHECKS.items() if flags & flag]
     return Outcome(
         stop,
         outputs=tuple(outputs for _, outputs in steps),
@@ -103,27 +120,51 @@ def _output(report: Reader) -> Output:
 
 def _damage(
     graph: Graph, kind: int, role: int, index: int, offset: int, step: int
-) -> Damage | None:
+) -> Damage | ChangedRegister | None:
     match kind:
         case 0:
             return None
         case 1 | 2:
             return Damage(
-                "before" if kind == 1 else "after", _buffer(graph, role, index), offset, step
+                "before" if kind == 1 else "after", named_buffer(graph, role, index), offset, step
             )
         case 3:
             return Damage("unused", None, offset, step)
         case 4:
             return Damage("input", Buffer("input", index), offset, step)
+        case 7:
+            return ChangedRegister(_register(index), step)
     return Damage("model" if kind == 5 else "stack" if kind == 6 else "other", step=step)
 
 
-def _buffer(graph: Graph, role: int, index: int) -> Buffer:
-    if role:
-        return Buffer("scratch" if role == 1 else "persistent", index)
+def _register(number: int) -> str:
+    """As firmware/runner/registers.h numbers them."""
+    bank, n = divmod(number, 32)
+    names = (
+        f"r{n}",
+        f"s{n} (in d{n // 2}, q{n // 4})",
+        "FPSCR",
+        f"s{n} (x{n + (8 if n < 2 else 16)})",
+    )
+    return names[bank] if bank < len(names) else str(number)
+
+
+def named_buffer(graph: Graph, role: int, index: int) -> Buffer:
+    """From a role and an index as the runner gives them."""
     tensor = graph.numbered(index)
+    if role:
+        kind = _ROLES.get(role, "persistent")
+        return Buffer(kind, index, _operand_name(graph, tensor) if kind == "constant" else None)
     if tensor in graph.outputs:
         return Buffer("output", graph.outputs.index(tensor))
     if tensor in graph.inputs:
         return Buffer("input", graph.inputs.index(tensor))
     return Buffer("tensor", index)
+
+
+def _operand_name(graph: Graph, tensor: Tensor | None) -> str | None:
+    for node in graph.nodes:
+        if tensor and tensor in node.inputs:
+            slot = node.inputs.index(tensor)
+            return _OPERANDS.get(node.op, {}).get(slot, f"the node's input {slot}")
+    return None

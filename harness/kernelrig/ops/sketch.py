@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernelrig.choices import Choices
+from kernelrig.choices.edits import edited
 from kernelrig.choices.stream import Shape
 from kernelrig.choices.values import (
     BIT_PATTERNS,
@@ -50,7 +51,11 @@ class Sketch:
         rare = RARE_PATTERNS if is_any_value_valid and is_computed_on else ()
         pattern = self._choices.pick(f"{name}_values", options, rare)
         stream = self._choices.stream / name
-        return [values(stream / i, pattern, element_type, shape) for i in range(self._invokes)]
+        steps = [values(stream / i, pattern, element_type, shape) for i in range(self._invokes)]
+        if element_type == "bool" or not (is_any_value_valid or "bits" in options):
+            return steps
+        ends = None if element_type.startswith(("float", "complex")) else limits(element_type)
+        return edited(self._choices, name, steps, ends)
 
     def feed(
         self, element_type: str, steps: Sequence[Array], quantisation: Quantisation | None = None

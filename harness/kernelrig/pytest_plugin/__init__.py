@@ -29,6 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--kernelrig-suite", action="append", metavar="NAME|FILE", help="Also run this suite."
     )
     group.addoption("--kernelrig-strict", action="store_true", help="Fail what is only close.")
+    group.addoption("--kernelrig-sanitize", action="store_true", help="As `run --sanitize`.")
     group.addoption("--kernelrig-out", metavar="DIR", help="Write run folders under DIR.")
     group.addoption("--kernelrig-commit", metavar="REVISION", help="Record this revision there.")
 

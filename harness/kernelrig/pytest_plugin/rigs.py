@@ -75,6 +75,7 @@ class SessionRigs:
                 shard=(number, worker["workercount"]),
                 known=self._names("known"),
                 strict=config.getoption("kernelrig_strict"),
+                sanitize=config.getoption("kernelrig_sanitize"),
                 suites=self.suites,
                 out=out and config.invocation_params.dir / out / f"{name}-{number}",
                 commit=config.getoption("kernelrig_commit"),

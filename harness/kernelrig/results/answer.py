@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+from collections.abc import Iterable
 from dataclasses import is_dataclass
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from kernelrig.cases.folder import case_files, steps_file
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
 from kernelrig.model.work import sizes_of
-from kernelrig.outcome import Outcome
-from kernelrig.results.explanation import explain
+from kernelrig.outcome import Access, NewCode, Outcome
+from kernelrig.results.explanation import explain, place_in_words
 from kernelrig.results.record import Result
 from kernelrig.targets.target import BaseTarget
 
@@ -24,6 +25,8 @@ class Answer(NamedTuple):
     """It counts as `failed` until the recorder finds a known failure that excuses it."""
     files: dict[str, bytes] | None = None
     seconds: float = 0
+    new_code: NewCode | None = None
+    """With it, `files` are given for a case that passed too, since a search may keep it."""
 
 
 def answer_for(
@@ -52,8 +55,15 @@ def answer_for(
         facts=_facts(judgement.cause) if judgement.cause else None,
         answer=case.answer_digest if outcome else None,
         sizes=[*sizes_of(case.graph)] if outcome and case.valid else None,
+        allowed_reads=_furthest_by_place(seen.allowed_reads) or None,
     )
-    return Answer(result, failure_files(target, case, seen) if fails else None, seconds)
+    files = failure_files(target, case, seen) if fails or seen.new_code else None
+    return Answer(result, files, seconds, seen.new_code)
+
+
+def _furthest_by_place(reads: Iterable[Access]) -> dict[str, int]:
+    ordered = sorted(reads, key=lambda read: read.distance)
+    return {place_in_words(read.site, read.caller): read.distance for read in ordered}
 
 
 def failure_files(target: BaseTarget, case: Case, outcome: Outcome) -> dict[str, bytes]:

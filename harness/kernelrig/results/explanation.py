@@ -1,11 +1,13 @@
 """A judgement in words. Nothing reads them back: programs use its facts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import assert_never
 
 from kernelrig import outcome
 from kernelrig.judge import causes
 from kernelrig.judge.verdict import Judgement
+from kernelrig.results.text import plural
 
 _STACK_HINT = "(the target's `stack` sets its size)"
 _FILLS_LEAD = "the result depends on what memory held before"
@@ -47,6 +49,12 @@ def words_for(cause: causes.Cause) -> str:
             return _joined("; ", text, _region(place.region))
         case outcome.Damage():
             return _damage(cause)
+        case outcome.Access(step=step):
+            when = "while loading the model" if step is None else f"in step {step}"
+            return f"{access_in_words(cause)}, {when}"
+        case outcome.ChangedRegister(name, step):
+            what = "a floating-point mode in FPSCR" if name == "FPSCR" else f"the register {name}"
+            return f"the kernel left {what} changed, which it must preserve, in step {step}"
         case outcome.Fault():
             return _fault(cause)
         case outcome.Exit(message):
@@ -162,15 +170,15 @@ def _manner(manner: causes.Manner | None) -> str | None:
 
 
 def _damage(damage: outcome.Damage) -> str:
+    writer = f", {place_in_words(damage.site, damage.caller)}" if damage.site else ""
     if damage.what == "model":
-        return "the model, or the inputs stored beside it, were changed"
+        return f"the model, or the inputs stored beside it, were changed{writer}"
     if damage.what == "unrepeatable":
         return "the result changed when the case was run again"
-    buffer = ""
-    if damage.buffer:
-        is_tensor = damage.buffer.role not in ("scratch", "persistent")
-        buffer = f"{damage.buffer.role}{'' if is_tensor else ' buffer'} {damage.buffer.index}"
-    distance = "1 byte" if damage.offset == 1 else f"{damage.offset} bytes"
+    buffer, distance = (
+        _buffer(damage.buffer) if damage.buffer else "",
+        plural(damage.offset, "byte"),
+    )
     texts = {
         "before": f"write {distance} before the start of {buffer}",
         "after": f"write {distance} past the end of {buffer}",
@@ -179,7 +187,32 @@ def _damage(damage: outcome.Damage) -> str:
         "stack": f"the stack is full {_STACK_HINT}",
         "other": "damage of a kind that a later kernelrig names",
     }
-    return f"{texts[damage.what]}, in step {damage.step}"
+    return f"{texts[damage.what]}, in step {damage.step}{writer}"
+
+
+def _buffer(buffer: outcome.Buffer) -> str:
+    if buffer.role == "model":
+        return "the model"
+    nouns = {"scratch": " buffer", "persistent": " buffer", "constant": " tensor"}
+    numbered = f"{buffer.role}{nouns.get(buffer.role, '')} {buffer.index}"
+    return f"{buffer.name} ({numbered})" if buffer.name else numbered
+
+
+def access_in_words(access: outcome.Access) -> str:
+    buffer, distance = _buffer(access.buffer), plural(access.distance, "byte")
+    places = {
+        "before": f"{distance} before the start of {buffer}",
+        "after": f"{distance} past the end of {buffer}",
+        "another node's": f"at byte {access.distance} of {buffer}, which is not this node's",
+        "read-only": f"at byte {access.distance} of {buffer}, which it may only read",
+    }
+    return f"{access.action} {places[access.side]}, {place_in_words(access.site, access.caller)}"
+
+
+def place_in_words(site: outcome.Site, caller: outcome.Site | None) -> str:
+    if caller:
+        return f"by {_site(replace(site, inlined_in=None))}, inlined in {_site(caller)}"
+    return f"by {_site(site)}"
 
 
 def _fault(fault: outcome.Fault) -> str:

@@ -8,16 +8,29 @@ from pathlib import Path
 
 import filelock
 
+from kernelrig.cases.folder import FILES
+from kernelrig.cases.varied import VARIED
 from kernelrig.errors import InputError
 from kernelrig.folders import replacing, write_folder
 from kernelrig.ops.registry import Operators
+from kernelrig.results.coverage_files import CoverageOutputs
 from kernelrig.results.database import connected
 from kernelrig.results.junit import write_junit
 from kernelrig.results.merge import merge
-from kernelrig.results.ownership import own_failure_folders
+from kernelrig.results.ownership import own_corpus, own_coverage_files, own_failure_folders
 from kernelrig.results.page import page
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
-from kernelrig.results.stored import FAILURES, FORMAT, JOURNAL, JUNIT, LOCK, PAGE, RESULTS
+from kernelrig.results.stored import (
+    CORPUS,
+    CORPUS_MARK,
+    FAILURES,
+    FORMAT,
+    JOURNAL,
+    JUNIT,
+    LOCK,
+    PAGE,
+    RESULTS,
+)
 from kernelrig.results.tally import Tally
 
 MAX_FAILURE_FOLDERS = 1000
@@ -32,14 +45,21 @@ class RunFolder:
     """Replaces an earlier run's files at once, so that none can pass for this run's."""
 
     def __init__(
-        self, path: Path, run: RunRecord, operators: Operators, resumed: StoredRun | None = None
+        self,
+        path: Path,
+        run: RunRecord,
+        operators: Operators,
+        resumed: StoredRun | None = None,
+        outputs: CoverageOutputs | None = None,
     ) -> None:
-        self.path = path
+        self.path, self._has_coverage = path, outputs is not None
         earlier = (*resumed.targets, *resumed.cases) if resumed else ()
         failed = (e for e in earlier if isinstance(e, Result) and (e.failed or e.known))
         self._kept = Counter((each.target, each.op) for each in failed)
         self._remembered: list[Result] | None = None if resumed else []
         failures = own_failure_folders(path, operators)
+        earlier_coverage = own_coverage_files(path, will_write=outputs is not None)
+        corpus = own_corpus(path, operators) if outputs and outputs.corpus else []
         path.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(path / LOCK, timeout=_LOCK_SECONDS)
         try:
@@ -51,7 +71,11 @@ class RunFolder:
             file.writelines(_line(as_json(record)) for record in earlier)
         for name in RESULTS, JUNIT, PAGE:
             (path / name).unlink(missing_ok=True)
-        for folder in () if resumed else failures:
+        for file_path in earlier_coverage:
+            file_path.unlink()
+        if outputs and outputs.corpus:
+            (path / CORPUS_MARK).touch()
+        for folder in () if resumed else (*failures, *corpus):
             # Moved first, so that a kill leaves no half of a case under failures/.
             shutil.rmtree(self._scratch, ignore_errors=True)
             shutil.rmtree(folder.rename(self._scratch))
@@ -70,12 +94,18 @@ class RunFolder:
 
     def keep_failure(self, result: Result, files: Mapping[str, bytes]) -> None:
         self._kept[result.target, result.op] += 1
-        if self._kept[result.target, result.op] <= MAX_FAILURE_FOLDERS:
+        is_irreplaceable = result.failed and VARIED in result.params
+        if self._kept[result.target, result.op] <= MAX_FAILURE_FOLDERS or is_irreplaceable:
             self.keep_case(result.id, files)
 
     def keep_case(self, name: str, files: Mapping[str, bytes]) -> Path:
         """Another target may have failed the same case, and its file stays."""
         write_folder(folder := self.path / FAILURES / name, files, self._scratch)
+        return folder
+
+    def keep_in_corpus(self, name: str, files: Mapping[str, bytes]) -> Path:
+        case = {file: content for file, content in files.items() if file in FILES}
+        write_folder(folder := self.path / CORPUS / name, case, self._scratch)
         return folder
 
     def _case_lines(self, target: str) -> Iterator[bytes]:
@@ -121,7 +151,7 @@ class RunFolder:
         try:
             with connected(None) as database, replacing(self.path / PAGE) as draft:
                 merge(database, stored())
-                draft.write_bytes(page(database, beside_failures=True))
+                draft.write_bytes(page(database, True, self._has_coverage))
             if history:
                 with connected(history) as database:
                     merge(database, stored())

@@ -10,7 +10,19 @@ from kernelrig.cases.folder import FILES, read_case, seal
 from kernelrig.cases.recipes import Drawn
 from kernelrig.errors import InputError
 from kernelrig.ops.registry import Operators
-from kernelrig.results.stored import BUG_REPORT, FAILURES, JOURNAL, JUNIT, LOCK, PAGE, RESULTS
+from kernelrig.results.stored import (
+    BUG_REPORT,
+    CORPUS,
+    CORPUS_MARK,
+    COVERAGE_PAGE,
+    FAILURES,
+    JOURNAL,
+    JUNIT,
+    LOCK,
+    PAGE,
+    RESULTS,
+    TRACEFILE,
+)
 
 _RUN_HEAD = rb'\s*\{\s*"format":\s*\d+,\s*"run":\s*\{\s*"command":.*"kernelrig":'
 _PAGE_HEAD = rb"<!doctype html>.{,400}<title>kernelrig</title>\s*<style>"
@@ -21,6 +33,8 @@ _HEADS = {
     JUNIT: rb'<\?xml [^>]*>\s*<testsuites name="kernelrig"',
     PAGE: _PAGE_HEAD,
     "index.html": _PAGE_HEAD,
+    COVERAGE_PAGE: _PAGE_HEAD,
+    TRACEFILE: rb"TN:kernelrig_",
     "comparison.md": rb"## kernelrig: ",
     LOCK: rb"\s*$",
 }
@@ -85,6 +99,36 @@ def own_failure_folders(run_folder: Path, operators: Operators) -> list[Path]:
                 _refuse(file, "is not kernelrig's", "--out")
         if not _is_unedited(folder, operators, may_be_a_copy=True):
             _refuse(folder, "is not as kernelrig wrote it", "--out")
+    return folders
+
+
+def own_coverage_files(folder: Path, will_write: bool) -> list[Path]:
+    """Those that kernelrig wrote. Another tool's is refused only if it would be written over."""
+    own = []
+    for name in TRACEFILE, COVERAGE_PAGE:
+        try:
+            check_file(folder / name, name, "--out")
+        except InputError:
+            if will_write:
+                raise
+        else:
+            own.append(folder / name)
+    return [path for path in own if path.is_file() and path.stat().st_size]
+
+
+def own_corpus(run_folder: Path, operators: Operators) -> list[Path]:
+    """The case folders that an earlier search kept. Raises InputError if it holds anything else."""
+    if (corpus := run_folder / CORPUS).exists() and not corpus.is_dir():
+        _refuse(corpus, "is not a folder", "--out")
+    folders = sorted(corpus.glob("*"))
+    for folder in folders:
+        is_plain = folder.is_dir() and not folder.is_symlink()
+        if not is_plain or {file.name for file in folder.iterdir()} != {*FILES}:
+            _refuse(folder, "is not kernelrig's", "--out")
+    check_cases(folders, operators, "--out")
+    # Cases that `kernelrig vectors` wrote there are as unedited as these.
+    if folders and not (run_folder / CORPUS_MARK).is_file():
+        _refuse(corpus, "is not a search's", "--out")
     return folders
 
 

@@ -53,6 +53,8 @@ class Result:
     """A digest of the goldens, for a stored case or a plugin's."""
     sizes: Annotated[list[int], Field(min_length=3, max_length=3)] | None = None
     """Of a valid case that was sent: its longest dimension, largest tensor and largest constant."""
+    allowed_reads: dict[str, int] | None = None
+    """For each place that read past a buffer within the target's `reads_past`, how many bytes."""
     upstream: str | None = None
     upstream_list: str | None = None
     """Of a failure that a shipped list would excuse: that entry's reason, and the list's name."""

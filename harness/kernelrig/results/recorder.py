@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kernelrig.coverage.reached import Reached
 from kernelrig.judge.known import KnownFailure, shipped_lists_for
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import Answer
+from kernelrig.results.coverage_files import CoverageOutputs, write_coverage
 from kernelrig.results.database import connected
 from kernelrig.results.folder import RunFolder
 from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord
@@ -25,6 +27,7 @@ class Recorder:
         known: Sequence[KnownFailure] = (),
         resume: bool = False,
         history: Path | None = None,
+        coverage: CoverageOutputs | None = None,
     ) -> None:
         resumed = resumable(out, run) if out and resume else None
         if history:
@@ -34,7 +37,12 @@ class Recorder:
         self._history = history
         warnings = tuple(dict.fromkeys(text for entry in known for text in entry.warnings))
         self.run = replace(resumed.run if resumed else run, warnings=warnings)
-        self.folder = RunFolder(out, self.run, operators, resumed) if out else None
+        self.folder = RunFolder(out, self.run, operators, resumed, coverage) if out else None
+        self._coverage = coverage
+        self.reached: dict[str, Reached] = {}
+        """For each target whose coverage is recorded."""
+        self.corpus: dict[str, dict[str, Path | None]] = defaultdict(dict)
+        """For each target, by id, the cases that a search has kept. A failing one has None."""
         self.targets = {each.name: each for each in resumed.targets} if resumed else {}
         self.tallies: dict[str, Tally] = defaultdict(Tally)
         self.findings: dict[str, list[Finding]] = defaultdict(list)
@@ -76,11 +84,19 @@ class Recorder:
         elif result.failed:
             result = self._with_upstream_bug(result)
         if self.folder:
-            if answer.files:
+            if answer.files and answer.result.failed:
                 self.folder.keep_failure(result, answer.files)
             self.folder.add(result)
+        if answer.new_code and self.reached[result.target].add(answer.new_code, result.id):
+            self._keep(answer)
         self._count(result, entries, answer.seconds)
         return result
+
+    def _keep(self, answer: Answer) -> None:
+        if self.folder and self._coverage and self._coverage.corpus and answer.files:
+            result = answer.result
+            folder = self.folder.keep_in_corpus(result.id, answer.files)
+            self.corpus[result.target][result.id] = None if result.failed else folder
 
     def excuse(self, result: Result) -> str | None:
         """The reason of the first known failure that covers this result."""
@@ -115,6 +131,13 @@ class Recorder:
             self.complain(name, [INTERRUPTED])
         stale = sorted(str(entry) for entry, fails in self._still_fails.items() if not fails)
         self.run = replace(self.run, complete=complete, stale=tuple(stale))
+        if self.folder and self._coverage:
+            by_file = {
+                name: self.reached[name].by_file if name in self.reached else {}
+                for name in self.targets
+            }
+            without_lines = {name: each.without_lines() for name, each in self.reached.items()}
+            write_coverage(self.folder.path, by_file, without_lines, self._coverage.with_source)
         if self.folder:
             findings = [each for name in self.targets for each in self.findings[name]]
             targets = list(self.targets.values())

@@ -35,6 +35,11 @@ class Tally:
         """How many cases of each operator were skipped for each reason."""
         self.sizes = Sizes(0, 0, 0)
         """The largest among the cases that were compared."""
+        self.allowed_reads: Counter[str] = Counter()
+        """The furthest read past a buffer that `reads_past` allowed, at each place."""
+        self.checks: Counter[str] = Counter()
+        self.passed = 0
+        """Valid cases that ran to their end, and in `checks` how many of them had each check."""
         self.seconds = array("f")
         """For each case in turn. Results hold no times, so that equal runs give equal results."""
 
@@ -44,6 +49,11 @@ class Tally:
         self.retries += result.retries or 0
         if result.sizes and result.compared:
             self.sizes = Sizes(*map(max, self.sizes, result.sizes))
+        if result.allowed_reads:
+            self.allowed_reads |= Counter(result.allowed_reads)
+        if result.sizes and result.verdict in ("exact", "close"):
+            self.passed += 1
+            self.checks.update(result.checks or ())
         if result.upstream_list:
             self.upstream[result.upstream_list] += 1
         if result.stalls:

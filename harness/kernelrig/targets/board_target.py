@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from kernelrig.documents import Several
 from kernelrig.link.serial_port import Baud
 from kernelrig.targets.lock import Exclusive, aliases
-from kernelrig.targets.target import BaseTarget
+from kernelrig.targets.target import RunnerTarget
 
 MAX_DEVICES = 256
 
@@ -27,7 +27,7 @@ Boards = Annotated[Several[str], AfterValidator(_each_once)]
 """One name for each board."""
 
 
-class BoardTarget(BaseTarget, Exclusive):
+class BoardTarget(RunnerTarget, Exclusive):
     ports: Boards = Field((), alias="port")
     baud: Baud = 115200
 

@@ -1,8 +1,9 @@
 """Flashing, reading back and resetting a chip through pyOCD. Tried with pyOCD 0.47."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,19 @@ class Chip:
                 )
             session.target.reset()
 
+    @contextmanager
+    def debugger(self, port: int) -> Iterator["_ProbeDebugger"]:
+        """It has the probe to itself until the block ends."""
+        with self._session("debug") as session:
+            session.options.set("gdbserver_port", port)
+            session.options.set("serve_local_only", True)
+            # Otherwise it would listen on a second port, for semihosting.
+            session.options.set("stdio_mode", "off")
+            session.options.set("connect_mode", "attach")
+            session.open()
+            with closing(_ProbeDebugger(session)) as debugger:
+                yield debugger
+
     def _check_fit(self, memory_map: Any, layout: FlashLayout) -> None:
         flash = [region for region in memory_map if region.is_flash]
         stored = [range(at, at + len(data)) for at, data in layout.stored.items()]
@@ -146,6 +160,44 @@ class Chip:
                 # A probe that has gone may fail to close, and is closed enough.
                 with suppress(Exception):
                     session.close()
+
+
+class _ProbeDebugger:
+    """The `Debugger` of targets/debugging.py, over pyOCD."""
+
+    def __init__(self, session: Any) -> None:
+        self._session, self._target = session, session.target
+        self._server: Any = None
+        self._address, self._is_closed = 0, False
+
+    def run_to(self, address: int) -> None:
+        self._address = address
+        self._target.halt()
+        if not self._target.set_breakpoint(address):
+            raise RigError(f"pyOCD cannot set a breakpoint at 0x{address:08x}")
+        self._target.resume()
+
+    def wait(self) -> None:
+        while not self._is_closed:
+            if self._target.is_halted():
+                self._target.remove_breakpoint(self._address)
+                return
+            time.sleep(0.02)
+        raise RigError("the run has ended")
+
+    def read_word(self, address: int) -> int:
+        return int(self._target.read32(address))
+
+    def hand_over(self) -> None:
+        from pyocd.gdbserver import GDBServer
+
+        self._server = GDBServer(self._session, core=0)
+        self._server.start()
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._server:
+            self._server.stop()
 
 
 def _is_locked(session: Any) -> bool:

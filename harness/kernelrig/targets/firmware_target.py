@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kernelrig.targets.target import BaseTarget, Lack
+from kernelrig.targets.target import Lack, RunnerTarget
 from kernelrig.toolchain.build import Image, build
 from kernelrig.toolchain.settings import BuildSettings
 
@@ -16,7 +16,7 @@ _SPECIALISED = {
 }
 
 
-class FirmwareTarget(BaseTarget, BuildSettings):
+class FirmwareTarget(RunnerTarget, BuildSettings):
     _prepared: Image | None = None
 
     @property

@@ -15,7 +15,8 @@ from kernelrig.link.frames import Log
 from kernelrig.link.job import Job, UnfinishedDiagnosisError
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
-from kernelrig.outcome import Engine, Exit, Fault, Outcome, Restart, Silence
+from kernelrig.outcome import PLAIN, Engine, Exit, Fault, Inspection, Outcome, Restart, Silence
+from kernelrig.targets.instrument import Instrument
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
@@ -30,6 +31,7 @@ class _Turn:
     """What has become of one case, over all the attempts at it."""
 
     job: Job
+    tag: int
     sequence: int | None = None
     """Of the request that was sent ahead, while its result is awaited."""
     outcome: Outcome | None = None
@@ -54,6 +56,8 @@ class RunnerDevice:
         restart: Callable[[], None] | None = None,
         queues: bool = False,
         resets_itself: bool = False,
+        inspection: Inspection = PLAIN,
+        instrument: Instrument | None = None,
     ) -> None:
         """`connect` opens the stream and restarts the device. If it leaves the device as it is,
         give `restart`, which does what can be done for one that has crashed or gone silent.
@@ -62,6 +66,7 @@ class RunnerDevice:
         With `queues`, requests wait in the stream until the runner reads them, as in no UART.
         With `resets_itself`, a runner that has crashed can reset its chip and keep the stream.
         """
+        self._inspection, self._instrument = inspection, instrument
         self.provenance = provenance
         self._connect, self._restart, self._resets_itself = connect, restart, resets_itself
         self._timeout, self._boot_timeout, self._elf = timeout, boot_timeout, elf
@@ -78,14 +83,32 @@ class RunnerDevice:
             self._drop(restart=False)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        turns = (_Turn(Job(case, self._timeout)) for case in cases)
+        turns = map(self._turn_for, cases)
         try:
             while self._fill_queue(turns):
-                yield self._finish(self._queue[0])
+                turn = self._queue[0]
+                yield self._inspected(self._finish(turn), turn.job.case, turn.tag)
         finally:
             if any(turn.sequence is not None for turn in self._queue):
                 self._drop(restart=True)
             self._queue.clear()
+
+    @property
+    def _sees_accesses(self) -> bool:
+        return self._instrument is not None
+
+    def _turn_for(self, case: Case) -> _Turn:
+        tag = self._instrument.next_tag() if self._instrument else 0
+        return _Turn(Job(case, self._timeout, self._inspection, tag, self._sees_accesses), tag)
+
+    def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
+        if self._instrument:
+            outcome = self._instrument.completed(outcome, case, tag)
+        if self._inspection.alignment and isinstance(outcome.stop, Fault):
+            outcome = replace(outcome, checks=("alignment",))
+        # The runner's checks around each kernel would be counted with it.
+        is_inflated = self._inspection.sanitize or self._inspection.gdb_port is not None
+        return replace(outcome, count=None, count_unit=None) if is_inflated else outcome
 
     def _fill_queue(self, turns: Iterator[_Turn]) -> bool:
         """In groups, because it takes longer to wake an emulator than to run a small case on it."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Protocol, Self
 
-from pydantic import Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.typos import check_condition
@@ -16,9 +16,15 @@ from kernelrig.model.graph import TYPES
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
-from kernelrig.outcome import Engine, Outcome
+from kernelrig.outcome import PLAIN, Engine, Inspection, Outcome
 
 ANY_HARDWARE = "*"
+_A_YEAR = 365 * 86_400
+_NEEDS = {
+    "--sanitize": "which needs the runner firmware: use a target such as sim-m4 or qemu-m4",
+    "--coverage": "which needs to watch an emulator: use sim-m4, or a target that extends qemu-*",
+    "--gdb": "which needs QEMU, or a board of the kind pyocd: try a target that extends qemu-m4",
+}
 
 
 class Device(Protocol):
@@ -84,6 +90,12 @@ def _lacks(value: object) -> tuple[Lack, ...]:
     return tuple(lacks)
 
 
+def _power_of_two(alignment: int) -> int:
+    if alignment not in (1, 2, 4, 8, 16):
+        raise ValueError(f"give 1, 2, 4, 8 or 16 bytes, not {alignment}")
+    return alignment
+
+
 class BaseTarget(Document):
     name: Annotated[str, Field(pattern=r"^\w[\w.+ -]*$", max_length=100)]
     """It becomes part of file names."""
@@ -96,6 +108,7 @@ class BaseTarget(Document):
     require: Several[str] = ()
     arithmetic: Annotated[Arithmetic, PlainValidator(_arithmetic)] = Arithmetic()
     labels: Names = Field(default_factory=dict)
+    _inspection: Inspection = PLAIN
 
     @property
     def all_lacks(self) -> tuple[Lack, ...]:
@@ -130,6 +143,26 @@ class BaseTarget(Document):
             supports[op] = condition.text
         return self.model_copy(update={"lacks": lacks, "require": require, "supports": supports})
 
+    @property
+    def inspection(self) -> Inspection:
+        return self._inspection
+
+    def inspecting(self, inspection: Inspection) -> Self:
+        """A copy that looks at its kernels so. Raises InputError if this kind of target cannot."""
+        for option, is_refused in self._refusals(inspection).items():
+            if is_refused:
+                raise InputError(f"the target {self.name} cannot do {option}, {_NEEDS[option]}")
+        copy = self.model_copy(update={} if inspection.gdb_port is None else {"timeout": _A_YEAR})
+        copy._inspection = inspection
+        return copy
+
+    def _refusals(self, wanted: Inspection) -> dict[str, bool]:
+        return {
+            "--sanitize": wanted.sanitize,
+            "--coverage": wanted.coverage,
+            "--gdb": wanted.gdb_port is not None,
+        }
+
     def boards(self) -> list[Self]:
         """A target for each of its boards. Empty if any number of devices can be started."""
         return []
@@ -158,3 +191,19 @@ class BaseTarget(Document):
 
     def build(self) -> Path:
         raise InputError(f"the target {self.name} has no firmware to build")
+
+
+class RunnerTarget(BaseTarget):
+    """A target whose device runs the runner firmware."""
+
+    reads_past: Annotated[int, Field(ge=0, le=32)] = 0
+    """The sanitizer allows a read of so many bytes beyond a buffer's end. 32 is a guard band."""
+    alignment: Annotated[int, AfterValidator(_power_of_two)] | None = None
+
+    @property
+    def inspection(self) -> Inspection:
+        alignment = self.alignment if (self.alignment or 16) < 16 else None
+        return replace(self._inspection, alignment=alignment, reads_past=self.reads_past)
+
+    def _refusals(self, wanted: Inspection) -> dict[str, bool]:
+        return super()._refusals(wanted) | {"--sanitize": False}

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -45,11 +46,11 @@ def cached_file(name: str, content: bytes, executable: bool = False) -> Path:
     """A file in a folder named after its content, so that no build ever sees it change."""
     path = cache_folder() / "files" / digest(content) / name
     if not path.is_file() or path.read_bytes() != content:
-        _write_whole(path, content, 0o755 if executable else 0o644)
+        write_whole(path, content, 0o755 if executable else 0o644)
     return path
 
 
-def _write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
+def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
         file.write(content)
@@ -113,7 +114,7 @@ class Compiler:
             result = cached_file(f"{source.stem}.o", output.read_bytes())
         # A file that was saved meanwhile may not be the one that the compiler read.
         if before and before == entry():
-            _write_whole(before, os.fsencode(result))
+            write_whole(before, os.fsencode(result))
         return result
 
     def _text_read(self, source: Path, flags: Sequence[str]) -> str | None:
@@ -136,6 +137,14 @@ class Compiler:
             output = Path(scratch, name)
             self.run([*arguments, "-o", str(output)])
             return cached_file(name, output.read_bytes(), executable=True)
+
+    def link_once(self, name: str, arguments: Sequence[str], reads: Sequence[Path]) -> Path:
+        """For a program of our own, all of whose files are among `reads`."""
+        key = digest(self.version, platform.platform(), *arguments, *map(Path.read_bytes, reads))
+        entry = cache_folder() / "objects" / key
+        if not (result := _reusable(entry)):
+            write_whole(entry, os.fsencode(result := self.link(name, arguments)))
+        return result
 
 
 def _for_zig(flags: Sequence[str]) -> list[str]:

@@ -1,6 +1,8 @@
 """The function and line at an address, from an ELF's symbols and DWARF."""
 
 import functools
+import io
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -11,8 +13,11 @@ from elftools.dwarf.descriptions import describe_form_class
 from elftools.elf.elffile import ELFFile
 
 from kernelrig.outcome import Fault, Site
+from kernelrig.toolchain.elf_symbols import Symbol, is_elf_32, symbols
 
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
+_INTRINSICS = re.compile(r"arm_(mve|acle|neon)\.h|cmsis_(gcc|clang|armclang)\w*\.h")
+"""Headers in which a line only stands for one instruction, so that its caller's says more."""
 
 
 def located(fault: Fault, elf_path: Path | None) -> Fault:
@@ -28,33 +33,71 @@ def located(fault: Fault, elf_path: Path | None) -> Fault:
     return replace(fault, site=site, caller=caller)
 
 
-@functools.cache
+def site_and_caller(elf_path: Path, address: int, caller: int | None) -> tuple[Site, Site | None]:
+    """For an access. `caller` is the call of a helper such as memcpy, which then takes the blame.
+
+    If the site was inlined, the second is the line of the outermost function that it came from.
+    """
+    site, *outer = _frames(elf_path, caller or address)
+    return site, replace(outer[-1], inlined_in=None) if outer else None
+
+
 def _locate(elf_path: Path, address: int) -> Site:
-    with elf_path.open("rb") as file:
-        try:
-            elf: Any = ELFFile(file)
-            symbol = _symbol(elf, address)
-            dwarf = elf.get_dwarf_info() if symbol and elf.has_dwarf_info() else None
-            for unit in dwarf.iter_CUs() if dwarf else ():
-                top = unit.get_top_DIE()
-                if _covers(top, address) and (line := _line(dwarf, unit, address)):
-                    # A copy or a fill is the compiler's own, and its caller says more.
-                    if line[0].endswith(".zig"):
-                        break
-                    names = [_name(die) for die in _nested_functions(top, address)] or [str(symbol)]
-                    return Site(address, names[-1], names[0] if len(names) > 1 else None, *line)
-        except (ELFError, DWARFError):
-            return Site(address)
-    return Site(address, symbol)
+    return _frames(elf_path, address)[0]
 
 
-def _symbol(elf: Any, address: int) -> str | None:
-    table = elf.get_section_by_name(".symtab")
-    for symbol in table.iter_symbols() if table else ():
-        start = symbol["st_value"] & ~1
-        if symbol["st_info"]["type"] == "STT_FUNC" and 0 <= address - start < symbol["st_size"]:
-            return str(symbol.name)
-    return None
+@functools.cache
+def _frames(elf_path: Path, address: int) -> list[Site]:
+    """The place in each function that was inlined at the address, from the innermost outwards."""
+    symbol = _symbol(elf_path, address)
+    try:
+        dwarf = _dwarf(elf_path)
+        for unit in dwarf.iter_CUs() if dwarf else ():
+            top = unit.get_top_DIE()
+            if _covers(top, address) and (line := _line(dwarf, unit, address)):
+                # A copy or a fill is the compiler's own, and its caller says more.
+                if line[0].endswith(".zig"):
+                    break
+                functions = list(_nested_functions(top, address))[::-1]
+                names: list[str | None] = [_name(die) for die in functions] or [symbol]
+                lines = [line, *(_call_line(dwarf, die) for die in functions[:-1])]
+                frames = list(zip(names, lines, strict=True))
+                while len(frames) > 1 and _INTRINSICS.fullmatch(frames[0][1][0]):
+                    del frames[0]
+                outermost = frames[-1][0] if len(frames) > 1 else None
+                return [Site(address, name, outermost, *place) for name, place in frames]
+    except (ELFError, DWARFError):
+        return [Site(address)]
+    return [Site(address, symbol)]
+
+
+@functools.lru_cache(2)
+def _dwarf(elf_path: Path) -> Any:
+    elf: Any = ELFFile(io.BytesIO(elf_path.read_bytes()))
+    return elf.get_dwarf_info() if elf.has_dwarf_info() else None
+
+
+def _call_line(dwarf: Any, inlined: Any) -> tuple[str, int]:
+    file, line = (
+        getattr(inlined.attributes.get(f"DW_AT_call_{x}"), "value", 0) for x in ("file", "line")
+    )
+    return _file_name(dwarf.line_program_for_CU(inlined.cu), file), line
+
+
+def _file_name(program: Any, number: int) -> str:
+    file = program["file_entry"][number - (program["version"] < 5)]
+    # This splits at either kind of slash.
+    return PureWindowsPath(file.name.decode(errors="replace")).name
+
+
+@functools.lru_cache(2)
+def _functions(elf_path: Path) -> list[Symbol]:
+    content = elf_path.read_bytes()
+    return [each for each in symbols(content) if each.is_function] if is_elf_32(content) else []
+
+
+def _symbol(elf_path: Path, address: int) -> str | None:
+    return next((f.name for f in _functions(elf_path) if 0 <= address - f.address < f.size), None)
 
 
 def _ranges(die: Any) -> Iterator[tuple[int, int]]:
@@ -99,9 +142,7 @@ def _line(dwarf: Any, unit: Any, address: int) -> tuple[str, int] | None:
     for state in (entry.state for entry in program.get_entries() if entry.state):
         start = state.address if previous is None else start
         if previous and known and start and previous.address <= address < state.address:
-            file = program["file_entry"][known.file - (program["version"] < 5)]
-            # This splits at either kind of slash.
-            return PureWindowsPath(file.name.decode(errors="replace")).name, known.line
+            return _file_name(program, known.file), known.line
         previous = None if state.end_sequence else state
         # Line 0 marks an instruction that the optimiser made from several lines.
         known = state if state.line else known

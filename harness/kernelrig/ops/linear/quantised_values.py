@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kernelrig.choices.edits import edited
 from kernelrig.choices.values import INTEGER_PATTERNS, integers
 from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
@@ -106,7 +107,9 @@ def _weights(c: Choices, layer: Layer, scheme: Scheme) -> tuple[Array, int]:
         signs = (stream / "signs").integers(0, 1, tuple(along)) * 2 - 1
         weights = integers(stream, "high", low, high, shape) * signs
     else:
-        weights = integers(stream, pattern, low, high, shape)
+        (weights,) = edited(
+            c, "weights", [integers(stream, pattern, low, high, shape)], (low, high)
+        )
     return fixed.clamped(weights, low, high), zero_point
 
 

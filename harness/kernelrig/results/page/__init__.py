@@ -15,7 +15,9 @@ from kernelrig.results.text import printable
 _HERE = Path(__file__).parent
 
 
-def page(database: sqlite3.Connection, beside_failures: bool = False) -> bytes:
+def page(
+    database: sqlite3.Connection, beside_failures: bool = False, beside_coverage: bool = False
+) -> bytes:
     with transaction(database, writes=False):
         data, trends = content(History(database))
     # In order of name. Only main.js acts at once, and it waits for the document.
@@ -25,7 +27,11 @@ def page(database: sqlite3.Connection, beside_failures: bool = False) -> bytes:
         digest=digest,
         style=(_HERE / "page.css").read_text("utf-8"),
         script=script,
-        data=_embedded(_spelt_out(data | {"besideFailures": beside_failures})),
+        data=_embedded(
+            _spelt_out(
+                data | {"besideFailures": beside_failures, "besideCoverage": beside_coverage}
+            )
+        ),
         trends=_embedded(trends),
     )
     return text.encode()

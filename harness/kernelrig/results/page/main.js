@@ -33,6 +33,7 @@ document.addEventListener("DOMContentLoaded", () => {
     data.targets.length > 1 && link("pair", {}, "Side by side"),
     data.models.length > 0 && link("model", {}, "Models"),
     link("targets", {}, "Targets"),
+    data.besideCoverage && h("a", { href: "coverage.html" }, "Coverage"),
   ];
   document
     .querySelector("header")

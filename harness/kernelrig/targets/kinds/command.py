@@ -68,7 +68,14 @@ class Target(BoardTarget):
             wanted = build_id(self.elf) if self.elf else ""
             if self.emulator:
                 provenance = {"start": self.emulator, **self._firmware}
-                device = RunnerDevice(self._emulate, self.timeout, provenance, self.elf, held=held)
+                device = RunnerDevice(
+                    self._emulate,
+                    self.timeout,
+                    provenance,
+                    self.elf,
+                    held=held,
+                    inspection=self.inspection,
+                )
             else:
                 device = self._on_board(held)
         running = device.engine.build_id
@@ -104,6 +111,7 @@ class Target(BoardTarget):
             _BOOT,
             held,
             restart=lambda: self._run("reset", self.reset),
+            inspection=self.inspection,
         )
 
     def _emulate(self) -> ByteStream:

@@ -66,6 +66,7 @@ class Target(FirmwareTarget, Exclusive):
                 _BOOT,
                 held,
                 restart=lambda: place.ask("reset"),
+                inspection=self.inspection,
             )
         if device.engine.build_id != build_id(image.path):
             device.close()

@@ -20,4 +20,5 @@ class Target(BoardTarget):
                 boot_timeout=BOARD_BOOT,
                 held=held,
                 restart=lambda: None,
+                inspection=self.inspection,
             )

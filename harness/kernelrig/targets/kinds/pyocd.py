@@ -9,9 +9,11 @@ from pydantic import Field, model_validator
 from kernelrig.errors import RigError
 from kernelrig.link.serial_port import SerialPort, wait_for_port
 from kernelrig.link.stream import LinkLostError
+from kernelrig.outcome import Inspection
 from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.build_id import build_id, is_running
 from kernelrig.targets.chip import Chip, read_layout
+from kernelrig.targets.debugging import check_port_is_free, stop_at_first_eval
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.probes import find_probe, plain_id, serial_port_of
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
@@ -59,6 +61,9 @@ class Target(BoardTarget, FirmwareTarget):
     def hardware(self) -> set[str]:
         return {plain_id(probe) for probe in self.probes} or {ANY_HARDWARE}
 
+    def _refusals(self, wanted: Inspection) -> dict[str, bool]:
+        return super()._refusals(wanted) | {"--gdb": False}
+
     def _build_image(self) -> Image:
         if self.elf:
             return Image(self.elf, "", "", ())
@@ -88,6 +93,11 @@ class Target(BoardTarget, FirmwareTarget):
             current = is_running(image.path, lambda: SerialPort(port(), self.baud))
             if not (current := current and chip.holds(layout)):
                 chip.flash(layout)
+            if (gdb_port := self.inspection.gdb_port) is not None:
+                check_port_is_free(gdb_port)
+                stop_at_first_eval(
+                    held.enter_context(chip.debugger(gdb_port)), image.path, gdb_port
+                )
             device = RunnerDevice(
                 lambda: wait_for_port(port, self.baud),
                 self.timeout,
@@ -97,6 +107,7 @@ class Target(BoardTarget, FirmwareTarget):
                 boot_timeout=BOARD_BOOT,
                 held=held,
                 restart=chip.reset,
+                inspection=self.inspection,
             )
         # Only a port that the user wrote may leave its id out.
         running = device.engine.build_id

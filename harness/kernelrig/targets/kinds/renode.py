@@ -39,7 +39,14 @@ class Target(FirmwareTarget):
             renode = Renode(program, folder, platform, image.path)
             held.callback(renode.quit)
             provenance = image.provenance | {"emulator": renode.launch()}
-            return _Device(renode.connect, self.timeout, provenance, image.path, held=held)
+            return _Device(
+                renode.connect,
+                self.timeout,
+                provenance,
+                image.path,
+                held=held,
+                inspection=self.inspection,
+            )
 
 
 class _Device(RunnerDevice):

@@ -2,33 +2,44 @@
 
 import importlib.metadata
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from kernelrig.documents import one_of
 from kernelrig.link.process import Process
+from kernelrig.outcome import Inspection
 from kernelrig.targets import programs
-from kernelrig.targets.firmware_target import FirmwareTarget
+from kernelrig.targets.emulator_target import EmulatorTarget
+from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
+from kernelrig.toolchain.build import Image
+from kernelrig.toolchain.instrument_library import instrument_library
 
 _PROGRAM = Path(programs.__file__).with_name("cortex_m.py")
 
 
-class Target(FirmwareTarget):
+class Target(EmulatorTarget):
     cpu: Annotated[str, one_of(("cortex-m4",), "cpu for unicorn")]
 
     @property
     def semihosting(self) -> bool:
         return True
 
-    def start(self) -> Device:
-        image = self.image()
+    def _emulate(
+        self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
+    ) -> Device:
+        command = [sys.executable, str(_PROGRAM), str(image.path)]
+        command += [str(instrument_library())] if instrument else []
         return RunnerDevice(
-            lambda: Process("unicorn", [sys.executable, str(_PROGRAM), str(image.path)]),
+            lambda: Process("unicorn", command, instrument.environment if instrument else None),
             self.timeout,
             image.provenance | {"emulator": f"unicorn {importlib.metadata.version('unicorn')}"},
             image.path,
+            held=held,
             queues=True,
             resets_itself=True,
+            inspection=inspection,
+            instrument=instrument,
         )

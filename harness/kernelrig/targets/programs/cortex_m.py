@@ -5,6 +5,7 @@ Architecture Reference Manual (B1.5.6) says a core does: it pushes a frame, sets
 the HardFault handler. The guest reaches no file of the host.
 """
 
+import ctypes
 import os
 import struct
 import sys
@@ -49,6 +50,19 @@ class Core:
         self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
         self.cpu.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access)
         self.at_power_on = self.cpu.context_save()
+
+    def install(self, instrument: str) -> None:
+        """Lets that library hook itself in. See firmware/instrument/unicorn.c for the fields."""
+        from unicorn.unicorn_py3.unicorn import uclib
+
+        pointers = self.cpu._uch, uclib.uc_hook_add, uclib.uc_reg_read, uclib.uc_reg_write
+        addresses = (ctypes.cast(each, ctypes.c_void_p).value for each in pointers)
+        accesses = uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE
+        numbers = uc.UC_HOOK_BLOCK, accesses, uc.UC_MEM_WRITE, arm.UC_ARM_REG_PC, arm.UC_ARM_REG_EPSR
+        if not ctypes.CDLL(instrument).kr_unicorn_install(
+            struct.pack("4P5i", *addresses, *numbers)
+        ):
+            raise OSError("the instrument did not start")
 
     def power_cycle(self) -> None:
         """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""
@@ -139,6 +153,8 @@ if __name__ == "__main__":
     try:
         with open(sys.argv[1], "rb") as file:  # noqa: PTH123
             core = Core(ELFFile(file))
+        if len(sys.argv) > 2:
+            core.install(sys.argv[2])
         while core.run():
             core.power_cycle()
     except Exception as error:

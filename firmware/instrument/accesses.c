@@ -1,0 +1,191 @@
+#include "accesses.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "../include/kr_engine.h"
+#include "blocks.h"
+
+#define MOST_SITES 64
+#define REMEMBERED_INSTRUCTIONS 1024
+// The core's own registers, such as its cycle counter.
+#define SYSTEM_REGISTERS 0xE0000000u
+
+typedef struct {
+  kr_span span;
+  uint32_t role, index;
+  bool is_used, is_output;
+} buffer;
+
+typedef struct {
+  uint32_t pc, caller, is_write, buffer, side, distance, reported;
+} site;
+
+typedef struct {
+  kr_span *items;
+  size_t count;
+} spans;
+
+static spans image, records;
+static buffer *buffers;
+static size_t buffer_count, site_count;
+static site sites[MOST_SITES];
+// The buffer that an instruction last kept within. It is tried first.
+static struct {
+  uint32_t pc, buffer;
+} habits[REMEMBERED_INSTRUCTIONS];
+static kr_stage stage;
+static uint32_t step;
+
+static void *grown(void *items, size_t count, size_t size) {
+  if (!(items = realloc(items, (count + 1) * size))) abort();
+  return items;
+}
+
+static bool any_holds(const spans *list, uint32_t address, uint32_t bytes) {
+  for (size_t i = 0; i < list->count; i++) {
+    if (kr_holds(list->items[i], address, bytes)) return true;
+  }
+  return false;
+}
+
+static void add_span(spans *list, kr_span span) {
+  if (any_holds(list, span.start, span.bytes)) return;
+  list->items = grown(list->items, list->count, sizeof span);
+  list->items[list->count++] = span;
+}
+
+void kr_accesses_allow_always(kr_span span) { add_span(&image, span); }
+
+void kr_accesses_allow(kr_span span) { add_span(&records, span); }
+
+void kr_accesses_forget(void) {
+  if (buffer_count) memset(habits, 0, sizeof habits);
+  records.count = buffer_count = site_count = 0;
+  stage = KR_OUTSIDE_KERNEL;
+}
+
+void kr_accesses_add_buffer(uint32_t role, uint32_t index, kr_span span) {
+  buffers = grown(buffers, buffer_count, sizeof *buffers);
+  buffers[buffer_count++] = (buffer){span, role, index, false, false};
+}
+
+void kr_accesses_use(uint32_t address, bool is_output) {
+  for (buffer *b = buffers; b < buffers + buffer_count; b++) {
+    if (b->span.start == address) b->is_used = true, b->is_output |= is_output;
+  }
+}
+
+void kr_accesses_end_node(void) {
+  for (buffer *b = buffers; b < buffers + buffer_count; b++) b->is_used = b->is_output = false;
+}
+
+static void report(site *s) {
+  const buffer *b = &buffers[s->buffer];
+  kr_report("access %u %u %u %u %u %u %u %u %u\n", s->pc, s->caller, s->is_write, b->role, b->index,
+            s->side, s->reported = s->distance, stage, step);
+}
+
+void kr_accesses_set_stage(kr_stage next, uint32_t next_step) {
+  for (site *s = sites; s < sites + site_count; s++) {
+    if (s->distance != s->reported) report(s);
+  }
+  stage = next, step = next_step;
+}
+
+static bool is_tensor(const buffer *b) {
+  return b->role == KR_ROLE_TENSOR || b->role == KR_ROLE_CONSTANT;
+}
+
+// In prepare the engine does not say which tensors are the node's.
+static bool may_read(const buffer *b) {
+  return b->is_used || !is_tensor(b) || stage == KR_IN_PREPARE;
+}
+
+static bool may_write(const buffer *b) {
+  return is_tensor(b) ? b->is_output : b->role != KR_ROLE_MODEL;
+}
+
+static bool may_touch(const buffer *b, bool is_write) {
+  return is_write ? may_write(b) : may_read(b);
+}
+
+// To the access's furthest byte, from 1. It is 0 for an access within the buffer.
+static uint32_t distance_from(const buffer *b, uint32_t address, uint32_t bytes) {
+  if (address < b->span.start) return b->span.start - address;
+  const uint32_t reach = address - b->span.start + bytes;
+  return reach > b->span.bytes ? reach - b->span.bytes : 0;
+}
+
+// An address does not say which pointer it came from. So this takes the nearest buffer, and favours
+// those that such an access would be meant for, above all the one that this instruction last used.
+static const buffer *likeliest(const buffer *habit, uint32_t address, uint32_t bytes,
+                               bool is_write) {
+  const buffer *best = NULL;
+  uint64_t least = UINT64_MAX;
+  for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
+    const bool is_meant = is_write ? may_write(b) : may_read(b) && !b->is_output;
+    const uint64_t distance = distance_from(b, address, bytes);
+    uint64_t cost = distance * (b == habit ? 1 : is_meant ? 4 : 64);
+    if (b->role == KR_ROLE_MODEL) cost = UINT64_MAX - 1;
+    if (cost < least) best = b, least = cost;
+  }
+  return best;
+}
+
+static void record(site found) {
+  for (site *s = sites; s < sites + site_count; s++) {
+    if (memcmp(s, &found, offsetof(site, distance))) continue;
+    if (found.side <= KR_AFTER && found.distance > s->distance) s->distance = found.distance;
+    return;
+  }
+  // One more place would change no verdict, unless every other is an allowed read.
+  if (site_count < MOST_SITES) site_count++;
+  sites[site_count - 1] = found;
+  report(&sites[site_count - 1]);
+}
+
+void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
+  if (stage == KR_OUTSIDE_KERNEL) return;
+  const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
+  const buffer *habit = habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL;
+  if (habit && kr_holds(habit->span, address, bytes) && may_touch(habit, is_write)) return;
+  if (any_holds(&image, address, bytes) || address >= SYSTEM_REGISTERS || !buffer_count) return;
+
+  const buffer *inside = NULL;
+  bool is_in_band = false;
+  for (const buffer *b = buffers; b < buffers + buffer_count && !inside; b++) {
+    const uint32_t distance = distance_from(b, address, bytes);
+    if (!distance) inside = b;
+    is_in_band |= distance <= KR_GUARD_BYTES && b->role != KR_ROLE_MODEL;
+  }
+  if (inside && may_touch(inside, is_write)) {
+    habits[slot].pc = pc, habits[slot].buffer = (uint32_t)(inside - buffers);
+    return;
+  }
+  // While a model loads, the engine's records may be anywhere in the arena.
+  if (!inside && !is_in_band && (stage == KR_IN_PREPARE || any_holds(&records, address, bytes))) {
+    return;
+  }
+  const uint32_t caller = kr_blocks_caller(pc);
+  // A helper's last buffer was probably another caller's.
+  const buffer *b = inside ? inside : likeliest(caller ? NULL : habit, address, bytes, is_write);
+  site found = {pc, caller, is_write, (uint32_t)(b - buffers), 0, 0, 0};
+  if (inside) {
+    found.side = may_read(b) ? KR_IN_READ_ONLY : KR_IN_ANOTHER_NODES;
+    found.distance = address - b->span.start;
+  } else {
+    found.side = address < b->span.start ? KR_BEFORE : KR_AFTER;
+    found.distance = distance_from(b, address, bytes);
+  }
+  record(found);
+}
+
+void kr_accesses_trapped(uint32_t pc, uint32_t address) {
+  if (stage == KR_OUTSIDE_KERNEL || !buffer_count || any_holds(&image, address, 1)) return;
+  const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
+  const buffer *b =
+      likeliest(habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL, address, 1, false);
+  const kr_side side = address < b->span.start ? KR_BEFORE : KR_AFTER;
+  record((site){pc, 0, 2, (uint32_t)(b - buffers), side, distance_from(b, address, 1), 0});
+}

@@ -1,0 +1,29 @@
+// Whether each access of a kernel lies in memory that is the kernel's.
+//
+// For each place in the code and each buffer, the first bad access of a pass is written as
+//   access PC CALLER IS_WRITE ROLE INDEX SIDE DISTANCE STAGE STEP
+// and the line is written again if the distance grows. SIDE is a kr_side. DISTANCE counts from 1 to
+// the furthest byte outside the buffer, and from 0 to the first one inside it.
+#ifndef KR_ACCESSES_H_
+#define KR_ACCESSES_H_
+
+#include "../runner/mailbox.h"
+#include "instrument.h"
+
+typedef enum { KR_BEFORE, KR_AFTER, KR_IN_ANOTHER_NODES, KR_IN_READ_ONLY } kr_side;
+
+// The firmware's own code, constants, variables and stack.
+void kr_accesses_allow_always(kr_span span);
+// The rest holds until kr_accesses_forget.
+void kr_accesses_forget(void);
+void kr_accesses_allow(kr_span records);
+void kr_accesses_add_buffer(uint32_t role, uint32_t index, kr_span span);
+// The node that runs next may touch the buffer that starts at `address`.
+void kr_accesses_use(uint32_t address, bool is_output);
+void kr_accesses_end_node(void);
+void kr_accesses_set_stage(kr_stage stage, uint32_t step);
+void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write);
+// The core does not say whether it was a write, so IS_WRITE is then 2.
+void kr_accesses_trapped(uint32_t pc, uint32_t address);
+
+#endif  // KR_ACCESSES_H_

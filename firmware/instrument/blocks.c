@@ -1,0 +1,45 @@
+#include "blocks.h"
+
+#include <stdlib.h>
+
+enum { FELL = 1, JUMPED = 2, HELPER = 4 };
+
+// One for each two bytes of code, since no instruction is shorter.
+static struct place {
+  uint16_t longest_block;
+  uint8_t flags;
+} *places;
+static uint32_t last_end, callers_end;
+
+static struct place *place(uint32_t address) {
+  return &places[(address - instrument.code.start) / 2];
+}
+
+void kr_blocks_start(kr_span code) { places = calloc(code.bytes / 2 + 2, sizeof *places); }
+
+void kr_blocks_mark_helper(kr_span helper) {
+  for (uint32_t i = 0; i < helper.bytes; i += 2) place(helper.start + i)->flags |= HELPER;
+}
+
+void kr_blocks_break_chain(void) { last_end = 0; }
+
+void kr_on_block(uint32_t start, uint32_t bytes) {
+  if (!instrument.tag || !kr_holds(instrument.code, start, bytes)) return;
+  struct place *first = place(start);
+  if (!(first->flags & HELPER)) callers_end = start + bytes;
+  if (!instrument.coverage) return;
+  const uint8_t way = start == last_end ? FELL : JUMPED;
+  if (last_end && !(place(last_end)->flags & way)) {
+    place(last_end)->flags |= way;
+    kr_report("%s %u 0\n", way == FELL ? "fell" : "jumped", last_end);
+  }
+  if (first->longest_block < bytes) {
+    first->longest_block = (uint16_t)bytes;
+    kr_report("ran %u %u\n", start, bytes);
+  }
+  last_end = start + bytes;
+}
+
+uint32_t kr_blocks_caller(uint32_t pc) {
+  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & HELPER ? callers_end - 1 : 0;
+}

@@ -1,0 +1,19 @@
+// Which blocks of code have run, and which way each one's last instruction went.
+//
+// With coverage, each of these lines is written once, the first time that it holds during a job:
+//   ran START BYTES    fell END 0    jumped END 0
+#ifndef KR_BLOCKS_H_
+#define KR_BLOCKS_H_
+
+#include "instrument.h"
+
+void kr_blocks_start(kr_span code);
+// A helper is a function such as memcpy, whose accesses are its caller's doing.
+void kr_blocks_mark_helper(kr_span helper);
+// The block that runs next does not follow from the last.
+void kr_blocks_break_chain(void);
+void kr_on_block(uint32_t start, uint32_t bytes);
+// If `pc` is in a helper, an address within the instruction that called it. Otherwise 0.
+uint32_t kr_blocks_caller(uint32_t pc);
+
+#endif  // KR_BLOCKS_H_

@@ -1,0 +1,81 @@
+// Settings, and the runner's messages.
+#include "instrument.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "accesses.h"
+#include "blocks.h"
+
+kr_instrument instrument;
+
+void kr_report(const char *format, ...) {
+  va_list numbers;
+  va_start(numbers, format);
+  vfprintf(instrument.seen, format, numbers);
+  va_end(numbers);
+  fflush(instrument.seen);
+}
+
+static void set(const char *word, kr_span span) {
+  if (!strcmp(word, "mailbox")) instrument.mailbox = span;
+  if (!strcmp(word, "teller")) instrument.teller = span;
+  if (!strcmp(word, "ram")) instrument.ram = span;
+  if (!strcmp(word, "code")) kr_blocks_start(instrument.code = span);
+  if (!strcmp(word, "helper")) kr_blocks_mark_helper(span);
+  if (!strcmp(word, "image")) kr_accesses_allow_always(span);
+  if (!strcmp(word, "wanted")) instrument.accesses = span.start, instrument.coverage = span.bytes;
+}
+
+bool kr_instrument_start(void) {
+  const char *path = getenv("KERNELRIG_INSTRUMENT");
+  char word[16], seen[4096];
+  FILE *settings = path ? fopen(path, "r") : NULL;
+  if (settings) {
+    for (kr_span span; fscanf(settings, "%15s %u %u", word, &span.start, &span.bytes) == 3;) {
+      set(word, span);
+    }
+    fclose(settings);
+    snprintf(seen, sizeof seen, "%s.seen", path);
+    instrument.seen = fopen(seen, "ab");
+  }
+  if (!instrument.seen) perror("the instrument cannot open its files");
+  return instrument.seen != NULL;
+}
+
+// `last` is the message's last number, with the others before it.
+static void on_message(uint32_t message, const uint32_t *last) {
+  if (message == KR_TELL_PASS) {
+    kr_accesses_forget();
+    kr_blocks_break_chain();
+    if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
+    instrument.tag = *last;
+  } else if (message == KR_TELL_BUFFER) {
+    kr_accesses_add_buffer(last[-3], last[-2], (kr_span){last[-1], *last});
+  } else if (message == KR_TELL_RECORDS) {
+    kr_accesses_allow((kr_span){last[-1], *last});
+  } else if (message == KR_TELL_USE) {
+    kr_accesses_use(last[-1], *last);
+  } else if (message == KR_TELL_STAGE) {
+    kr_accesses_set_stage((kr_stage)last[-1], *last);
+  } else if (message == KR_TELL_NODE_ENDED) {
+    kr_accesses_end_node();
+  } else if (message == KR_TELL_FAULT) {
+    kr_accesses_trapped(last[-1], *last);
+  }
+}
+
+void kr_on_access(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
+  // The last 32 digits, as four numbers. A new digit pushes the oldest out.
+  static uint32_t numbers[4];
+  const uint32_t letter = address - instrument.mailbox.start;
+  if (letter >= instrument.mailbox.bytes || !kr_holds(instrument.teller, pc, 1)) {
+    kr_accesses_check(pc, address, bytes, is_write);
+  } else if (letter < KR_DIGITS) {
+    for (int i = 0; i < 3; i++) numbers[i] = numbers[i] << 4 | numbers[i + 1] >> 28;
+    numbers[3] = numbers[3] << 4 | letter;
+  } else {
+    on_message(letter, &numbers[3]);
+  }
+}

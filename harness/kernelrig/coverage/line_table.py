@@ -1,0 +1,61 @@
+"""The source line of each address in a firmware, from its DWARF."""
+
+import io
+import os.path
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    """It holds from its address up to the next row's. A line of 0 is none."""
+
+    address: int
+    file: str
+    line: int
+    is_statement: bool
+    """Whether a statement of that line begins here, which other instructions may only serve."""
+    unit: str
+    """The file that was compiled."""
+
+
+def rows_of(elf: bytes) -> list[Row]:
+    """In order of address, and at one address in the compiler's order."""
+    # It takes a while to import, and most runs never get here.
+    from elftools.elf.elffile import ELFFile
+
+    file: Any = ELFFile(io.BytesIO(elf))
+    if not file.has_dwarf_info(strict=True):
+        return []
+    dwarf = file.get_dwarf_info()
+    sequences = [sequence for unit in dwarf.iter_CUs() for sequence in _sequences(dwarf, unit)]
+    return [row for sequence in sorted(sequences) for row in sequence]
+
+
+def _sequences(dwarf: Any, unit: Any) -> Iterator[list[Row]]:
+    if not (program := dwarf.line_program_for_CU(unit)):
+        return
+    about = unit.get_top_DIE().attributes
+    folder, name = (
+        os.fsdecode(getattr(about.get(key), "value", b""))
+        for key in ("DW_AT_comp_dir", "DW_AT_name")
+    )
+    # Before version 5, files count from 1, and folder 0 is the one in which the compiler ran.
+    is_old = program["version"] < 5
+    folders = [""] * is_old + [*map(os.fsdecode, program["include_directory"])]
+    files = [name] * is_old + [
+        _joined(folder, folders[entry.dir_index], os.fsdecode(entry.name))
+        for entry in program["file_entry"]
+    ]
+    sequence, source = [], _joined(folder, name)
+    for state in (entry.state for entry in program.get_entries() if entry.state):
+        line = 0 if state.end_sequence else state.line
+        sequence.append(Row(state.address, files[state.file], line, state.is_stmt, source))
+        if state.end_sequence:
+            # Code that the linker dropped is left at address 0 or 1, or at the very end.
+            if 1 < sequence[0].address < 0xFFFFFFF0:
+                yield sequence
+            sequence = []
+
+
+def _joined(*parts: str) -> str:
+    return os.path.normpath(os.path.join(*parts))  # noqa: PTH118

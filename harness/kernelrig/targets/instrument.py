@@ -1,0 +1,149 @@
+"""Our end of the instrument that watches an emulator. firmware/instrument has the other."""
+
+import itertools
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import RigError
+from kernelrig.link.job import TAGS
+from kernelrig.link.report import named_buffer
+from kernelrig.outcome import UNALIGNED, Access, Damage, Fault, Inspection, NewCode, Outcome, Site
+from kernelrig.toolchain.elf_symbols import sections, symbols
+
+_HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
+"""Functions of the C library, whose accesses are their caller's doing."""
+_SIDES: tuple[Literal["before", "after", "another node's", "read-only"], ...] = (
+    "before",
+    "after",
+    "another node's",
+    "read-only",
+)
+_ACTIONS: tuple[Literal["read", "write", "access"], ...] = ("read", "write", "access")
+_IN_EVAL = 2
+_NULL_BYTES = 1 << 16
+
+
+class Instrument:
+    """It outlasts the emulators that a device starts, one after another."""
+
+    def __init__(self, elf: Path, inspection: Inspection) -> None:
+        self._elf, self._reads_past = elf, inspection.reads_past
+        self._folder = tempfile.TemporaryDirectory(prefix="kernelrig-", ignore_cleanup_errors=True)
+        settings = Path(self._folder.name, "settings")
+        settings.write_text(_settings(elf.read_bytes(), inspection), "ascii")
+        self.environment = {"KERNELRIG_INSTRUMENT": str(settings)}
+        """For the emulator."""
+        self._seen = settings.with_suffix(".seen").open("a+b", buffering=0)
+        self._position, self._tag = 0, 0
+        self._tags = itertools.chain.from_iterable(itertools.repeat(TAGS))
+        self._lines: dict[int, dict[bytes, list[list[int]]]] = {}
+
+    def close(self) -> None:
+        self._seen.close()
+        self._folder.cleanup()
+
+    def next_tag(self) -> int:
+        return next(self._tags)
+
+    def completed(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
+        """With what was seen during the job that had this tag."""
+        self._read()
+        if (lines := self._lines.pop(tag, None)) is None:
+            if outcome.outputs:
+                raise RigError("the emulator ran a case, but its instrument saw nothing of it")
+            return outcome
+        if lines[b"ran"] or lines[b"fell"] or lines[b"jumped"]:
+            blocks = tuple((start, size) for start, size in lines[b"ran"])
+            exits = (
+                (end, way == b"jumped") for way in (b"fell", b"jumped") for end, _ in lines[way]
+            )
+            outcome = replace(outcome, new_code=NewCode(blocks, tuple(exits)))
+        return self._with_accesses(outcome, case, lines[b"access"]) if lines[b"access"] else outcome
+
+    def _read(self) -> None:
+        self._seen.seek(self._position)
+        # The emulator may be in the middle of a line for a later job.
+        text = b"".join(self._seen.readall().rpartition(b"\n")[:2])
+        self._position += len(text)
+        for word, *numbers in map(bytes.split, text.splitlines()):
+            if word == b"job":
+                self._tag = int(numbers[0])
+            lines = self._lines.setdefault(self._tag, defaultdict(list))
+            lines[word].append([*map(int, numbers)])
+
+    def _with_accesses(self, outcome: Outcome, case: Case, lines: Iterable[list[int]]) -> Outcome:
+        furthest: dict[tuple[int, ...], Access] = {}
+        for numbers in lines:
+            access = access_of(numbers, case)
+            first = furthest.setdefault(key := tuple(numbers[:6]), access)
+            furthest[key] = replace(first, distance=max(first.distance, access.distance))
+        allowed = [each for each in furthest.values() if self._is_allowed(each)]
+        wrong = {each.action: each for each in reversed(furthest.values()) if each not in allowed}
+        fault = outcome.stop if isinstance(outcome.stop, Fault) else None
+        # A null pointer, or a misaligned one, has not strayed from any buffer.
+        has_strayed = (
+            fault and (fault.address or 0) >= _NULL_BYTES and fault.reason not in UNALIGNED
+        )
+        # A write comes first: it may be what led a later read astray, and it explains any damage.
+        found = wrong.get("write") or (wrong.get("access") if has_strayed else None)
+        found = found or (None if isinstance(outcome.damage, Damage) else wrong.get("read"))
+        damage = self._located(found) if found else outcome.damage
+        return replace(outcome, damage=damage, allowed_reads=tuple(map(self._located, allowed)))
+
+    def _is_allowed(self, access: Access) -> bool:
+        is_over_read = access.action == "read" and access.side == "after"
+        return is_over_read and access.distance <= self._reads_past
+
+    def _located(self, access: Access) -> Access:
+        from kernelrig.toolchain.symbols import site_and_caller
+
+        caller = access.caller.address if access.caller else None
+        site, caller_site = site_and_caller(self._elf, access.site.address, caller)
+        return replace(access, site=site, caller=caller_site)
+
+
+def access_of(numbers: Sequence[int], case: Case) -> Access:
+    """From an `access` line, as firmware/instrument/accesses.h has it. Sites get no names."""
+    pc, caller, action, role, index, side, distance, stage, step = numbers
+    return Access(
+        _ACTIONS[action],
+        named_buffer(case.graph, role, index),
+        _SIDES[side],
+        distance,
+        step if stage == _IN_EVAL else None,
+        Site(pc),
+        Site(caller) if caller else None,
+    )
+
+
+def _settings(elf: bytes, inspection: Inspection) -> str:
+    parts, defined = sections(elf), list(symbols(elf))
+    named = {each.name: each for each in defined}
+    if not {"kr_mailbox", "kr_tell"} <= named.keys():
+        raise RigError(
+            "the firmware has lost the symbols kr_mailbox and kr_tell, through which its "
+            "instrument hears of a case: leave stripping and -flto out of the target's `flags`"
+        )
+    start = min(each.address for each in parts if each.is_code)
+    end = max(each.address + each.size for each in parts if each.is_code)
+    free = named["kr_free_start"].address
+    lines = [
+        ("wanted", int(inspection.sanitize), int(inspection.coverage)),
+        ("mailbox", named["kr_mailbox"].address, named["kr_mailbox"].size),
+        ("teller", named["kr_tell"].address, named["kr_tell"].size),
+        ("ram", free, named["kr_free_end"].address - free),
+        ("code", start, end - start),
+        *(
+            ("helper", s.address, s.size)
+            for s in defined
+            if s.is_function and _HELPER.match(s.name)
+        ),
+        *(("image", each.address, each.size) for each in parts),
+    ]
+    return "".join(f"{word} {first} {second}\n" for word, first, second in lines)
