@@ -481,3 +481,21 @@ failures:
     verdicts: [memory, mismatch, crash]
     reason: >-
       With many channels the layer is run by arm_convolve_s8, which keeps every size in 16 bits.
+
+  # upsampler-extra-rows
+  - engine: tflm
+    op: MODEL_UPSAMPLER
+    where: dtype == 'int8' and kernel == 2 and height % 2 == 1 and inner_channels <= 16
+    verdicts: [memory, mismatch, crash]
+    reason: >-
+      This model's TRANSPOSE_CONV writes one row past its output, as under
+      transpose-conv-extra-rows.
+
+  # cast-to-bool
+  - engine: tflm
+    op: CAST
+    where: output_type == 'bool'
+    verdicts: [refused]
+    reason: >-
+      The reference kernel of this version of TFLM casts nothing to bool. That of the later wheel
+      does.
