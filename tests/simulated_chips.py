@@ -21,6 +21,8 @@ CPUID, AIRCR, CYCCNT = 0xE000ED00, 0xE000ED0C, 0xE0001004
 DHCSR, DCRSR, DCRDR, DEMCR = range(0xE000EDF0, 0xE000EE00, 4)
 ROM_TABLE, SYSTEM_CONTROL = 0xE00FF000, 0xE000E000
 CORE_REGISTERS = [getattr(arm, f"UC_ARM_REG_R{n}") for n in range(16)] + [arm.UC_ARM_REG_XPSR]
+FPB = 0xE0002000
+COMPARATORS = range(FPB + 8, FPB + 32, 4)
 BREAKPOINT = 7
 SLICE = 200_000
 
@@ -34,6 +36,8 @@ def component(base, part, kind):
 CORTEX_M4 = {
     CPUID: 0x410FC241,
     ROM_TABLE: (SYSTEM_CONTROL - ROM_TABLE) % 2**32 | 3,
+    ROM_TABLE + 4: (FPB - ROM_TABLE) % 2**32 | 3,
+    **component(FPB, 0x003, 14),
     **component(ROM_TABLE, 0x4C4, 1),
     **component(SYSTEM_CONTROL, 0x00C, 14),
 }
@@ -87,7 +91,9 @@ class Chip:
         if self.halted or self.locked_up or (self.asleep and not self.received):
             return
         try:
-            self.cpu.emu_start(self.cpu.reg_read(arm.UC_ARM_REG_PC) | 1, 0xFFFFFFFE, count=SLICE)
+            stop = self.breakpoint()
+            self.cpu.emu_start(self.cpu.reg_read(arm.UC_ARM_REG_PC) | 1, stop, count=SLICE)
+            self.halted |= self.cpu.reg_read(arm.UC_ARM_REG_PC) == stop
             last = self.cpu.mem_read(self.cpu.reg_read(arm.UC_ARM_REG_PC) - 2, 2)
             self.asleep = last == b"\x30\xbf" and not self.received
         except uc.UcError:
@@ -96,6 +102,11 @@ class Chip:
             self.cpu.mem_write(address, bytes([value]))
         if self.wants_reset:
             self.reset()
+
+    def breakpoint(self):
+        """That of the first comparator that is on. Its top bit selects a word's upper half."""
+        values = (self.registers.get(each, 0) for each in COMPARATORS)
+        return next((v & 0x1FFFFFFC | v >> 31 << 1 for v in values if v & 1), 0xFFFFFFFE)
 
     def reset(self):
         stack, start = struct.unpack("<2I", self.cpu.mem_read(self.FLASH.start, 8))
@@ -119,6 +130,8 @@ class Chip:
         address = base + offset
         if address == DHCSR:
             return self.registers.get(DHCSR, 0) & 15 | 1 << 16 | self.halted << 17
+        if address == FPB:
+            return len(COMPARATORS) << 4
         if address == CYCCNT:
             self.registers[CYCCNT] = self.registers.get(CYCCNT, 0) + 1
         return self.read(address, self.registers.get(address, 0))

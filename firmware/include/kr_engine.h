@@ -100,11 +100,10 @@ void kr_log(const char *text);
 
 // Whether a guarded load should copy each constant tensor to a place between two bands.
 bool kr_wants_constants_apart(void);
-// In a guarded load: how many bytes past a multiple of 16 tensor `index` should start. It is below
-// 16, and a multiple of `element_bytes`.
-size_t kr_misalignment(size_t index, size_t element_bytes);
-// The room to leave for that: 0 or 16 bytes.
-size_t kr_misalignment_room(void);
+// In a guarded load: how many bytes of room to leave beside each tensor, as a multiple of 16.
+size_t kr_shift_room(void);
+// How far into that room tensor `index` should be moved. It is a multiple of `element_bytes`.
+size_t kr_shift(size_t index, size_t element_bytes);
 // During a guarded load or later: kernels may read and write these records of the engine's.
 void kr_allow(const void *records, size_t bytes);
 

@@ -18,7 +18,7 @@ typedef struct {
 } buffer;
 
 typedef struct {
-  uint32_t pc, caller, is_write, buffer, side, distance, reported;
+  uint32_t pc, caller, is_write, buffer, side, distance, reported, first_address;
 } site;
 
 typedef struct {
@@ -34,6 +34,12 @@ static site sites[MOST_SITES];
 static struct {
   uint32_t pc, buffer;
 } habits[REMEMBERED_INSTRUCTIONS];
+// Of the job's first pass, while its second runs. Both have the same buffers in the same order.
+static struct {
+  buffer *buffers;
+  size_t buffer_count, site_count;
+  site sites[MOST_SITES];
+} earlier;
 static kr_stage stage;
 static uint32_t step;
 
@@ -59,7 +65,12 @@ void kr_accesses_allow_always(kr_span span) { add_span(&image, span); }
 
 void kr_accesses_allow(kr_span span) { add_span(&records, span); }
 
-void kr_accesses_forget(void) {
+void kr_accesses_begin_pass(bool is_second) {
+  free(earlier.buffers);
+  earlier.buffers = buffers, buffers = NULL;
+  earlier.buffer_count = is_second ? buffer_count : 0;
+  earlier.site_count = is_second ? site_count : 0;
+  memcpy(earlier.sites, sites, site_count * sizeof *sites);
   if (buffer_count) memset(habits, 0, sizeof habits);
   records.count = buffer_count = site_count = 0;
   stage = KR_OUTSIDE_KERNEL;
@@ -82,8 +93,9 @@ void kr_accesses_end_node(void) {
 
 static void report(site *s) {
   const buffer *b = &buffers[s->buffer];
-  kr_report("access %u %u %u %u %u %u %u %u %u\n", s->pc, s->caller, s->is_write, b->role, b->index,
-            s->side, s->reported = s->distance, stage, step);
+  kr_report("%s %u %u %u %u %u %u %u %u %u\n", earlier.buffer_count ? "again" : "access", s->pc,
+            s->caller, s->is_write, b->role, b->index, s->side, s->reported = s->distance, stage,
+            step);
 }
 
 void kr_accesses_set_stage(kr_stage next, uint32_t next_step) {
@@ -133,6 +145,28 @@ static const buffer *likeliest(const buffer *habit, uint32_t address, uint32_t b
   return best;
 }
 
+static const site *far_site(const site *list, size_t count, site like) {
+  for (const site *s = list; s < list + count; s++) {
+    const bool is_far = s->side <= KR_AFTER && s->distance > KR_GUARD_BYTES;
+    if (is_far && !memcmp(s, &like, offsetof(site, buffer))) return s;
+  }
+  return NULL;
+}
+
+// For an access that is near no buffer: the tensor that has moved as far as it has between the two
+// passes. NULL if that cannot be told.
+static const buffer *origin(site found) {
+  const site *s = far_site(sites, site_count, found);
+  if (s) return &buffers[s->buffer];
+  if (!(s = far_site(earlier.sites, earlier.site_count, found))) return NULL;
+  for (size_t i = 0; i < buffer_count && i < earlier.buffer_count; i++) {
+    const uint32_t moved = buffers[i].span.start - earlier.buffers[i].span.start;
+    if (moved && moved == found.first_address - s->first_address && may_read(&buffers[i]))
+      return &buffers[i];
+  }
+  return NULL;
+}
+
 static void record(site found) {
   for (site *s = sites; s < sites + site_count; s++) {
     if (memcmp(s, &found, offsetof(site, distance))) continue;
@@ -167,10 +201,11 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
   if (!inside && !is_in_band && (stage == KR_IN_PREPARE || any_holds(&records, address, bytes))) {
     return;
   }
-  const uint32_t caller = kr_blocks_caller(pc);
+  site found = {pc, kr_blocks_caller(pc), is_write, 0, 0, 0, 0, address};
+  const buffer *b = inside || is_in_band ? inside : origin(found);
   // A helper's last buffer was probably another caller's.
-  const buffer *b = inside ? inside : likeliest(caller ? NULL : habit, address, bytes, is_write);
-  site found = {pc, caller, is_write, (uint32_t)(b - buffers), 0, 0, 0};
+  if (!b) b = likeliest(found.caller ? NULL : habit, address, bytes, is_write);
+  found.buffer = (uint32_t)(b - buffers);
   if (inside) {
     found.side = may_read(b) ? KR_IN_READ_ONLY : KR_IN_ANOTHER_NODES;
     found.distance = address - b->span.start;
@@ -187,5 +222,5 @@ void kr_accesses_trapped(uint32_t pc, uint32_t address) {
   const buffer *b =
       likeliest(habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL, address, 1, false);
   const kr_side side = address < b->span.start ? KR_BEFORE : KR_AFTER;
-  record((site){pc, 0, 2, (uint32_t)(b - buffers), side, distance_from(b, address, 1), 0});
+  record((site){pc, 0, 2, (uint32_t)(b - buffers), side, distance_from(b, address, 1), 0, address});
 }

@@ -2,8 +2,9 @@
 //
 // For each place in the code and each buffer, the first bad access of a pass is written as
 //   access PC CALLER IS_WRITE ROLE INDEX SIDE DISTANCE STAGE STEP
-// and the line is written again if the distance grows. SIDE is a kr_side. DISTANCE counts from 1 to
-// the furthest byte outside the buffer, and from 0 to the first one inside it.
+// with the word `again` in a job's second pass. It is repeated if the distance grows. SIDE is a
+// kr_side. DISTANCE counts from 1 to the furthest byte outside the buffer, and from 0 to the first
+// one inside it.
 #ifndef KR_ACCESSES_H_
 #define KR_ACCESSES_H_
 
@@ -14,8 +15,8 @@ typedef enum { KR_BEFORE, KR_AFTER, KR_IN_ANOTHER_NODES, KR_IN_READ_ONLY } kr_si
 
 // The firmware's own code, constants, variables and stack.
 void kr_accesses_allow_always(kr_span span);
-// The rest holds until kr_accesses_forget.
-void kr_accesses_forget(void);
+// The rest holds until the next pass.
+void kr_accesses_begin_pass(bool is_second);
 void kr_accesses_allow(kr_span records);
 void kr_accesses_add_buffer(uint32_t role, uint32_t index, kr_span span);
 // The node that runs next may touch the buffer that starts at `address`.

@@ -47,7 +47,7 @@ bool kr_instrument_start(void) {
 // `last` is the message's last number, with the others before it.
 static void on_message(uint32_t message, const uint32_t *last) {
   if (message == KR_TELL_PASS) {
-    kr_accesses_forget();
+    kr_accesses_begin_pass(*last && *last == instrument.tag);
     kr_blocks_break_chain();
     if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
     instrument.tag = *last;

@@ -49,19 +49,23 @@ static void find(kr_finding_kind kind, size_t index, size_t offset) {
       (kr_finding){kind, KR_ROLE_TENSOR, (uint32_t)index, (uint32_t)offset, kr_job_progress.step};
 }
 
-bool kr_wants_constants_apart(void) {
-  return run.job->flags & KR_JOB_ACCESSES || kr_misalignment_room();
+size_t kr_shift_room(void) {
+  return run.job->flags & KR_JOB_ACCESSES ? 128 : KR_JOB_ALIGNMENT(run.job->flags) ? 16 : 0;
 }
 
-size_t kr_misalignment_room(void) { return KR_JOB_ALIGNMENT(run.job->flags) ? 16 : 0; }
+bool kr_wants_constants_apart(void) { return kr_shift_room() != 0; }
 
 // It follows from the case alone, so that a replay puts every tensor where the run did.
-size_t kr_misalignment(size_t index, size_t element_bytes) {
-  const size_t alignment = KR_JOB_ALIGNMENT(run.job->flags);
-  if (!alignment) return 0;
+size_t kr_shift(size_t index, size_t element_bytes) {
+  // In the second pass each tensor moves by an amount of its own. A stray address then moves with
+  // the pointer that it came from, which tells the instrument whose it is.
+  const bool moves = run.job->flags & KR_JOB_ACCESSES && kr_job_progress.pass;
+  const size_t whole = moves ? 16 * (1 + index % 7) : 0,
+               alignment = KR_JOB_ALIGNMENT(run.job->flags);
+  if (!alignment) return whole;
   run.summary->flags |= KR_MISALIGNED;
   const uint32_t mixed = (run.job->crc ^ (uint32_t)index * 0x85EBCA6B) * UINT32_C(0x9E3779B1);
-  return mixed >> 28 & -(alignment > element_bytes ? alignment : element_bytes);
+  return whole + (mixed >> 28 & -(alignment > element_bytes ? alignment : element_bytes));
 }
 
 bool kr_inspects_kernels(void) {

@@ -1,8 +1,10 @@
 """Real pyOCD, with its own flash algorithms, against a simulated probe and chip."""
 
 import re
+import shlex
 import shutil
 import subprocess
+import threading
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -13,11 +15,15 @@ from pyocd.probe.aggregator import PROBE_CLASSES
 from serial.tools import list_ports
 
 import rig
+from debuggers import attach, free_port
+from kernelrig.cases.folder import write_case
+from kernelrig.targets import debugging
 from kernelrig.targets.load import load_target
 from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.probes import list_probes, serial_port_of
 from simulated_chips import Nrf52840, Stm32f446
 from simulated_probe import Bench
+from stunts import stunt
 
 COPY = "memcpy(to + at, value->data, value->bytes);"
 
@@ -274,3 +280,34 @@ def test_the_board_in_the_manual_works(chip, run, tmp_path):
         (tmp_path / name).write_text(text)
     done = run(tmp_path / files[0])
     assert done.verdicts == {"exact": 3}, done.output
+
+
+def test_a_board_checks_registers_and_offers_the_case_to_an_emulator(chip, tmp_path, out):
+    mode = '__asm__ volatile("vmsr fpscr, %0" ::"r"(1 << 24));'
+    target = rig.planted(
+        tmp_path, "fill.c", {COPY: COPY + mode}, extends="nrf52840dk", operators="FILL"
+    )
+    done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, "--sanitize", out=out)
+    assert done.verdicts == {"memory": 1} and "FPSCR" in done.cases[0]["explanation"]
+    assert "Reads and writes were not watched" in done.output
+    offer = done.output.partition("in an emulator:\n")[2].splitlines()[0]
+    again = rig.kernelrig(*shlex.split(offer)[1:])
+    assert again.status == 1 and "QEMU" in again.output and "FPSCR" in again.output
+
+
+def test_gdb_attaches_to_a_board_at_the_kernels_entry(chip, tmp_path, monkeypatch):
+    seen, threads = [], []
+
+    def as_the_user(text, **_):
+        command = text.splitlines()[-1]
+        threads.append(
+            threading.Thread(target=lambda: seen.append(attach(command, "info symbol $pc")))
+        )
+        threads[0].start()
+
+    monkeypatch.setattr(debugging, "print", as_the_user, raising=False)
+    write_case(stunt(7, 3), tmp_path / "case")
+    target = rig.write_yaml(tmp_path / "t.yaml", extends="nrf52840dk", operators="FILL")
+    done = rig.kernelrig("replay", tmp_path / "case", "-t", target, "--gdb", free_port())
+    threads[0].join()
+    assert done.status == 0 and "eval in section .text" in seen[0], (done.output, seen)

@@ -6,7 +6,7 @@
 
 static struct {
   uint8_t *low, *high;
-  size_t band, used, persistent_count;
+  size_t band, spare, used, persistent_count;
   bool ran_out;
 } arena;
 
@@ -16,6 +16,7 @@ void kr_arena_begin(uint8_t *memory, size_t size, bool guarded) {
   arena.high = kr_align_pointer_down(memory + size, ALIGNMENT);
   if (arena.high < arena.low) arena.high = arena.low;
   arena.band = guarded ? KR_GUARD_BYTES : 0;
+  arena.spare = guarded ? kr_shift_room() : 0;
 }
 
 bool kr_arena_ran_out(void) { return arena.ran_out; }
@@ -48,12 +49,12 @@ void *kr_arena_records(size_t count, size_t size) {
   return records ? memset(records, 0, count * size) : NULL;
 }
 
-void *kr_arena_constant(size_t index, const void *data, size_t bytes, size_t misalignment) {
+void *kr_arena_constant(size_t index, const void *data, size_t bytes, size_t shift) {
   const size_t used = arena.used;
-  uint8_t *copy = take_high(bytes + misalignment, arena.band);
+  uint8_t *copy = take_high(bytes + arena.spare, arena.band);
   if (!copy) return NULL;
   arena.used = used;
-  memcpy(copy += misalignment, data, bytes);
+  memcpy(copy += shift, data, bytes);
   kr_guard(KR_ROLE_CONSTANT, index, copy, bytes);
   return copy;
 }
@@ -69,8 +70,7 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
   size_t offset = 0;
   for (size_t j = 0; j < i && offset <= room();) {
     const kr_placement *other = &buffers[j++];
-    const size_t other_end =
-        other->offset + footprint(other->bytes + other->misalignment, arena.band);
+    const size_t other_end = other->offset + footprint(other->bytes + arena.spare, arena.band);
     const bool together = other->first <= buffers[i].last && buffers[i].first <= other->last;
     if ((together || arena.band) && offset < other_end && other->offset < offset + size) {
       offset = other_end;
@@ -83,17 +83,17 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
 bool kr_arena_place(kr_placement *buffers, size_t count) {
   size_t end = 0;
   for (size_t i = 0; i < count; i++) {
-    const size_t size = footprint(buffers[i].bytes + buffers[i].misalignment, arena.band);
+    const size_t size = footprint(buffers[i].bytes + arena.spare, arena.band);
     if (arena.ran_out) return false;
     buffers[i].offset = first_fit(buffers, i, size);
     arena.ran_out = buffers[i].offset > room() - size;
     if (arena.ran_out) return false;
     if (buffers[i].offset + size > end) end = buffers[i].offset + size;
-    uint8_t *data = arena.low + buffers[i].offset + arena.band + buffers[i].misalignment;
+    uint8_t *data = arena.low + buffers[i].offset + arena.band + buffers[i].shift;
     *buffers[i].address = data;
     if (arena.band) kr_guard(buffers[i].role, buffers[i].index, data, buffers[i].bytes);
   }
-  arena.used += end - 2 * arena.band * count;
+  arena.used += end - (2 * arena.band + arena.spare) * count;
   arena.low += end;
   if (arena.band) kr_guard(KR_ROLE_UNUSED, 0, arena.low, room());
   // A kernel that allocates during eval gets nothing.

@@ -93,17 +93,17 @@ static bool call(bool (*function)(kr_node *), kr_node *node, bool is_eval) {
   return ok;
 }
 
-static size_t misalignment(int32_t index) {
+static size_t shift(int32_t index) {
   const kr_tensor *t = &model.tensors[index];
   const size_t element = t->count ? (t->bytes + (size_t)t->count - 1) / (size_t)t->count : 1;
-  return is_guarded ? kr_misalignment((size_t)index, element) : 0;
+  return is_guarded ? kr_shift((size_t)index, element) : 0;
 }
 
 static bool set_constants_apart(void) {
   for (int32_t i = 0; i < model.tensor_count; i++) {
     kr_tensor *t = &model.tensors[i];
     if (!t->constant || !t->count) continue;
-    if (!(t->data = kr_arena_constant((size_t)i, t->data, t->bytes, misalignment(i)))) return false;
+    if (!(t->data = kr_arena_constant((size_t)i, t->data, t->bytes, shift(i)))) return false;
   }
   return true;
 }
@@ -126,7 +126,7 @@ static bool place(kr_placement *buffers) {
     kr_tensor *t = &model.tensors[i];
     if (life.first == UNWRITTEN) continue;
     buffers[count++] = (kr_placement){&t->data,  t->bytes,       0,         life.first,
-                                      life.last, KR_ROLE_TENSOR, (size_t)i, misalignment(i)};
+                                      life.last, KR_ROLE_TENSOR, (size_t)i, shift(i)};
   }
   for (int32_t i = 0; i < model.node_count; i++) {
     kr_model_node *n = &model.nodes[i];

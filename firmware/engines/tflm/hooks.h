@@ -53,8 +53,8 @@ void SetConstantsApart(TfLiteContext *context, const TfLiteIntArray *inputs) {
     const auto *stored = hooked_model->buffers()->Get(declared->buffer())->data();
     TfLiteEvalTensor *tensor = context->GetEvalTensor(context, inputs->data[i]);
     if (!stored || declared->is_variable() || tensor->data.data != stored->data()) continue;
-    tensor->data.data = constants_arena->CopyConstant(index, stored->data(), stored->size(),
-                                                      Misalignment(index, tensor));
+    tensor->data.data =
+        constants_arena->CopyConstant(index, stored->data(), stored->size(), Shift(index, tensor));
   }
 }
 

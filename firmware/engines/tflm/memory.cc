@@ -16,10 +16,10 @@ constexpr size_t kMostScratchForANode = 12;
 
 }  // namespace
 
-size_t Misalignment(size_t index, const TfLiteEvalTensor *tensor) {
+size_t Shift(size_t index, const TfLiteEvalTensor *tensor) {
   size_t element = 1;
   tflite::TfLiteTypeSizeOf(tensor->type, &element);
-  return kr_misalignment(index, element);
+  return kr_shift(index, element);
 }
 
 void Arena::Require(bool fits, size_t bytes) const {
@@ -48,9 +48,9 @@ uint8_t *Arena::AllocateBytesApart(size_t size, size_t alignment) {
   return data;
 }
 
-uint8_t *Arena::CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t misalignment) {
-  uint8_t *copy = AllocateApart<uint8_t>(bytes + misalignment + kBands, kBufferAlignment);
-  memcpy(copy += KR_GUARD_BYTES + misalignment, data, bytes);
+uint8_t *Arena::CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t shift) {
+  uint8_t *copy = AllocateApart<uint8_t>(bytes + kr_shift_room() + kBands, kBufferAlignment);
+  memcpy(copy += KR_GUARD_BYTES + shift, data, bytes);
   kr_guard(KR_ROLE_CONSTANT, index, copy, bytes);
   return copy;
 }
@@ -100,7 +100,7 @@ TfLiteStatus Planner::AddBuffer(int size, int first, int last) {
   if (guarded_) {
     if (count_ < most_buffers_) buffers_[count_].bytes = static_cast<uint32_t>(size);
     count_++;
-    size += static_cast<int>(kBands + kr_misalignment_room());
+    size += static_cast<int>(kBands + kr_shift_room());
     first = last = 0;
   }
   arena_->Require(GreedyMemoryPlanner::AddBuffer(size, first, last) == kTfLiteOk, 0);
@@ -129,7 +129,7 @@ size_t Planner::GetMaximumMemorySize() {
 }
 
 size_t Planner::band_bytes() const {
-  return guarded_ ? count_ * (kBands + kr_misalignment_room()) + kUnusedBytes : 0;
+  return guarded_ ? count_ * (kBands + kr_shift_room()) + kUnusedBytes : 0;
 }
 
 void Planner::Guard(TfLiteContext *context, size_t tensor_count) {
@@ -145,7 +145,7 @@ void Planner::Guard(TfLiteContext *context, size_t tensor_count) {
     const bool is_tensor = index < tensor_count;
     if (is_tensor) {
       tflite::TfLiteEvalTensorByteLength(tensor(index), &bytes);
-      tensor(index)->data.data = data += Misalignment(index, tensor(index));
+      tensor(index)->data.data = data += Shift(index, tensor(index));
     } else if ((index = scratch++) < most_scratch_) {
       bytes = scratch_bytes_[index];
     }

@@ -24,7 +24,7 @@ class Arena : public tflite::SingleArenaBufferAllocator {
   TfLiteStatus ResizeBuffer(uint8_t *buffer, size_t size, size_t alignment) override;
 
   // A copy of a constant tensor's data, between two bands.
-  uint8_t *CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t misalignment);
+  uint8_t *CopyConstant(size_t index, const uint8_t *data, size_t bytes, size_t shift);
   // Memory for the adapter's own use, which is no part of what the model needs.
   template <typename T>
   T *AllocateApart(size_t count, size_t alignment = alignof(T)) {
@@ -75,8 +75,8 @@ class Planner : public tflite::GreedyMemoryPlanner {
   uint32_t *scratch_bytes_ = nullptr;
 };
 
-// How far past a multiple of 16 the tensor should start.
-size_t Misalignment(size_t index, const TfLiteEvalTensor *tensor);
+// How far the runner wants the tensor moved.
+size_t Shift(size_t index, const TfLiteEvalTensor *tensor);
 
 }  // namespace kernelrig
 #endif  // KR_TFLM_MEMORY_H_

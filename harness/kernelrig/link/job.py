@@ -72,7 +72,7 @@ class Job:
         keeps_apart = (watches or inspection.alignment) and len(case.graph.graphs) == 1
         self._guarded = case.graph.has_independent_nodes or bool(keeps_apart)
         if keeps_apart:
-            self._arena += _aligned(len(case.model) + 128 * len(case.graph.tensors))
+            self._arena += _aligned(len(case.model) + 256 * len(case.graph.tensors))
         self._flags = (
             _GUARDED * self._guarded
             | _REGISTERS * inspection.sanitize

@@ -64,7 +64,11 @@ class Instrument:
                 (end, way == b"jumped") for way in (b"fell", b"jumped") for end, _ in lines[way]
             )
             outcome = replace(outcome, new_code=NewCode(blocks, tuple(exits)))
-        return self._with_accesses(outcome, case, lines[b"access"]) if lines[b"access"] else outcome
+        # The second pass knows better which buffer a far access strayed from.
+        places = {tuple(numbers[:3]) for numbers in lines[b"again"]}
+        first = [each for each in lines[b"access"] if tuple(each[:3]) not in places]
+        accesses = [*lines[b"again"], *first]
+        return self._with_accesses(outcome, case, accesses) if accesses else outcome
 
     def _read(self) -> None:
         self._seen.seek(self._position)
@@ -93,8 +97,18 @@ class Instrument:
         # A write comes first: it may be what led a later read astray, and it explains any damage.
         found = wrong.get("write") or (wrong.get("access") if has_strayed else None)
         found = found or (None if isinstance(outcome.damage, Damage) else wrong.get("read"))
-        damage = self._located(found) if found else outcome.damage
+        damage = self._furthest_on_its_line(found, furthest.values()) if found else outcome.damage
         return replace(outcome, damage=damage, allowed_reads=tuple(map(self._located, allowed)))
+
+    def _furthest_on_its_line(self, first: Access, every: Iterable[Access]) -> Access:
+        """A loop that was unrolled strays by several instructions."""
+        first = self._located(first)
+        for other in every if first.site.line and first.side in _SIDES[:2] else ():
+            if (other.action, other.buffer, other.side) == (first.action, first.buffer, first.side):
+                site = self._located(other).site
+                if (site.file, site.line) == (first.site.file, first.site.line):
+                    first = replace(first, distance=max(first.distance, other.distance))
+        return first
 
     def _is_allowed(self, access: Access) -> bool:
         is_over_read = access.action == "read" and access.side == "after"

@@ -58,7 +58,13 @@ class Core:
         pointers = self.cpu._uch, uclib.uc_hook_add, uclib.uc_reg_read, uclib.uc_reg_write
         addresses = (ctypes.cast(each, ctypes.c_void_p).value for each in pointers)
         accesses = uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE
-        numbers = uc.UC_HOOK_BLOCK, accesses, uc.UC_MEM_WRITE, arm.UC_ARM_REG_PC, arm.UC_ARM_REG_EPSR
+        numbers = (
+            uc.UC_HOOK_BLOCK,
+            accesses,
+            uc.UC_MEM_WRITE,
+            arm.UC_ARM_REG_PC,
+            arm.UC_ARM_REG_EPSR,
+        )
         if not ctypes.CDLL(instrument).kr_unicorn_install(
             struct.pack("4P5i", *addresses, *numbers)
         ):

@@ -1,0 +1,241 @@
+"""`--sanitize`: a fault of each kind is found at its line, and sound kernels are left alone."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kernelrig.api import Rig
+from kernelrig.model import Graph, Node, Tensor
+from kernelrig.ops import Draft
+from kernelrig.ops.sketch import constant
+from rig import SANITIZED, kernelrig, planted, write_yaml
+from simulated_boards import boards, run_on
+from small_models import conv_net, save
+from stunts import stunt
+from wired import small_board
+
+STRAYS = Path(__file__).parent / "strays"
+SOURCES = [str(STRAYS / "strays.c"), str(STRAYS / "routines.S")]
+TARGETS = {
+    "qemu-m4": {},
+    "qemu-m55": {"compiler": "arm-none-eabi-gcc"},
+    "qemu-rv32": {},
+    "sim-m4": {},
+}
+ACCESSES = {
+    1: ("read 1 byte past the end of input 0", "input"),
+    2: ("read 3 bytes past the end of the node's input 0 (constant tensor", "constant"),
+    3: ("read 1 byte before the start of scratch buffer 0", "before scratch"),
+    4: ("read 2 bytes past the end of persistent buffer 0", "state"),
+    5: ("write 1 byte past the end of output 0", "output"),
+    6: ("write at byte 1 of input 0, which it may only read", "same value"),
+    7: ("write at byte 0 of the node's input 0 (constant tensor", "into constant"),
+    8: ("write 1 byte past the end of output 0", "copy"),
+    9: ("read 100,000 bytes past the end of input 0", "far"),
+    10: (" bytes past the end of ", "very far"),
+    12: ("read 3 bytes past the end of input 0", "loop"),
+    13: ("read 1 byte past the end of persistent buffer 0", "word"),
+}
+
+
+def line(comment, name="strays.c"):
+    lines = (STRAYS / name).read_text().splitlines()
+    (number,) = (i + 1 for i, text in enumerate(lines) if text.endswith(f"// {comment}"))
+    return f"at {name}:{number},"
+
+
+def target_file(folder, extends, **keys):
+    keys = {"extends": extends, "sources": SOURCES, "operators": "FILL"} | keys
+    return write_yaml(folder / f"{extends}.yaml", **TARGETS.get(extends, {}) | keys)
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def rig(request, tmp_path_factory):
+    with Rig(target_file(tmp_path_factory.mktemp("strays"), request.param), sanitize=True) as rig:
+        yield rig
+
+
+def explanation(rig, case, verdict="memory"):
+    (result,) = rig.run(case)
+    assert result.verdict == verdict, result
+    return result.explanation
+
+
+def test_each_stray_access_in_c_is_found_at_its_line(rig):
+    for value, (words, comment) in ACCESSES.items():
+        text = explanation(rig, stunt(value, 2))
+        assert words in text and line(comment) in text, value
+    text = explanation(rig, stunt(0, 77))
+    assert line("prepare") in text and text.endswith("while loading the model")
+
+
+def test_each_stray_access_in_assembly_is_found_at_its_line(rig):
+    arch = "riscv" if "rv32" in rig.name else "arm"
+    read, write = (explanation(rig, stunt(value, 2)) for value in (20, 21))
+    assert read.startswith("read 2 bytes past the end of input 0, by read_after")
+    assert write.startswith("write 4 bytes past the end of output 0, by ")
+    assert line(f"{arch} read", "routines.S") in read
+    assert line(f"{arch} write", "routines.S") in write
+
+
+def test_a_register_or_a_mode_that_is_left_changed_is_named(rig):
+    names = {22: "s11"} if "rv32" in rig.name else {22: "r11", 23: "s19", 24: "FPSCR"}
+    for value, name in names.items():
+        assert f" {name} " in explanation(rig, stunt(value, 2))
+
+
+def test_a_sound_case_passes_with_every_check_and_a_null_pointer_is_still_a_crash(rig):
+    explanation(rig, stunt(14), "crash")
+    for value in 0, 30:
+        (result,) = rig.run(stunt(value, 3))
+        assert result.verdict == "exact" and {"accesses", "registers"} <= {*result.checks}
+
+
+def test_a_node_may_not_touch_the_tensors_of_another(rig):
+    given, between = (Tensor("int32", ()) for _ in range(2))
+    last, no_dims = Tensor("int32", (2,)), constant(np.zeros(0, "int32"))
+    nodes = (
+        Node("FILL", (no_dims, given), (between,)),
+        Node("FILL", (constant(np.array([2], "int32")), between), (last,)),
+    )
+
+    def chain(value):
+        draft = Draft(Graph(nodes, (given,), (last,)), ((np.array(value, "int32"),),))
+        return replace(stunt(0), draft=draft)
+
+    assert rig.run(chain(0))[0].verdict == "exact"
+    text = explanation(rig, chain(11))
+    assert "which is not this node's" in text and line("other node") in text
+
+
+def test_lanes_that_a_predicate_turns_off_are_no_access(tmp_path):
+    with Rig(target_file(tmp_path, "qemu-m55"), sanitize=True) as rig:
+        explanation(rig, stunt(26), "exact")
+        text = explanation(rig, stunt(27))
+    assert (
+        "read 9 bytes past the end of persistent" in text and line("vector", "routines.S") in text
+    )
+
+
+def test_reads_past_allows_only_so_many_bytes_and_lists_each_place_once(tmp_path, out):
+    read = "(void)((volatile char *)value->data)[value->bytes + 2];"
+    edit = {"  uint8_t *to =": f"{read}\n  uint8_t *to ="}
+
+    def run(**keys):
+        target = planted(tmp_path, "fill.c", edit, operators="FILL", **keys)
+        return kernelrig("run", "-t", target, "--op", "FILL", "--sanitize", out=out)
+
+    refused = run(reads_past=2)
+    assert (refused.status, refused.verdicts) == (1, {"memory": 16})
+    assert "--sanitize" in refused.output
+    allowed = run(reads_past=3)
+    assert (allowed.status, allowed.verdicts) == (0, {"exact": 16})
+    assert allowed.output.count("3 bytes by eval at fill.c:22") == 1
+    assert run(reads_past=33).status == 2
+
+
+def test_reads_past_allows_no_write_and_no_read_before(tmp_path):
+    with Rig(target_file(tmp_path, "sim-m4", reads_past=16), sanitize=True) as rig:
+        verdicts = [rig.run(stunt(value, 2))[0].verdict for value in (1, 3, 5, 9)]
+    assert verdicts == ["exact", "memory", "memory", "memory"]
+
+
+@pytest.mark.parametrize("extends", ["qemu-m4", "sim-m4"])
+def test_a_plain_run_gives_a_damaged_guard_its_line_and_sees_no_read(tmp_path, extends):
+    with Rig(target_file(tmp_path, extends)) as rig:
+        assert f"by stray {line('output')}" in explanation(rig, stunt(5, 2)) + ","
+        explanation(rig, stunt(1, 2), "exact")
+
+
+def test_address_sanitizer_sees_between_the_buffers(tmp_path):
+    keys = SANITIZED | {"sources": SOURCES[:1], "defines": "PORTABLE"}
+    with Rig(write_yaml(tmp_path / "t.yaml", operators="FILL", **keys), sanitize=True) as rig:
+        for value in 1, 2, 3, 4, 5, 8, 13:
+            words, comment = ACCESSES[value]
+            text = explanation(rig, stunt(value, 2))
+            assert words in text and line(comment) in text, value
+        explanation(rig, stunt(0, 3), "exact")
+
+
+def test_tensors_start_at_every_multiple_of_the_alignment(tmp_path, out):
+    tell = "char text[] = {(char)('a' + (uintptr_t)node->%s->data %% 16), 0}; kr_log(text);"
+    lead = "static bool eval(kr_node *node) {\n"
+    edit = {
+        lead: lead + "".join(f"{{ {tell % t} }}" for t in ("inputs[0]", "inputs[1]", "outputs[0]"))
+    }
+    for alignment in 1, 4:
+        target = planted(tmp_path, "fully_connected.c", edit, alignment=alignment)
+        done = kernelrig("run", "-t", target, "--op", "FULLY_CONNECTED", "--cases", 500, out=out)
+        assert done.status == 0 and "lets an unaligned LDRD" in done.output
+        for dtype, step in ("int8", alignment), ("float32", 4):
+            logs = [case["log"] for case in done.cases if case["dtype"] == dtype and "log" in case]
+            for tensor in range(3):
+                assert {ord(log[tensor]) - ord("a") for log in logs} == {*range(0, 16, step)}
+
+
+def test_a_kernel_that_counts_on_more_alignment_fails_at_its_line(tmp_path, out):
+    pair = '__asm__ volatile("ldrd r2, r3, [%0]" ::"r"(output->data) : "r2", "r3");'
+    edit = {"  uint8_t *to =": f"  if (output->bytes >= 8) {pair}\n  uint8_t *to ="}
+
+    def run(**keys):
+        target = planted(tmp_path, "fill.c", edit, extends="qemu-m4", operators="FILL", **keys)
+        return kernelrig(
+            "run", "-t", target, "--op", "FILL", "--dtype", "int8", "--sanitize", out=out
+        )
+
+    assert run(alignment=4).status == 0
+    failures = [case for case in run(alignment=1).cases if case["failed"]]
+    assert failures and {case["verdict"] for case in failures} == {"memory"}
+    assert all("unaligned access in eval at fill.c:22" in case["explanation"] for case in failures)
+    assert run(alignment=3).status == 2
+
+
+def test_a_changed_copy_of_a_constant_is_found_without_the_sanitizer(tmp_path, out):
+    edit = {
+        "  uint8_t *to =": "  if (value->constant) ++((uint8_t *)value->data)[0];\n  uint8_t *to ="
+    }
+    target = planted(tmp_path, "fill.c", edit, extends="native", operators="FILL", alignment=4)
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--where", "constant_value", out=out)
+    assert done.verdicts == {"memory": 16}
+
+
+@pytest.mark.parametrize("target", [*TARGETS, "qemu-m0", "qemu-m4-uart"])
+def test_our_own_kernels_give_no_report(target, out):
+    cases = 2 if target in ("qemu-m0", "qemu-m4-uart") else 12
+    done = kernelrig("run", "-t", target, "--sanitize", "--cases", cases, out=out)
+    assert done.status == 0 and set(done.verdicts) == {"exact", "skipped"}, done.output
+    assert "not watched" not in done.output and "not checked" not in done.output
+
+
+def test_model_names_the_layer_that_reads_past_its_weights(tmp_path, out):
+    lead = "static bool eval(kr_node *node) {\n"
+    read = "(void)((volatile uint8_t *)node->inputs[1]->data)[node->inputs[1]->bytes];\n"
+    target, model = planted(tmp_path, "conv.c", {lead: lead + read}), tmp_path / "net.tflite"
+    save(model, conv_net())
+    assert kernelrig("model", model, "-t", target, out=out).status == 0
+    done = kernelrig("model", model, "-t", target, "--sanitize", out=out)
+    assert done.status == 1 and done.cases[-1]["verdict"] == "memory"
+    assert "read 1 byte past the end of the weights" in done.cases[-1]["explanation"]
+
+
+def test_pytest_takes_the_option(pytester):
+    edit = {"  uint8_t *to =": "  (void)((volatile uint8_t *)value->data)[-1];\n  uint8_t *to ="}
+    target = planted(pytester.path, "fill.c", edit, operators="FILL")
+    write_yaml(pytester.path / "test_fill.kernelrig.yaml", ops=["FILL"], cases=2)
+    done = pytester.runpytest_subprocess(f"--kernelrig-target={target}", "--kernelrig-sanitize")
+    done.assert_outcomes(failed=2)
+
+
+def test_a_board_says_which_checks_were_off(tmp_path, out):
+    with boards(tmp_path, [small_board()]) as (target, _):
+        done = run_on(target, "--op", "FILL", "--sanitize", out=out)
+    assert done.status == 0
+    assert "Reads and writes were not watched" in done.output
+    assert "Registers were not checked" in done.output
+
+
+def test_a_host_runtime_cannot_be_sanitized(out):
+    done = kernelrig("run", "-t", "tflm-host", "--sanitize", out=out)
+    assert done.status == 2 and "cannot do --sanitize" in done.output and not out.exists()
