@@ -10,7 +10,7 @@ from kernelrig.coverage.code_map import CodeMap, Function
 from kernelrig.coverage.tracefile import FileCoverage
 from kernelrig.outcome import NewCode
 
-_NEAR_BYTES = 32
+_NEAR_BYTES = 64
 
 
 class Share(NamedTuple):
@@ -64,9 +64,18 @@ class Reached:
         for address, case in self._first_at.items():
             end = address + self._instructions[address].size
             if not {(end, False), (end, True)} <= self._exits:
-                before = map(self._instructions.get, range(address - _NEAR_BYTES, address, 2))
-                constants = [each.constant for each in before if each and each.constant is not None]
-                yield Lead(case, tuple(constants))
+                yield Lead(case, self._constants_before(address))
+
+    def _constants_before(self, branch: int) -> tuple[int, ...]:
+        """Back to the branch before it, or further if there are none so far."""
+        found: list[int] = []
+        for each in filter(
+            None, map(self._instructions.get, range(branch - 2, branch - _NEAR_BYTES, -2))
+        ):
+            if each.is_branch and found:
+                break
+            found += [] if each.constant is None else [each.constant]
+        return tuple(reversed(found))
 
     def share(self, function: Function) -> Share:
         code = function.instructions
