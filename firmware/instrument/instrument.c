@@ -70,7 +70,7 @@ void kr_on_access(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) 
   // The last 32 digits, as four numbers. A new digit pushes the oldest out.
   static uint32_t numbers[4];
   const uint32_t letter = address - instrument.mailbox.start;
-  if (letter >= instrument.mailbox.bytes || !kr_holds(instrument.teller, pc, 1)) {
+  if (letter >= instrument.mailbox.bytes || is_write) {
     kr_accesses_check(pc, address, bytes, is_write);
   } else if (letter < KR_DIGITS) {
     for (int i = 0; i < 3; i++) numbers[i] = numbers[i] << 4 | numbers[i + 1] >> 28;

@@ -239,3 +239,11 @@ def test_a_board_says_which_checks_were_off(tmp_path, out):
 def test_a_host_runtime_cannot_be_sanitized(out):
     done = kernelrig("run", "-t", "tflm-host", "--sanitize", out=out)
     assert done.status == 2 and "cannot do --sanitize" in done.output and not out.exists()
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O3"])
+def test_the_runner_is_heard_at_any_level_of_optimisation(tmp_path, flags):
+    target = target_file(tmp_path, "qemu-m4", compiler="arm-none-eabi-gcc", flags=flags)
+    with Rig(target, sanitize=True) as rig:
+        explanation(rig, stunt(0, 2), "exact")
+        assert line("state") in explanation(rig, stunt(4, 2))

@@ -1,6 +1,7 @@
 """A target's coverage on the terminal."""
 
 import itertools
+import re
 from pathlib import PurePath
 
 from kernelrig.cli.summary import say, table
@@ -34,7 +35,16 @@ def show_coverage(reached: Reached) -> None:
         say("The largest stretches that never ran:")
     for count, function, file, first, last in stretches[:_SHOWN_STRETCHES]:
         place = f" at {PurePath(file).name}:{first}" + f"-{last}" * (last > first) if file else ""
-        say(f"  {plural(count, 'instruction')} in {function}{place}")
+        say(f"  {plural(count, 'instruction')} in {_plain_name(function)}{place}")
+
+
+def _plain_name(symbol: str) -> str:
+    """A C++ symbol spells each scope and then the function as a length and so many letters."""
+    name, rest = symbol, re.sub(r"^_ZN?K?", "", symbol) if symbol.startswith("_Z") else ""
+    while found := re.match(r"L?(\d+)", rest):
+        end = found.end() + int(found[1])
+        name, rest = rest[found.end() : end], rest[end:] if symbol.startswith("_ZN") else ""
+    return name
 
 
 def _listed(header: tuple[str, ...], rows: dict[str, list[tuple[int, int]]]) -> None:

@@ -15,8 +15,19 @@ from kernelrig.link.frames import Log
 from kernelrig.link.job import Job, UnfinishedDiagnosisError
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
-from kernelrig.outcome import PLAIN, Engine, Exit, Fault, Inspection, Outcome, Restart, Silence
+from kernelrig.outcome import (
+    PLAIN,
+    Damage,
+    Engine,
+    Exit,
+    Fault,
+    Inspection,
+    Outcome,
+    Restart,
+    Silence,
+)
 from kernelrig.targets.instrument import Instrument
+from kernelrig.targets.write_locator import WriteLocator
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
@@ -67,6 +78,7 @@ class RunnerDevice:
         With `resets_itself`, a runner that has crashed can reset its chip and keep the stream.
         """
         self._inspection, self._instrument = inspection, instrument
+        self.locator: WriteLocator | None = None
         self.provenance = provenance
         self._connect, self._restart, self._resets_itself = connect, restart, resets_itself
         self._timeout, self._boot_timeout, self._elf = timeout, boot_timeout, elf
@@ -80,6 +92,8 @@ class RunnerDevice:
 
     def close(self) -> None:
         with self._held:
+            if self.locator:
+                self._held.callback(self.locator.close)
             self._drop(restart=False)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
@@ -104,6 +118,8 @@ class RunnerDevice:
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         if self._instrument:
             outcome = self._instrument.completed(outcome, case, tag)
+        if self.locator and isinstance(outcome.damage, Damage):
+            outcome = replace(outcome, damage=self.locator.located(outcome.damage, case))
         if self._inspection.alignment and isinstance(outcome.stop, Fault):
             outcome = replace(outcome, checks=("alignment",))
         # The runner's checks around each kernel would be counted with it.

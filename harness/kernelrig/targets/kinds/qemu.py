@@ -20,7 +20,6 @@ from kernelrig.targets.debugging import LOOPBACK, GdbStub, check_port_is_free, s
 from kernelrig.targets.emulator_target import EmulatorTarget
 from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
-from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import Image
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.instrument_library import instrument_library
@@ -68,7 +67,7 @@ class Target(EmulatorTarget):
 
     def _emulate(
         self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
-    ) -> Device:
+    ) -> RunnerDevice:
         wanted = self.emulator or self._system.program
         program = shutil.which(wanted)
         if program is None:

@@ -13,7 +13,6 @@ from kernelrig.targets import programs
 from kernelrig.targets.emulator_target import EmulatorTarget
 from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.runner_device import RunnerDevice
-from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import Image
 from kernelrig.toolchain.instrument_library import instrument_library
 
@@ -29,7 +28,7 @@ class Target(EmulatorTarget):
 
     def _emulate(
         self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
-    ) -> Device:
+    ) -> RunnerDevice:
         command = [sys.executable, str(_PROGRAM), str(image.path)]
         command += [str(instrument_library())] if instrument else []
         return RunnerDevice(
