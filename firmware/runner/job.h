@@ -12,7 +12,7 @@ enum {
   KR_JOB_DEBUGGED = 8,
 };
 // The flags also hold two numbers. Each is 0 if it is not wanted.
-#define KR_JOB_ALIGNMENT(flags) ((flags) >> 4 & 15)
+#define KR_JOB_ALIGNMENT(flags) ((flags) >> 4 & -((flags) >> 4) & 15)
 #define KR_JOB_TAG(flags) ((flags) >> 12)
 
 typedef struct {

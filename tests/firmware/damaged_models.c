@@ -17,6 +17,16 @@ void kr_guard(kr_role role, size_t index, uint8_t *data, size_t bytes) {
   (void)role, (void)index, (void)data, (void)bytes;
 }
 
+// As a runner that asks for none of the closer checks.
+bool kr_wants_constants_apart(void) { return false; }
+bool kr_inspects_kernels(void) { return false; }
+size_t kr_shift_room(void) { return 0; }
+size_t kr_shift(size_t index, size_t element_bytes) { return (void)index, (void)element_bytes, 0; }
+void kr_allow(const void *records, size_t bytes) { (void)records, (void)bytes; }
+void kr_node_uses(const void *data, bool is_output) { (void)data, (void)is_output; }
+bool kr_enter(kr_call *call, bool is_eval) { return (void)call, (void)is_eval, false; }
+void kr_leave(void) {}
+
 static uint32_t below(size_t limit) {
   static uint64_t state = 1;
   state = state * 6364136223846793005u + 1442695040888963407u;

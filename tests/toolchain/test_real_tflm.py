@@ -86,3 +86,15 @@ def test_edge_impulses_fork_runs_the_founding_pieces_that_it_has(out):
     )
     assert done.status == 1
     assert {case["op"] for case in done.cases if case["verdict"] == "exact"} == set(ops)
+
+
+def test_the_sanitizer_finds_the_over_reads_that_cmsis_nn_admits(tmp_path, out):
+    where = "depth_multiplier == 1 and batch == 1 and not dilated and in_channels % 4 != 0"
+    where += " and has_bias and weights_type == 'int8'"
+    run = "--op", "DEPTHWISE_CONV_2D", "--dtype", "int8", "--where", where, "--sanitize"
+    done = kernelrig("run", "-t", target("KERNELRIG_TFLM_M55"), *run, out=out)
+    assert done.verdicts == {"memory": 16} and "arm_depthwise_conv_s8_opt.c:" in str(done.cases)
+    file = write_yaml(tmp_path / "t.yaml", extends=target("KERNELRIG_TFLM_M55"), reads_past=12)
+    done = kernelrig("run", "-t", file, *run, "--coverage", out=out)
+    assert done.status == 0 and "arm_depthwise_conv_s8_opt.c:" in done.output
+    assert "arm_depthwise_conv_s8_opt.c\nFN:" in (out / "coverage.info").read_text()
