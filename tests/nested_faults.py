@@ -1,7 +1,7 @@
 """Faults behind five nested conditions, for the guided search.
 
-They were written before the search was first run. Those that are `HELD_ASIDE` were not tried until
-it was finished.
+The search was improved with the first six. Those that are `HELD_ASIDE` were written before its last
+change, and not tried until after it.
 """
 
 from rig import planted
@@ -12,7 +12,12 @@ _NAMES = """
   const int8_t *a = x->data, *b = w->data;
   const int16_t *wide_a = x->data, *wide_b = w->data;
 """
-_KERNELS = {"FULLY_CONNECTED": "fully_connected.c", "ADD": "add.c", "CONV_2D": "conv.c"}
+_KERNELS = {
+    "FULLY_CONNECTED": "fully_connected.c",
+    "ADD": "add.c",
+    "MUL": "mul.c",
+    "CONV_2D": "conv.c",
+}
 
 FAULTS = {
     "a dense layer's sizes and zero point": (
@@ -75,9 +80,30 @@ FAULTS = {
             "x->dims[2] == 9",
         ],
     ),
+    "a product's sizes, zero point and last value": (
+        "MUL",
+        "x->type == KR_INT8",
+        [
+            "x->rank == 4",
+            "x->dims[3] == 19",
+            "a[x->count - 1] == 66",
+            "x->zero_point == -33",
+            "w->zero_point == 8",
+        ],
+    ),
+    "a filter's shape and first weights": (
+        "CONV_2D",
+        "x->type == KR_INT8",
+        ["w->dims[1] == 2", "w->dims[2] == 5", "w->dims[0] == 11", "b[0] == -19", "b[1] == 101"],
+    ),
+    "a dense layer's input values and sizes": (
+        "FULLY_CONNECTED",
+        "x->type == KR_INT8 && x->count >= 3",
+        ["a[2] == 55", "w->dims[0] == 23", "x->zero_point == 3", "w->dims[1] == 29", "a[0] == -64"],
+    ),
 }
 """The operator, what makes the conditions safe to test, and the conditions."""
-HELD_ASIDE = list(FAULTS)[4:]
+HELD_ASIDE = list(FAULTS)[6:]
 
 
 def with_faults(folder, names, **keys):
