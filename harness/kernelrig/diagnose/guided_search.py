@@ -55,9 +55,10 @@ class GuidedSearch:
         self._kept = len(self._recorder.corpus[name])
         leads = ((self._parent(lead.case), lead) for lead in self._recorder.reached[name].leads())
         self._leads = [(parent, lead) for parent, lead in leads if parent]
-        # The branch that was reached last is the likeliest to be a step on the way to more.
+        # The branch that was reached last is the likeliest step on the way to more. But a way may
+        # also begin in code that every case reaches, so half of the tries go to all alike.
         ages = range(len(self._leads), 0, -1)
-        self._weights = list(itertools.accumulate(age**-1.5 for age in ages))
+        self._weights = list(itertools.accumulate(age**-1.5 + 2.5 / len(ages) for age in ages))
 
     def _parent(self, name: str) -> Parent | None:
         if name not in self._parents:

@@ -137,7 +137,7 @@ def draw_operands(
     sums = sums_of(weights)
     bias = _bias(c, sums, scheme.bias_type) if has_bias else np.zeros(layer.channels, np.int64)
     operands = QuantisedOperands(steps, input_zero_point, weights, zero_point, bias, sums)
-    if not mostly_cut(operands.accumulators, activation):
+    if "weights_edits" in c.params or not mostly_cut(operands.accumulators, activation):
         return operands
     mirrored = fixed.clamped(2 * zero_point - weights, *_weights_limits(layer, scheme))
     bias = np.minimum(-bias, limits(scheme.bias_type)[1])
