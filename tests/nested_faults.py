@@ -10,7 +10,6 @@ _LEAD = "static bool eval(kr_node *node) {\n"
 _NAMES = """
   const kr_tensor *x = node->inputs[0], *w = node->inputs[1];
   const int8_t *a = x->data, *b = w->data;
-  const int16_t *wide_a = x->data, *wide_b = w->data;
 """
 _KERNELS = {
     "FULLY_CONNECTED": "fully_connected.c",
@@ -69,12 +68,12 @@ FAULTS = {
             "x->zero_point == -50",
         ],
     ),
-    "two int16 values and three sizes": (
+    "a value of each input and three sizes": (
         "ADD",
-        "x->type == KR_INT16",
+        "x->type == KR_INT8",
         [
-            "wide_a[0] == 1234",
-            "wide_b[0] == -321",
+            "a[0] == 123",
+            "b[0] == -32",
             "x->rank == 3",
             "x->dims[0] == 2",
             "x->dims[2] == 9",

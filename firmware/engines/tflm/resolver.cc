@@ -27,6 +27,8 @@ const tflite::MicroOpResolver &kernelrig::Resolver() {
 }
 
 bool kr_engine_operator(size_t index, kr_operator *op) {
+  // Now, at the greeting, so that registering every operator is no part of any case's coverage.
+  kernelrig::Resolver();
   if (index < kCount) *op = {kNames[index], KR_ANY_TYPE, false};
   return index < kCount;
 }
