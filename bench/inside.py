@@ -33,8 +33,10 @@ def cost(folder: Path) -> None:
 
 def false_reports(folder: Path) -> None:
     for target in "qemu-m4", "qemu-m55", "qemu-rv32", "sim-m4":
-        timed("run", "-t", target, "--suite", "full", "--sanitize", "--out", folder / "o")
-        print(f"`full`, sanitized, on {target}: {dict(verdicts(folder / 'o'))}")
+        # unicorn would take a quarter of an hour over the large cases.
+        cases = ("--cases", 300) if target == "sim-m4" else ("--suite", "full")
+        timed("run", "-t", target, *cases, "--sanitize", "--out", folder / "o")
+        print(f"{cases[0]} {cases[1]}, sanitized, on {target}: {dict(verdicts(folder / 'o'))}")
 
 
 def gcov(folder: Path) -> None:

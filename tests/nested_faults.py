@@ -1,7 +1,7 @@
 """Faults behind five nested conditions, for the guided search.
 
-The search was improved with the first six. Those that are `HELD_ASIDE` were written before its last
-change, and not tried until after it.
+The search was improved with the first six. Those that are `HELD_ASIDE` were written later,
+and docs/benchmarks.md gives the result of their first run.
 """
 
 from rig import planted

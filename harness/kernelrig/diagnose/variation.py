@@ -85,9 +85,13 @@ class Variation:
 
     def _edit(self, numbers: Sequence[int]) -> None:
         chance = self._chance
-        name = f"{chance.choice(self._tensors[: chance.choice((2, 9))])}_edits"
+        tensor = chance.choice(self._tensors[: chance.choice((2, 9))])
+        # Small values are moved to the zero point after they are drawn, and an edit would be too.
+        if self.given[f"{tensor}_values"] == "small":
+            self.given[f"{tensor}_values"] = "uniform"
+        name = f"{tensor}_edits"
         edits = parse_edits(str(self.given.get(name, "")))
         beside = chance.choice([*edits, 0]) + chance.choice((1, -1))
-        ends = 0, 0, -len(numbers), chance.randrange(-8, 16)
+        ends = 0, -len(numbers), chance.randrange(4), chance.randrange(-8, 16)
         edits |= dict(enumerate(numbers, chance.choice((*ends, beside, chance.randrange(4096)))))
         self.given[name] = edits_text(dict([*edits.items()][-_MOST_EDITS:]))
