@@ -5,8 +5,9 @@ import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
 
+from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
-from kernelrig.cases.folder import read_description
+from kernelrig.cases.folder import read_case
 from kernelrig.cases.recipes import Recipe
 from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import Suite
@@ -64,23 +65,34 @@ class GuidedSearch:
         if name not in self._parents:
             folder = self._recorder.corpus[self._target.name].get(name)
             self._parents[name] = None
-            if folder and (case := read_description(folder)).origin and case.valid:
+            if folder and (case := read_case(folder, self._operators)).origin and case.valid:
                 try:
                     _, domains = draw_case(self._operators, case.op, case.origin, given=case.params)
                 except InputError:
                     return None
                 sizes = tuple(name for name, domain in domains.items() if domain.stretches_to)
                 free = {n: d for n, d in domains.items() if n in sizes or len(d.values) > 1}
-                self._parents[name] = Parent(case.op, case.origin, case.params, free, sizes)
+                self._parents[name] = Parent(
+                    case.op, case.origin, case.params, free, sizes, _ends(case)
+                )
         return self._parents[name]
 
     def _varied(self, parent: Parent, constants: Sequence[int]) -> Varied:
         variation = Variation(parent, self._random)
-        if constants and self._random.random() < 0.7:
-            variation.aim_at(constants)
-        else:
+        # Some changes take only together with another that alone would reach nothing new.
+        kind = self._random.random() if constants else 1
+        if kind > 0.5:
             variation.wander()
+        if kind < 0.8:
+            variation.aim_at(constants)
         text = ascii((next(self._numbers), variation.given)).encode()
         selection = self._selection.inside(self._target.conditions.get(parent.op))
         suffix = f"+{hashlib.sha256(text).hexdigest()[:12]}"
         return Varied(parent.op, variation.origin, variation.given, parent.sizes, selection, suffix)
+
+
+def _ends(case: Case) -> dict[int, int]:
+    for first in case.draft.inputs[0][:1]:
+        if first.dtype.kind == "i" and first.size > 5:
+            return {position: int(first.flat[position]) for position in (0, 1, 2, 3, -1)}
+    return {}

@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kernelrig.choices import Params
+from kernelrig.choices import Params, Value
 from kernelrig.choices.edits import edits_text, parse_edits
 from kernelrig.choices.record import Domain
 
@@ -19,6 +19,8 @@ class Parent(NamedTuple):
     domains: dict[str, Domain]
     """Of the choices that have more than one option."""
     sizes: tuple[str, ...]
+    ends: dict[int, int]
+    """The first few values of its first input and the last, by position, if they are integers."""
 
 
 class Variation:
@@ -26,6 +28,9 @@ class Variation:
         self.given, self.origin = dict(parent.params), parent.origin
         self._domains, self._chance = parent.domains, chance
         self._tensors = [n.removesuffix("_values") for n in parent.params if n.endswith("_values")]
+        # The parent may have reached its branch by values that a change would draw anew.
+        if parent.ends and self._tensors and chance.random() < 0.4:
+            self._set_values(self._tensors[0], parent.ends)
 
     def aim_at(self, constants: Sequence[int]) -> None:
         """Puts the numbers that a branch tests into the case. One branch may join several tests."""
@@ -48,7 +53,7 @@ class Variation:
             else:
                 name, domain = chance.choice([*self._domains.items()])
                 is_rare = domain.rare and chance.random() < 0.3
-                self.given[name] = chance.choice(domain.rare if is_rare else domain.values)
+                self.given[name] = chance.choice(domain.rare if is_rare else _distinct(domain))
 
     def _near(self, constant: int) -> int:
         """Code tests x == -7 by adding 7, x < 8 by comparing with 7, and a count is a product."""
@@ -86,12 +91,20 @@ class Variation:
     def _edit(self, numbers: Sequence[int]) -> None:
         chance = self._chance
         tensor = chance.choice(self._tensors[: chance.choice((2, 9))])
+        edits = parse_edits(str(self.given.get(f"{tensor}_edits", "")))
+        beside = chance.choice([*edits, 0]) + chance.choice((1, -1))
+        ends = 0, -len(numbers), chance.randrange(5), chance.randrange(-8, 16)
+        start = chance.choice((*ends, beside, chance.randrange(4096)))
+        self._set_values(tensor, dict(enumerate(numbers, start)))
+
+    def _set_values(self, tensor: str, values: dict[int, int]) -> None:
         # Small values are moved to the zero point after they are drawn, and an edit would be too.
         if self.given[f"{tensor}_values"] == "small":
             self.given[f"{tensor}_values"] = "uniform"
-        name = f"{tensor}_edits"
-        edits = parse_edits(str(self.given.get(name, "")))
-        beside = chance.choice([*edits, 0]) + chance.choice((1, -1))
-        ends = 0, -len(numbers), chance.randrange(4), chance.randrange(-8, 16)
-        edits |= dict(enumerate(numbers, chance.choice((*ends, beside, chance.randrange(4096)))))
+        edits = parse_edits(str(self.given.get(name := f"{tensor}_edits", ""))) | values
         self.given[name] = edits_text(dict([*edits.items()][-_MOST_EDITS:]))
+
+
+def _distinct(domain: Domain) -> Sequence[Value]:
+    """An option that is seldom drawn is as likely as any to lead somewhere new."""
+    return domain.values if isinstance(domain.values, range) else [*dict.fromkeys(domain.values)]
