@@ -36,6 +36,9 @@ def test_renode_runs_the_very_image_that_is_flashed(emulated, real, tmp_path):
         rig.write_yaml(tmp_path / f"{n}.yml", extends=n, operators="FILL") for n in (emulated, real)
     ]
     one, other = (read_layout(load_target(str(file)).build()) for file in files)
+    # The build id also covers the debug information, which names the folder of each compilation.
+    for layout in one, other:
+        del layout.stored[layout.occupied[".note.gnu.build-id"].start]
     assert one == other
 
 
