@@ -13,10 +13,9 @@ from kernelrig.coverage.instructions import Instruction, riscv, thumb
 from kernelrig.coverage.line_table import Row, rows_of
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cache_folder, digest, write_whole
-from kernelrig.toolchain.elf_symbols import Symbol, names_defined_in, sections, symbols
+from kernelrig.toolchain.elf_symbols import Symbol, is_riscv, names_defined_in, sections, symbols
 
 _STOCK_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"
-_RISCV = 243
 
 Line = tuple[int, int]
 """A file's place in `CodeMap.files`, and a line's number. It is (0, 0) where there is no line."""
@@ -93,7 +92,7 @@ def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> Cod
 
 
 def _functions(elf: bytes, defined: list[Symbol]) -> Iterator[tuple[Symbol, list[Instruction]]]:
-    decode = riscv if elf[18] == _RISCV else thumb
+    decode = riscv if is_riscv(elf) else thumb
     # An assembler marks where data begins among the code with $d, and where it ends with another $.
     marks = sorted(
         (each.address, each.name[1] != "d")

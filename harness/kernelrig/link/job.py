@@ -78,7 +78,7 @@ class Job:
             | _REGISTERS * inspection.sanitize
             | _ACCESSES * watches
             | _DEBUGGED * (inspection.gdb_port is not None)
-            | (inspection.alignment or 0) % 16 << _ALIGNMENT_SHIFT
+            | (inspection.alignment or 0) << _ALIGNMENT_SHIFT
             | tag << _TAG_SHIFT
         )
         self._cut_reports: list[bytes] = []

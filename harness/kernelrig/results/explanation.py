@@ -51,7 +51,7 @@ def words_for(cause: causes.Cause) -> str:
             return _damage(cause)
         case outcome.Access(step=step):
             when = "while loading the model" if step is None else f"in step {step}"
-            return f"{access_in_words(cause)}, {when}"
+            return f"{_access(cause)}, {when}"
         case outcome.ChangedRegister(name, step):
             what = "a floating-point mode in FPSCR" if name == "FPSCR" else f"the register {name}"
             return f"the kernel left {what} changed, which it must preserve, in step {step}"
@@ -198,7 +198,7 @@ def _buffer(buffer: outcome.Buffer) -> str:
     return f"{buffer.name} ({numbered})" if buffer.name else numbered
 
 
-def access_in_words(access: outcome.Access) -> str:
+def _access(access: outcome.Access) -> str:
     buffer, distance = _buffer(access.buffer), plural(access.distance, "byte")
     places = {
         "before": f"{distance} before the start of {buffer}",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kernelrig.errors import InputError, RigError
-from kernelrig.toolchain.elf_symbols import symbols
+from kernelrig.toolchain.elf_symbols import is_riscv, symbols
 
 LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
@@ -57,9 +57,8 @@ def stop_at_first_eval(debugger: Debugger, elf: Path, port: int) -> None:
 
 
 def _command(elf: Path, port: int) -> str:
-    is_riscv = elf.read_bytes()[18] == 243
-    programs = "gdb-multiarch", "riscv64-unknown-elf-gdb" if is_riscv else "arm-none-eabi-gdb"
-    program = next(filter(shutil.which, programs), programs[1])
+    cross = "riscv64-unknown-elf-gdb" if is_riscv(elf.read_bytes()) else "arm-none-eabi-gdb"
+    program = "gdb-multiarch" if shutil.which("gdb-multiarch") else cross
     path = f'"{elf}"' if sys.platform == "win32" else shlex.quote(str(elf))
     return f'{program} {path} -ex "target remote {LOOPBACK}:{port}" -ex "break kr_report_fault"'
 

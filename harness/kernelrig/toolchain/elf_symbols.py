@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SYMBOL_TABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _FUNCTION = 2, 2, 4, 2
+_RISCV = 243
 _ELF_32 = b"\x7fELF\x01\x01\x01"
 
 
@@ -31,6 +32,10 @@ class Section(NamedTuple):
 
 def is_elf_32(content: bytes) -> bool:
     return content.startswith(_ELF_32)
+
+
+def is_riscv(elf: bytes) -> bool:
+    return elf[18] == _RISCV
 
 
 def _headers(elf: bytes, start: int = 0) -> list[tuple[int, ...]]:

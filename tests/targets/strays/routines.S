@@ -44,9 +44,6 @@ routine change_float_mode
   orr r0, #1 << 24
   vmsr fpscr, r0
   bx lr
-routine load_pair
-  ldrd r0, r1, [r0]  // pair
-  bx lr
 #endif
 #ifdef __ARM_FEATURE_MVE
 routine vector_load

@@ -8,7 +8,6 @@ void change_core_register(void);
 void change_float_register(void);
 void change_float_mode(void);
 void vector_load(const void *data, size_t lanes);
-void load_pair(const void *data);
 
 enum { SCRATCH_BYTES = 10, STATE_BYTES = 7 };
 
@@ -58,7 +57,6 @@ __attribute__((noinline)) static void stray(kr_node *node) {
 #endif
 #ifdef __ARM_FP
   ON(24, change_float_mode())
-  ON(25, load_pair((void *)output))
 #endif
 #ifdef __ARM_FEATURE_MVE
   ON(26, vector_load((void *)state, STATE_BYTES))
