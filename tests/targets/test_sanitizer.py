@@ -247,3 +247,13 @@ def test_the_runner_is_heard_at_any_level_of_optimisation(tmp_path, flags):
     with Rig(target, sanitize=True) as rig:
         explanation(rig, stunt(0, 2), "exact")
         assert line("state") in explanation(rig, stunt(4, 2))
+
+
+def test_a_read_beyond_reads_past_in_only_the_first_pass_still_fails(tmp_path, out):
+    # The passes fill the output with 0xC3 and then 0x3C, so the first reads 10 bytes past the end.
+    further = "(*(volatile uint8_t *)output->data & 1) * 9"
+    read = f"(void)((volatile char *)value->data)[value->bytes + {further}];"
+    edit = {"  uint8_t *to =": f"{read}\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL", reads_past=3)
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, "--sanitize", out=out)
+    assert done.verdicts == {"memory": 3}

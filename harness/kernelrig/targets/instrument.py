@@ -64,10 +64,8 @@ class Instrument:
                 (end, way == b"jumped") for way in (b"fell", b"jumped") for end, _ in lines[way]
             )
             outcome = replace(outcome, new_code=NewCode(blocks, tuple(exits)))
-        # The second pass knows better which buffer a far access strayed from.
-        places = {tuple(numbers[:3]) for numbers in lines[b"again"]}
-        first = [each for each in lines[b"access"] if tuple(each[:3]) not in places]
-        accesses = [*lines[b"again"], *first]
+        # The second pass comes first, since it knows better which buffer a far access strayed from.
+        accesses = [*lines[b"again"], *lines[b"access"]]
         return self._with_accesses(outcome, case, accesses) if accesses else outcome
 
     def _read(self) -> None:
