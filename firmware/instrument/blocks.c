@@ -6,7 +6,8 @@ enum { FELL = 1, JUMPED = 2, HELPER = 4 };
 
 // One for each two bytes of code, since no instruction is shorter.
 static struct place {
-  uint16_t longest_block;
+  uint32_t last_job;
+  uint16_t longest_block, longest_in_job;
   uint8_t flags;
 } *places;
 static uint32_t last_end, callers_end;
@@ -23,10 +24,33 @@ void kr_blocks_mark_helper(kr_span helper) {
 
 void kr_blocks_break_chain(void) { last_end = 0; }
 
+static char footprint[1 << 16];
+static size_t footprint_length;
+
+void kr_blocks_report_footprint(void) {
+  if (footprint_length) kr_report("footprint %s\n", footprint);
+  footprint_length = 0;
+}
+
+static void add_to_footprint(struct place *first, uint32_t start, uint32_t bytes) {
+  static uint32_t blocks_run;
+  if (first->last_job != instrument.tag || first->longest_in_job < bytes) {
+    first->last_job = instrument.tag;
+    first->longest_in_job = (uint16_t)bytes;
+    footprint_length +=
+        (size_t)snprintf(footprint + footprint_length, 17, "%08x%08x", start, bytes);
+  }
+  // A job that hangs never ends, so its footprint goes out from time to time.
+  if (footprint_length + 17 > sizeof footprint || ++blocks_run % (1 << 20) == 0) {
+    kr_blocks_report_footprint();
+  }
+}
+
 void kr_on_block(uint32_t start, uint32_t bytes) {
   if (!instrument.tag || !kr_holds(instrument.code, start, bytes)) return;
   struct place *first = place(start);
   if (!(first->flags & HELPER)) callers_end = start + bytes;
+  if (instrument.footprints) add_to_footprint(first, start, bytes);
   if (!instrument.coverage) return;
   const uint8_t way = start == last_end ? FELL : JUMPED;
   if (last_end && !(place(last_end)->flags & way)) {

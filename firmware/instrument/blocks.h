@@ -12,6 +12,8 @@ void kr_blocks_start(kr_span code);
 void kr_blocks_mark_helper(kr_span helper);
 // The block that runs next does not follow from the last.
 void kr_blocks_break_chain(void);
+// Writes `footprint HEX`, with the start and the size of each block that is new to this job.
+void kr_blocks_report_footprint(void);
 void kr_on_block(uint32_t start, uint32_t bytes);
 // If `pc` is in a helper, an address within the instruction that called it. Otherwise 0.
 uint32_t kr_blocks_caller(uint32_t pc);

@@ -26,6 +26,7 @@ static void set(const char *word, kr_span span) {
   if (!strcmp(word, "helper")) kr_blocks_mark_helper(span);
   if (!strcmp(word, "image")) kr_accesses_allow_always(span);
   if (!strcmp(word, "wanted")) instrument.accesses = span.start, instrument.coverage = span.bytes;
+  if (!strcmp(word, "footprints")) instrument.footprints = span.start;
 }
 
 bool kr_instrument_start(void) {
@@ -49,6 +50,7 @@ static void on_message(uint32_t message, const uint32_t *last) {
   if (message == KR_TELL_PASS) {
     kr_accesses_begin_pass(*last && *last == instrument.tag);
     kr_blocks_break_chain();
+    kr_blocks_report_footprint();
     if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
     instrument.tag = *last;
   } else if (message == KR_TELL_BUFFER) {
@@ -62,6 +64,7 @@ static void on_message(uint32_t message, const uint32_t *last) {
   } else if (message == KR_TELL_NODE_ENDED) {
     kr_accesses_end_node();
   } else if (message == KR_TELL_FAULT) {
+    kr_blocks_report_footprint();
     kr_accesses_trapped(last[-1], *last);
   }
 }

@@ -26,7 +26,7 @@ static inline bool kr_holds(kr_span span, uint32_t address, uint32_t bytes) {
 
 typedef struct {
   kr_span mailbox, teller, code, ram;
-  bool accesses, coverage;
+  bool accesses, coverage, footprints;
   FILE *seen;
   // Of the job that is running, or 0.
   uint32_t tag;

@@ -126,9 +126,9 @@ OWN_PLAIN_FRAME static size_t untouched(const uint8_t *bytes, size_t count) {
   return i;
 }
 
-// How far from the buffer, counted from 1, the nearest changed byte of one band is; 0 if none is.
+// How far from the buffer, counted from 1, the furthest changed byte of one band is; 0 if none is.
 static size_t band_damage(const guard *g, bool after) {
-  for (size_t i = 0; i < KR_GUARD_BYTES; i++) {
+  for (size_t i = KR_GUARD_BYTES; i--;) {
     const uint8_t seen = after ? g->data[g->bytes + i] : *(g->data - 1 - i);
     if (seen != band_byte(g, after ? i : KR_GUARD_BYTES + i)) return i + 1;
   }

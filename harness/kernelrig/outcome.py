@@ -36,6 +36,8 @@ Phase = Literal["load", "reset", "invoke"]
 FILLS = (0xA5, 0x5A)
 """Each is the other's complement, so any bit that a kernel writes differs from one of them."""
 OUTPUT_FILLS = (0xC3, 0x3C)
+GUARD_BYTES = 32
+"""Of the band on each side of a buffer."""
 STACK_OVERFLOW = "stack overflow"
 """A fault's `reason`, on any processor."""
 UNALIGNED = ("unaligned access", "unaligned read", "unaligned write")
@@ -51,6 +53,8 @@ class Inspection:
     alignment: int | None = None
     reads_past: int = 0
     gdb_port: int | None = None
+    footprints: bool = False
+    """Each outcome says what code its case ran."""
 
 
 PLAIN = Inspection()
@@ -220,3 +224,5 @@ class Outcome:
     allowed_reads: tuple[Access, ...] = ()
     """Past the end of a buffer, and within the target's `reads_past`."""
     new_code: NewCode | None = None
+    footprint: bytes = b""
+    """The blocks of code that ran, each as 4 bytes of address and 4 of size, big-endian."""

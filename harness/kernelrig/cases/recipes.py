@@ -44,6 +44,16 @@ class Stored(NamedTuple):
         return read_case(Path(self.folder), operators)
 
 
+class Afresh(NamedTuple):
+    """A case for a device that has just been restarted, and has then run only `earlier`."""
+
+    recipe: Recipe
+    earlier: tuple[Recipe, ...] = ()
+
+    def make(self, operators: Operators) -> Case | None:
+        return self.recipe.make(operators)
+
+
 @dataclass(frozen=True)
 class AtHand:
     """A case that this process has made already. Another process is sent `recipe` in its place."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.cases.case import Case, Steps
-from kernelrig.judge.causes import Form, WrongCount, WrongForm
+from kernelrig.judge.facts import Form, WrongCount, WrongForm
 from kernelrig.model import Array
 from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
@@ -15,8 +15,8 @@ from kernelrig.outcome import Outcome, Outputs
 class MisshapenError(Exception):
     """Outputs that cannot be compared element by element."""
 
-    def __init__(self, cause: WrongCount | WrongForm) -> None:
-        self.cause = cause
+    def __init__(self, facts: WrongCount | WrongForm) -> None:
+        self.facts = facts
 
 
 @dataclass(frozen=True)

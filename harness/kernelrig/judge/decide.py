@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kernelrig.cases.case import Case, Steps
-from kernelrig.judge.causes import Accepted, Greedy, WrongStatus
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
+from kernelrig.judge.facts import Accepted, Greedy, WrongStatus
 from kernelrig.judge.fills import fills_differ
 from kernelrig.judge.pattern import wrong_values
 from kernelrig.judge.variants import matching_variants
@@ -56,7 +56,7 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
     try:
         return _by_values(case, as_arrays(case, outcome.outputs), arithmetic)
     except MisshapenError as error:
-        return Judgement("mismatch", error.cause)
+        return Judgement("mismatch", error.facts)
 
 
 def _out_of_memory(case: Case, shortage: Shortage) -> Judgement:
@@ -79,7 +79,7 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     beyond = _beyond_bounds(case, found, arithmetic)
     is_foreign = case.golden == "reference" and not case.has_our_goldens
     unknown = (node.op for node in case.graph.all_nodes if node.op not in case.operators)
-    cause = replace(
+    facts = replace(
         wrong_values(case, (beyond or found)[0]),
         outputs=len(found),
         within_bound=not beyond,
@@ -87,7 +87,7 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
         foreign_golden=is_foreign,
         unknown_op=next(unknown, None) if is_foreign else None,
     )
-    return Judgement("mismatch" if beyond else "close", cause)
+    return Judgement("mismatch" if beyond else "close", facts)
 
 
 def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kernelrig.cases.case import Case
-from kernelrig.judge.causes import FillsDiffer
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, element_bytes
+from kernelrig.judge.facts import FillsDiffer
 from kernelrig.judge.pattern import place_of
 from kernelrig.outcome import FILLS, OUTPUT_FILLS, Outcome
 

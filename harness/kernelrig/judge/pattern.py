@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kernelrig.cases.case import Case
-from kernelrig.judge.causes import Axis, Element, Manner, Place, Region, WrongValues
 from kernelrig.judge.compare import Difference, element_bytes
+from kernelrig.judge.facts import Axis, Element, Manner, Place, Region, WrongValues
 from kernelrig.model import Array, Node
 from kernelrig.numerics.fused import activation_range
 

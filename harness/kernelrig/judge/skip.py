@@ -2,7 +2,7 @@
 
 from kernelrig.cases.case import Case, params_by_node
 from kernelrig.choices.condition import Condition
-from kernelrig.judge.causes import Unsupported
+from kernelrig.judge.facts import Unsupported
 from kernelrig.model import Node
 from kernelrig.outcome import Engine
 from kernelrig.targets.target import BaseTarget

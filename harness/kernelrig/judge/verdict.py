@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from kernelrig.judge.causes import Cause
+from kernelrig.judge.facts import Facts
 
 Verdict = Literal[
     "exact",
@@ -28,7 +28,7 @@ class Judgement:
     """A verdict and its facts. results/explanation.py turns them into words."""
 
     verdict: Verdict
-    cause: Cause | None = None
+    facts: Facts | None = None
     remark: str = ""
     """What the rig has to add, such as the message of its own failure."""
 

@@ -37,12 +37,20 @@ def answer_for(
     strict: bool,
     seconds: float = 0,
 ) -> Answer:
+    result, seen = result_for(target, case, judgement, outcome, strict), outcome or _NOT_RUN
+    files = failure_files(target, case, seen) if result.failed or seen.new_code else None
+    return Answer(result, files, seconds, seen.new_code)
+
+
+def result_for(
+    target: BaseTarget, case: Case, judgement: Judgement, outcome: Outcome | None, strict: bool
+) -> Result:
     """There is no outcome for a case that was never sent."""
-    seen, fails = outcome or _NOT_RUN, judgement.fails(strict)
-    result = Result(
+    seen = outcome or _NOT_RUN
+    return Result(
         *(case.id, target.name, case.op, case.dtype, judgement.verdict, dict(case.params)),
         explanation=explain(judgement) or None,
-        failed=fails,
+        failed=judgement.fails(strict),
         digest=case.digest if outcome else None,
         checks=seen.checks or None,
         log=seen.log or None,
@@ -52,13 +60,11 @@ def answer_for(
         count=seen.count,
         count_unit=seen.count_unit,
         stalls=seen.stalls or None,
-        facts=_facts(judgement.cause) if judgement.cause else None,
+        facts=_stored(judgement.facts) if judgement.facts else None,
         answer=case.answer_digest if outcome else None,
         sizes=[*sizes_of(case.graph)] if outcome and case.valid else None,
         allowed_reads=_furthest_by_place(seen.allowed_reads) or None,
     )
-    files = failure_files(target, case, seen) if fails or seen.new_code else None
-    return Answer(result, files, seconds, seen.new_code)
 
 
 def _furthest_by_place(reads: Iterable[Access]) -> dict[str, int]:
@@ -76,8 +82,8 @@ def failure_files(target: BaseTarget, case: Case, outcome: Outcome) -> dict[str,
     return files
 
 
-def _facts(cause: object) -> dict[str, Any]:
-    return {"kind": _kind(type(cause).__name__), **_plain(cause)}
+def _stored(facts: object) -> dict[str, Any]:
+    return {"kind": _kind(type(facts).__name__), **_plain(facts)}
 
 
 @functools.cache

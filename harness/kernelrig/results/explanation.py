@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from kernelrig import outcome
-from kernelrig.judge import causes
+from kernelrig.judge import facts
 from kernelrig.judge.verdict import Judgement
 from kernelrig.results.text import plural
 
@@ -33,30 +33,29 @@ _MANNERS = {
 
 
 def explain(judgement: Judgement) -> str:
-    cause = judgement.cause
-    return _joined("; ", words_for(cause), judgement.remark) if cause else judgement.remark
+    return _joined("; ", judgement.facts and words_for(judgement.facts), judgement.remark)
 
 
-def words_for(cause: causes.Cause) -> str:
-    match cause:
-        case causes.WrongValues():
-            return _wrong_values(cause)
-        case causes.FillsDiffer(place, source):
+def words_for(seen: facts.Facts) -> str:
+    match seen:
+        case facts.WrongValues():
+            return _wrong_values(seen)
+        case facts.FillsDiffer(place, source):
             if place is None or source is None:
                 return _FILLS_LEAD
             elements = f"{place.count} of {place.size} elements of {_output(place)}"
             text = f"{_FILLS_LEAD}: {elements} {_FILL_SOURCES[source]}; first at {[*place.first]}"
             return _joined("; ", text, _region(place.region))
         case outcome.Damage():
-            return _damage(cause)
+            return _damage(seen)
         case outcome.Access(step=step):
             when = "while loading the model" if step is None else f"in step {step}"
-            return f"{_access(cause)}, {when}"
+            return f"{_access(seen)}, {when}"
         case outcome.ChangedRegister(name, step):
             what = "a floating-point mode in FPSCR" if name == "FPSCR" else f"the register {name}"
             return f"the kernel left {what} changed, which it must preserve, in step {step}"
         case outcome.Fault():
-            return _fault(cause)
+            return _fault(seen)
         case outcome.Exit(message):
             return message
         case outcome.Restart(times):
@@ -75,7 +74,7 @@ def words_for(cause: causes.Cause) -> str:
                 f"the case does not fit: its model, inputs and outputs take {stored} bytes and "
                 f"its tensors {tensors}, and the device has {memory}"
             )
-        case causes.Greedy(shortage, allowance):
+        case facts.Greedy(shortage, allowance):
             asked = shortage.request or 0
             wanted = asked if asked > allowance else f"over {shortage.memory - shortage.stored}"
             more = " (a negative size?)" if asked >= 1 << 31 else ""
@@ -83,30 +82,30 @@ def words_for(cause: causes.Cause) -> str:
                 f"a valid model did not load, because the kernel asked for {wanted} bytes{more}: "
                 f"the case's tensors take {shortage.tensors}, and its allowance is {allowance}"
             )
-        case causes.Unsupported(missing, subject, op, engine):
+        case facts.Unsupported(missing, subject, op, engine):
             if missing == "lacks":
                 return f"the target lacks {subject}"
             if missing == "supports":
                 return f"the target supports {op} only where {subject}"
             return f"{f'{op} of ' * (missing == 'type')}the {engine} engine has no {subject}"
-        case causes.Accepted(flaw):
+        case facts.Accepted(flaw):
             return f"an invalid model{f' ({flaw})' if flaw else ''} was not refused"
-        case causes.WrongStatus(step, status, right):
+        case facts.WrongStatus(step, status, right):
             return f"step {step} returned status {status} and not {right}"
-        case causes.WrongCount(at, count, right):
+        case facts.WrongCount(at, count, right):
             if at is None:
                 return f"{count} of the {right} steps gave outputs"
             return f"step {at} has {count} outputs where the model has {right}"
-        case causes.WrongForm(step, output, seen, said):
+        case facts.WrongForm(step, output, got, said):
             return (
-                f"output {output} of step {step} is {seen.type}{[*seen.shape]} in {seen.size} "
+                f"output {output} of step {step} is {got.type}{[*got.shape]} in {got.size} "
                 f"bytes where the model says {said.type}{[*said.shape]} in {said.size}"
             )
         case outcome.WrongInputSize(index, size, right):
             return f"input {index} has {size} bytes where the model says {right}"
         case outcome.Overflow():
             return "the outputs are more, or larger, than the model says"
-    assert_never(cause)
+    assert_never(seen)
 
 
 def arithmetic_line(variants: Iterable[str]) -> str:
@@ -118,11 +117,11 @@ def _joined(separator: str, *parts: str | None) -> str:
     return separator.join(filter(None, parts))
 
 
-def _output(place: causes.Place) -> str:
+def _output(place: facts.Place) -> str:
     return f"output {place.output} of step {place.step}"
 
 
-def _wrong_values(wrong: causes.WrongValues) -> str:
+def _wrong_values(wrong: facts.WrongValues) -> str:
     place = wrong.place
     expected, actual = (f"{each.value} (0x{each.bits})" for each in (wrong.expected, wrong.actual))
     parts = [
@@ -136,10 +135,7 @@ def _wrong_values(wrong: causes.WrongValues) -> str:
     ]
     if matches := wrong.matches:
         names = ", or ".join(" and ".join(each) or "the default arithmetic" for each in matches)
-        parts.append(
-            f"it matches {names}{',' * (len(matches) > 1)} bit for bit: if that is intended, give "
-            f"the target the line {' or '.join(map(arithmetic_line, matches))}"
-        )
+        parts.append(f"this case matches {names}{',' * (len(matches) > 1)} bit for bit")
     if wrong.unknown_op:
         parts.append(
             f"to check the stored golden too, give the --suite that defines {wrong.unknown_op}"
@@ -149,7 +145,7 @@ def _wrong_values(wrong: causes.WrongValues) -> str:
     return _joined("; ", *parts)
 
 
-def _region(region: causes.Region | None) -> str | None:
+def _region(region: facts.Region | None) -> str | None:
     if region is None:
         return None
     one, several = region.axis, "batches" if region.axis == "batch" else f"{region.axis}s"
@@ -163,7 +159,7 @@ def _region(region: causes.Region | None) -> str | None:
     return f"only {parts[region.part]}"
 
 
-def _manner(manner: causes.Manner | None) -> str | None:
+def _manner(manner: facts.Manner | None) -> str | None:
     if manner and manner.name == "off by one":
         return "all off by one" + {1: " (too high)", -1: " (too low)", 0: ""}[int(manner.amount)]
     return _MANNERS[manner.name].format(manner.amount) if manner else None
@@ -179,6 +175,8 @@ def _damage(damage: outcome.Damage) -> str:
         _buffer(damage.buffer) if damage.buffer else "",
         plural(damage.offset, "byte"),
     )
+    if damage.offset == outcome.GUARD_BYTES and damage.what in ("before", "after"):
+        distance = f"at least {distance}"
     texts = {
         "before": f"write {distance} before the start of {buffer}",
         "after": f"write {distance} past the end of {buffer}",

@@ -11,7 +11,7 @@ from kernelrig.results.record import Result
 
 class SkipReason(NamedTuple):
     missing: str
-    """As in judge.causes.Unsupported, or else `memory`."""
+    """As in judge.facts.Unsupported, or else `memory`."""
     subject: str
 
 

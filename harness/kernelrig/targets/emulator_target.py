@@ -20,14 +20,14 @@ class EmulatorTarget(FirmwareTarget):
         image, inspection = self.image(), self.inspection
         device = self._started(image, inspection)
         if not inspection.sanitize and inspection.gdb_port is None:
-            sanitizing = replace(inspection, sanitize=True, coverage=False)
+            sanitizing = replace(inspection, sanitize=True, coverage=False, footprints=False)
             device.locator = WriteLocator(lambda: self._started(image, sanitizing))
         return device
 
     def _started(self, image: Image, inspection: Inspection) -> RunnerDevice:
         with contextlib.ExitStack() as held:
             instrument = None
-            if inspection.sanitize or inspection.coverage:
+            if inspection.sanitize or inspection.coverage or inspection.footprints:
                 instrument = Instrument(image.path, inspection)
                 held.callback(instrument.close)
             return self._emulate(image, inspection, instrument, held)

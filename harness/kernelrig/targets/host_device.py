@@ -83,6 +83,9 @@ class HostDevice:
         if process:
             process.close()
 
+    def restart(self) -> None:
+        self.close()
+
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         return map(self._outcome, cases)
 

@@ -1,5 +1,6 @@
 """Our end of the instrument that watches an emulator. firmware/instrument has the other."""
 
+import binascii
 import itertools
 import re
 import tempfile
@@ -43,6 +44,7 @@ class Instrument:
         self._position, self._tag = 0, 0
         self._tags = itertools.chain.from_iterable(itertools.repeat(TAGS))
         self._lines: dict[int, dict[bytes, list[list[int]]]] = {}
+        self._footprints: dict[int, bytes] = defaultdict(bytes)
 
     def close(self) -> None:
         self._seen.close()
@@ -58,6 +60,8 @@ class Instrument:
             if outcome.outputs:
                 raise RigError("the emulator ran a case, but its instrument saw nothing of it")
             return outcome
+        if footprint := self._footprints.pop(tag, None):
+            outcome = replace(outcome, footprint=footprint)
         if lines[b"ran"] or lines[b"fell"] or lines[b"jumped"]:
             blocks = tuple((start, size) for start, size in lines[b"ran"])
             exits = (
@@ -77,7 +81,10 @@ class Instrument:
             if word == b"job":
                 self._tag = int(numbers[0])
             lines = self._lines.setdefault(self._tag, defaultdict(list))
-            lines[word].append([*map(int, numbers)])
+            if word == b"footprint":
+                self._footprints[self._tag] += binascii.unhexlify(numbers[0])
+            else:
+                lines[word].append([*map(int, numbers)])
 
     def _with_accesses(self, outcome: Outcome, case: Case, lines: Iterable[list[int]]) -> Outcome:
         furthest: dict[tuple[int, ...], Access] = {}
@@ -147,6 +154,7 @@ def _settings(elf: bytes, inspection: Inspection) -> str:
     free = named["kr_free_start"].address
     lines = [
         ("wanted", int(inspection.sanitize), int(inspection.coverage)),
+        ("footprints", int(inspection.footprints), 0),
         ("mailbox", named["kr_mailbox"].address, named["kr_mailbox"].size),
         ("teller", named["kr_tell"].address, named["kr_tell"].size),
         ("ram", free, named["kr_free_end"].address - free),

@@ -96,6 +96,9 @@ class RunnerDevice:
                 self._held.callback(self.locator.close)
             self._drop(restart=False)
 
+    def restart(self) -> None:
+        self._drop(restart=True)
+
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         turns = map(self._turn_for, cases)
         try:

@@ -43,6 +43,9 @@ class Device(Protocol):
         RigError, in the turn of the case that met it, if the rig failed.
         """
 
+    def restart(self) -> None:
+        """Makes the next case the first that the kernels meet, as far as the target can."""
+
     def close(self) -> None: ...
 
 

@@ -32,5 +32,8 @@ class WriteLocator:
             self._start = None
             return damage
         if isinstance(write := outcome.damage, Access) and write.action == "write":
-            return replace(damage, site=write.site, caller=write.caller)
+            # The write may have gone on beyond the guard band.
+            is_same = (write.buffer, write.side) == (damage.buffer, damage.what)
+            offset = max(damage.offset, write.distance) if is_same else damage.offset
+            return replace(damage, offset=offset, site=write.site, caller=write.caller)
         return damage

@@ -68,9 +68,12 @@ class Crew:
         self._next = 0
         self.assign(())
 
-    def assign(self, recipes: Iterable[Recipe], is_trial: bool = False) -> None:
-        """Gives the crew its work, in place of any that is left. `replies` then does it."""
-        self._source: Iterator[Recipe] | None = iter(recipes)
+    def assign(self, recipes: Iterable[Recipe | None], is_trial: bool = False) -> None:
+        """Gives the crew its work, in place of any that is left. `replies` then does it.
+
+        A None among the recipes says that the next one depends on replies that are still to come.
+        """
+        self._source: Iterator[Recipe | None] | None = iter(recipes)
         self._is_trial, self._head = is_trial, self._next
         self._handed_back: dict[int, Recipe] = {}
         self._replies: dict[int, Reply] = {}
@@ -88,6 +91,12 @@ class Crew:
     def trial(self, recipe: Recipe) -> Trial:
         (trial,) = self.trials([recipe])
         return trial
+
+    def replaced(self, target: BaseTarget) -> "Crew":
+        """Stops these workers, and gives a crew of the same size for a variant of their emulator."""
+        self.close()
+        devices = [target] * self._size
+        return Crew(devices, self._size, self._in_process, self._briefing, lambda _: None)
 
     def close(self) -> None:
         while self._active:
@@ -128,7 +137,9 @@ class Crew:
         due = time.monotonic() + _BATCH_SECONDS
         while self._source and len(recipes) < count and self._next - self._head < lead:
             try:
-                recipes[self._next] = next(self._source)
+                if (recipe := next(self._source)) is None:
+                    break
+                recipes[self._next] = recipe
             except StopIteration:
                 self._source = None
                 break

@@ -1,21 +1,22 @@
 """A worker owns one device. It makes the cases of its recipes, sends them, and judges them."""
 
+import itertools
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.recipes import Afresh, Recipe
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
 from kernelrig.ops.registry import Operators, load_operators
 from kernelrig.outcome import Engine, Outcome
-from kernelrig.results.answer import Answer, answer_for
+from kernelrig.results.answer import Answer, answer_for, result_for
 from kernelrig.results.record import Result
 from kernelrig.results.resume import check_same_case
 from kernelrig.targets.target import BaseTarget, Device
@@ -117,8 +118,15 @@ class Worker:
         unsent: list[Replied] = []
         sent: deque[tuple[int, Case]] = deque()
 
+        # A fresh start needs an idle device, so the rest of the batch is handed back.
+        head, *rest = batch.recipes.items()
+        if isinstance(head[1], Afresh):
+            self._start_afresh(device, head[1].earlier, batch)
+            rest = []
+        recipes = [head, *itertools.takewhile(lambda each: not isinstance(each[1], Afresh), rest)]
+
         def cases() -> Iterator[Case]:
-            for number, recipe in batch.recipes.items():
+            for number, recipe in recipes:
                 made = self._made(recipe, device.engine, batch)
                 if isinstance(made, Case):
                     sent.append((number, made))
@@ -143,6 +151,11 @@ class Worker:
             ending = BatchEnded(time.monotonic() - begun)
         yield from unsent
         yield ending
+
+    def _start_afresh(self, device: Device, earlier: Iterable[Recipe], batch: Batch) -> None:
+        device.restart()
+        made = (self._made(recipe, device.engine, batch) for recipe in earlier)
+        deque(device.run(each for each in made if isinstance(each, Case)), 0)
 
     def _made(self, recipe: Recipe, engine: Engine, batch: Batch) -> Case | Reply:
         """The case, if it is to be sent, and otherwise the reply for it."""
@@ -173,8 +186,10 @@ class Worker:
     ) -> Answer | Trial:
         begun, self._clock = self._clock, time.monotonic()
         strict, seconds = self._briefing.strict, self._clock - begun
-        answer = answer_for(self._target, case, judgement, outcome, strict, seconds)
-        return Trial(judgement, outcome, answer.result) if batch.is_trial else answer
+        facts = self._target, case, judgement, outcome, strict
+        if batch.is_trial:
+            return Trial(judgement, outcome, result_for(*facts))
+        return answer_for(*facts, seconds)
 
 
 def _plain(error: Exception) -> RigError | InputError:

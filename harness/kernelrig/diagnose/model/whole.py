@@ -8,9 +8,9 @@ from kernelrig.cases.recipes import AtHand
 from kernelrig.diagnose.model.parts import is_tied, layer_case, prefix_case
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.diagnose.trials import Failure
-from kernelrig.judge.causes import WrongValues
 from kernelrig.judge.compare import as_arrays
 from kernelrig.judge.decide import judge
+from kernelrig.judge.facts import WrongValues
 from kernelrig.judge.verdict import FAILURES, Judgement
 from kernelrig.ops.evaluate import Values
 from kernelrig.outcome import Outcome
@@ -47,19 +47,19 @@ def rejudged(
     """For a whole model that differs, some of whose layers are only close."""
     followed = follow(crew, trace)
     # The pattern of a difference that many layers have shaped says nothing.
-    if isinstance(cause := first.cause, WrongValues):
-        cause = WrongValues(
-            replace(cause.place, region=None), cause.bits, cause.expected, cause.actual
+    if isinstance(facts := first.facts, WrongValues):
+        facts = WrongValues(
+            replace(facts.place, region=None), facts.bits, facts.expected, facts.actual
         )
     if isinstance(followed, Judgement):
         remark = f"some layers are only close, and {followed.remark}"
-        return Judgement(followed.verdict, cause, remark), ()
+        return Judgement(followed.verdict, facts, remark), ()
     outputs = tuple(tuple(step[t] for t in trace.model.graph.outputs) for step in followed)
     given = replace(whole, golden="given", stored_outputs=outputs)
     if judge(given, outcome, crew.target.arithmetic).verdict != "exact":
         return first, followed
     remark = "it is just what its layers give one after another, each within its bound"
-    return Judgement("close", cause, remark), followed
+    return Judgement("close", facts, remark), followed
 
 
 def shortest_failing_prefix(

@@ -141,7 +141,7 @@ class FillsDiffer:
     source: Literal["unwritten", "copied", "computed"] | None = None
 
 
-Cause = (
+Facts = (
     Stop
     | Damage
     | Access
