@@ -33,7 +33,7 @@ _MANNERS = {
 
 
 def explain(judgement: Judgement) -> str:
-    return _joined("; ", judgement.facts and words_for(judgement.facts), judgement.remark)
+    return _joined("; ", words_for(judgement.facts) if judgement.facts else "", judgement.remark)
 
 
 def words_for(seen: facts.Facts) -> str:

@@ -93,7 +93,7 @@ class Crew:
         return trial
 
     def replaced(self, target: BaseTarget) -> "Crew":
-        """Stops these workers, and gives a crew of the same size for a variant of their emulator."""
+        """Stops these workers, and gives as many for a variant of their emulator."""
         self.close()
         devices = [target] * self._size
         return Crew(devices, self._size, self._in_process, self._briefing, lambda _: None)
