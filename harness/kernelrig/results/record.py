@@ -74,8 +74,29 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """A line that a finding's failing cases run, and their nearest passing neighbours do not."""
+
+    function: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Affected:
+    """A further operator, or a family of models, that fails through a finding's cause."""
+
+    op: str
+    dtypes: tuple[str, ...]
+    failed: int
+    first: str
+    where: str | None = None
+    """These are as in the finding, for this operator's cases."""
+
+
+@dataclass(frozen=True)
 class Finding:
-    """Failures of one operator, type and verdict that one condition describes."""
+    """The failures that have one cause. Its `op`, `dtype` and `verdict` are those of `first`."""
 
     target: str
     op: str
@@ -89,11 +110,11 @@ class Finding:
     inside: int
     failed_outside: int
     outside: int
-    """These four count the compared cases of the operator and type, by the condition."""
+    """These four count the compared cases of the operator and its `dtypes`, by the condition."""
     first: str
-    """The id of its first failing case."""
+    """The id of one of its failing cases, from which the smallest was made."""
     explanation: str | None = None
-    """That of the smallest case, or else of the first."""
+    """That of the first case, and of the smallest."""
     smallest: str | None = None
     """The shrunk case's folder, relative to the run's."""
     shrunk: str | None = None
@@ -102,6 +123,27 @@ class Finding:
     """YAML for a known-failures file that would excuse it."""
     upstream: str | None = None
     """Sentences on those of its failures that are bugs known upstream."""
+    where: str | None = None
+    """The whole condition, with the types if they matter."""
+    dtypes: tuple[str, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    failed: int | None = None
+    """The run's failing cases that it accounts for, those under `also` included."""
+    also: tuple[Affected, ...] = ()
+    is_confirmed: bool = False
+    """Whether experiments tested each clause, and at least 90% of fresh cases under it failed."""
+    fresh_failed: int | None = None
+    fresh: int | None = None
+    """Cases that were drawn under the condition to test it, and how many of those failed."""
+    depends_on_values: bool = False
+    suspects: tuple[Suspect, ...] = ()
+    """The likeliest first."""
+    reproduces: bool | None = None
+    """Whether its reproducer failed on a fresh start. None if that was not tried."""
+    earlier_cases: int = 0
+    """How many cases must run before the reproducer. They are in its folder."""
+    remarks: tuple[str, ...] = ()
+    """Sentences on what the experiments showed, such as that no line sets the failures apart."""
 
 
 @dataclass(frozen=True)
@@ -163,4 +205,7 @@ class StoredRun:
 
 
 def as_json(record: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(record).items() if value is not None}
+    fields = {name: value for name, value in vars(record).items() if value is not None}
+    if isinstance(record, Finding):
+        fields |= {name: [*map(as_json, fields[name])] for name in ("also", "suspects")}
+    return fields
