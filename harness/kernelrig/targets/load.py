@@ -1,6 +1,8 @@
 """Reading a target file: `extends`, `${VAR}`, and paths relative to the file."""
 
+import glob
 import importlib
+import itertools
 import os
 import pkgutil
 import re
@@ -14,8 +16,9 @@ from kernelrig.targets import kinds
 from kernelrig.targets.target import BaseTarget
 
 MAX_EXTENDS = 8
+MAX_SOURCES = 10_000
 
-_PATH_KEYS = ("sources", "include", "libraries", "elf", "directory", "environment")
+_PATH_KEYS = ("include", "libraries", "elf", "directory", "environment")
 _COMMAND_KEYS = ("build", "flash", "reset", "start")
 # These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
 _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
@@ -57,7 +60,9 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         # Commands run in the folder of the file that names them.
         keys.setdefault("directory", ".")
     for key, value in keys.items():
-        if key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and re.search(r"[/\\]", str(value))):
+        if key == "sources":
+            keys[key] = _sources(value, path)
+        elif key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and re.search(r"[/\\]", str(value))):
             keys[key] = _anchored(value, path.parent.absolute())
     if (base := keys.pop("extends", None)) is None:
         return keys
@@ -90,6 +95,29 @@ def _expanded(keys: dict[str, Any], source: Path) -> dict[str, Any]:
         return re.sub(r"\$\{(\w+)\}", variable, value) if has_variable else value
 
     return {key: expand(value) for key, value in keys.items()}
+
+
+def _sources(value: Any, file: Path) -> Any:
+    """With each pattern replaced by the files that match it, sorted, and each file only once."""
+    names = value if isinstance(value, list) else [value]
+    if not all(isinstance(name, str) for name in names):
+        return value
+    return list(dict.fromkeys(path for name in names for path in _matches(name, file)))
+
+
+def _matches(name: str, file: Path) -> list[str]:
+    folder = file.parent.absolute()
+    pattern = os.path.expanduser(name)  # noqa: PTH111
+    if not re.search(r"[*?[]", name) or os.path.isfile(folder / pattern):  # noqa: PTH113
+        return [str(folder / pattern)]
+    # Path.glob takes no absolute pattern, and would match an editor's hidden files.
+    found = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    paths = [folder / each for each in itertools.islice(found, MAX_SOURCES + 1)]
+    if len(paths) > MAX_SOURCES:
+        raise InputError(f"{file}: `sources`: {name} matches over the limit of {MAX_SOURCES} files")
+    if not (files := sorted((path for path in paths if path.is_file()), key=Path.as_posix)):
+        raise InputError(f"{file}: `sources`: no file matches {name} in {folder}")
+    return list(map(str, files))
 
 
 def _anchored(value: Any, folder: Path) -> Any:
