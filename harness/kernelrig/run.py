@@ -27,7 +27,9 @@ from kernelrig.results.coverage_files import CoverageOutputs
 from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.record import Result, RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
+from kernelrig.results.replay import replay_options
 from kernelrig.results.resume import input_digests
+from kernelrig.results.revision import commit_order
 from kernelrig.results.uncompared import uncompared
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
@@ -58,13 +60,15 @@ class Plan:
     search: Selection | None = None
     """For a guided search, the cases that it must keep to."""
 
+    @property
+    def replayable_record(self) -> RunRecord:
+        """The record, with what the user typed that a replay needs again."""
+        typed = {each.name: name for name, each in self.targets.items()}
+        suites = dict(sorted(self.suite.plugin_suites.items()))
+        return replace(self.record, typed_targets=typed, plugin_suites=suites)
+
     def replay_options(self, target: str, op: str) -> list[str]:
-        """What `kernelrig replay` needs to judge a case of this run as the run did."""
-        typed = next(name for name, each in self.targets.items() if each.name == target)
-        suites = self.suite.plugin_suites
-        suite = suites.get(op) or next(iter(suites.values()), None)
-        flags = ["--strict"] * self.strict + ["--sanitize"] * self.inspection.sanitize
-        return ["-t", typed, *(["--suite", suite] if suite else []), *flags]
+        return replay_options(self.replayable_record, target, op)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,11 @@ class Run:
         inspecting = {name: each.inspecting(plan.inspection) for name, each in plan.targets.items()}
         self.plan = plan = replace(plan, targets=inspecting)
         targets, operators = list(plan.targets.values()), plan.suite.operators
-        record = replace(plan.record, inputs=input_digests(plan.suite, plan.known, targets))
+        record = replace(
+            plan.replayable_record,
+            inputs=input_digests(plan.suite, plan.known, targets),
+            commit_order=commit_order(plan.record.commit),
+        )
         outputs = CoverageOutputs(plan.with_source, corpus=plan.search is not None)
         self.recorder = Recorder(
             record,

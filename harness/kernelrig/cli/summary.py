@@ -144,8 +144,8 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
 
 def _offer_emulator(run: "Run", name: str) -> None:
     """A board cannot say which access went wrong, and an emulator with the same code can."""
-    from kernelrig.diagnose.bug_report import replay_command
     from kernelrig.results.inspection_notes import emulated_twin
+    from kernelrig.results.replay import replay_command
     from kernelrig.results.stored import FAILURES
 
     failures = run.recorder.tallies[name].examples.values()
@@ -247,7 +247,7 @@ def _operators(tally: "Tally") -> None:
 def _findings(run: "Run", target: str) -> None:
     import yaml
 
-    from kernelrig.diagnose.bug_report import replay_command
+    from kernelrig.results.replay import replay_command
     from kernelrig.results.stored import BUG_REPORT, FAILURES
 
     recorder = run.recorder
@@ -280,8 +280,8 @@ def _indented(text: str) -> None:
 
 
 def _failures(run: "Run", tally: "Tally") -> None:
-    from kernelrig.diagnose.bug_report import replay_command
     from kernelrig.results.explanation import known_upstream
+    from kernelrig.results.replay import replay_command
     from kernelrig.results.stored import FAILURES
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:

@@ -1,10 +1,8 @@
 """A failing case as a short bug report in Markdown."""
 
 import contextlib
-import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,16 +15,12 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.results.explanation import explain
 from kernelrig.results.ownership import sealed_report
 from kernelrig.results.record import RunRecord, TargetRecord
+from kernelrig.results.replay import replay_command
 from kernelrig.results.stored import BUG_REPORT
 from kernelrig.results.text import printable
 
 _SHOWN_VALUES = 64
 _SHOWN_STEPS = 4
-
-
-def replay_command(folder: Path, options: Sequence[str]) -> str:
-    words = ["kernelrig", "replay", str(folder), *options]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def write_report(

@@ -36,6 +36,7 @@ _HEADS = {
     COVERAGE_PAGE: _PAGE_HEAD,
     TRACEFILE: rb"TN:kernelrig_",
     "comparison.md": rb"## kernelrig: ",
+    "callgrind.out": rb"# callgrind format\nversion: 1\ncreator: kernelrig ",
     LOCK: rb"\s*$",
 }
 _HEAD_BYTES = 1 << 20

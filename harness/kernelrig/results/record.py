@@ -191,6 +191,12 @@ class RunRecord:
     """About the files that the run read."""
     inputs: dict[str, str] = field(default_factory=dict)
     """A digest of each thing that decides verdicts and that `selection` only names."""
+    typed_targets: dict[str, str] = field(default_factory=dict)
+    """For each target's name, the name or path by which the user gave it."""
+    plugin_suites: dict[str, str] = field(default_factory=dict)
+    """For each operator of a plugin, the suite file that brings it, as the user gave that."""
+    commit_order: tuple[int, int] | None = None
+    """If git knows `commit`: its time in seconds, and its number of ancestors or else 0."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,19 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelrig.results.record import RunRecord
+
+
+def replay_options(run: RunRecord, target: str, op: str) -> list[str]:
+    """What `kernelrig replay` needs to judge a case as this run did.
+
+    A run of version 0.1.0 did not store how its targets were given, so there the name stands in.
+    """
+    suite = run.plugin_suites.get(op) or next(iter(run.plugin_suites.values()), None)
+    flags = [f"--{name}" for name in ("strict", "sanitize") if run.selection.get(name)]
+    typed = run.typed_targets.get(target, target)
+    return ["-t", typed, *(["--suite", suite] if suite else []), *flags]
+
 
 def replay_command(folder: Path, options: Sequence[str]) -> str:
     """Quoted for this system's shell."""
