@@ -8,7 +8,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.recipes import AtHand
 from kernelrig.choices.stream import Stream
-from kernelrig.diagnose.bug_report import replay_command, write_report
+from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.model.load import describe
 from kernelrig.diagnose.model.synthetic import kept_operands, synthetic
 from kernelrig.diagnose.trials import Failure
@@ -17,6 +17,7 @@ from kernelrig.judge.verdict import Verdict
 from kernelrig.ops.registry import Operators
 from kernelrig.results.ownership import check_cases
 from kernelrig.results.recorder import Recorder
+from kernelrig.results.replay import replay_command
 from kernelrig.results.stored import BUG_REPORT
 from kernelrig.workers.crew import Crew
 
