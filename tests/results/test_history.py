@@ -193,18 +193,19 @@ def test_a_slowdown_keeps_its_commit_and_other_cases_are_no_slowdown(tmp_path, o
         redrawn = case(commit, op="MUL", count=100 * 2**commit, count_unit="cycles")
         write_run(tmp_path / "runs" / str(commit), [slowed, redrawn], str(commit))
     add, mul = shown(out, tmp_path / "runs")["targets"][0]["cells"]
-    assert (add["slower"], mul["slower"]) == ([2, pytest.approx(30)], None)
+    (slower,) = add["slower"]
+    assert (slower["point"], slower["now"]["percent"], mul["slower"]) == (2, 30, [])
 
 
-def test_a_shard_that_is_run_again_keeps_its_siblings(tmp_path, out):
+def test_a_shard_that_is_run_again_keeps_its_siblings_and_its_failure(tmp_path, out):
     write_run(tmp_path / "runs/1", [case(1)], "a", shard="1/2")
     assert shown(out, tmp_path / "runs")["targets"][0]["notes"] == ["Only shard 1 of 2 is here."]
     write_run(tmp_path / "runs/2", [case(2, "hang")], "a", shard="2/2")
     write_run(tmp_path / "runs/3", [case(2)], "a", shard="2/2")
     data = shown(out, tmp_path / "runs")
     (cell,) = data["targets"][0]["cells"]
-    assert [point["runs"] for point in data["points"]] == [2, 2]
-    assert (cell["passed"], cell["failed"], list(cell["changes"])) == (2, 0, ["fixed"])
+    assert [point["runs"] for point in data["points"]] == [3]
+    assert (cell["passed"], cell["failed"], cell["unsteady"]) == (1, 1, 1)
 
 
 def test_without_a_commit_each_run_on_a_target_supersedes_the_last(tmp_path, out):

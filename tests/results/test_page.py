@@ -145,7 +145,7 @@ def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
         page.locator(link).first.click()
         expect(page.locator("main")).to_contain_text(SPELT)
         assert page.locator("img").count() == 0
-    expect(page.locator("pre").first).to_have_text(SPELT)
+    expect(page.locator("pre").last).to_have_text(SPELT)
 
     (suite,) = junitparser.JUnitXml.fromfile(str(out / "junit.xml"))
     crashed, problem = suite

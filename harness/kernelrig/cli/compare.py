@@ -16,7 +16,8 @@ def command(
     ],
     new: Annotated[Path, Argument(metavar="NEW_RUN_DIR", help="The run to judge, likewise.")],
     threshold: Annotated[
-        str, Option(metavar="PERCENT", help="How much an operator's cost may grow.")
+        str,
+        Option(metavar="PERCENT", help="How much an operator's cost, or one shape's, may grow."),
     ] = "5",
     allow_missing: Annotated[
         bool, Option("--allow-missing", help="Pass although some cases are no longer run.")

@@ -9,9 +9,10 @@ from kernelrig.results.changes import Changes, Kind, changes
 from kernelrig.results.database import connected
 from kernelrig.results.history import History, Part
 from kernelrig.results.merge import merge
+from kernelrig.results.standing import Standing
 from kernelrig.results.stored import find_runs, read_run
 from kernelrig.results.text import one_line, plural
-from kernelrig.results.timeline import is_redrawn, latest
+from kernelrig.results.timeline import latest
 
 MAX_LINES = 25
 """In a section. With the limit on a line, the whole fits a comment on a pull request."""
@@ -21,6 +22,7 @@ _TITLES: dict[Kind | str, str] = {
     "missing": "No longer run",
     "grown": "Cost grown",
     "fixed": "Fixed",
+    "fallen": "Cost fallen",
     "excused": "Newly known failures",
     "inexact": "No longer exact",
     "still": "Still failing",
@@ -76,10 +78,10 @@ class Comparison:
             ):
                 words = f"{plural(len(marks), 'case')}, of which {bad} had failed, first"
             self.sections[kind].append(Line(subject, words, first.id + why, len(marks)))
-        for each in found.grown:
-            words = f"{each.percent:+.1f}%, from {each.before:,} to {each.after:,}"
-            quote = f"{each.what} over {plural(each.cases, 'case')}, most in {each.worst}"
-            self.sections["grown"].append(Line(subject, words, quote))
+        for key, costs in ("grown", found.grown), ("fallen", found.fallen):
+            for each in costs:
+                words = f"{each.percent:+.1f}%, from {each.before:,} to {each.after:,}"
+                self.sections[key].append(Line(subject, words, each.extent))
 
     def text(self) -> str:
         return "\n".join([*self._lines(one_line, "", "  "), "", self.headline])
@@ -116,28 +118,26 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
             for folder in find_runs(root):
                 merge(database, read_run(folder))
         earlier, later = History(first), History(second)
-        before, after = latest(earlier.parts()), later.parts()
-        names = _name(before, base), _name(after, new)
-        comparison = Comparison(names, allow_missing, (_versions(before), _versions(after)))
-        for part in after:
-            words = "did not finish:" if part.target.engine else "did not run:"
-            lines = (Line(part.target.name, words, each) for each in part.target.problems)
-            comparison.sections["problems"] += lines
-        for name in dict.fromkeys(part.target.name for part in after + before):
-            old_parts = [part for part in before if part.target.name == name]
-            was = earlier.cells(old_parts)
-            parts = [part for part in after if part.target.name == name]
-            now, ever = later.cells(latest(parts)), later.cells(parts)
-            redrawn = is_redrawn(old_parts, latest(parts))
-            for op in sorted({*was, *ever}):
-                marks = later.marks(now.get(op, ()))
-                if ever.get(op) != now.get(op):
-                    # A run that was repeated keeps its failures, but its passes no longer count.
-                    marks |= {d: m for d, m in later.marks(ever[op]).items() if m.state == "failed"}
-                skipped = later.uncompared_ids(now.get(op, ()))
-                found = changes(earlier.marks(was.get(op, ())), marks, threshold, redrawn, skipped)
-                comparison.add(f"{op} on {name}", found)
+        before, after = earlier.parts(), later.parts()
+        names = _name(latest(before), base), _name(after, new)
+        versions = _versions(latest(before)), _versions(after)
+        comparison = Comparison(names, allow_missing, versions)
+        for name, is_model in dict.fromkeys(map(_subject, after + before)):
+            was, now = (
+                Standing(history, [each for each in parts if _subject(each) == (name, is_model)])
+                for history, parts in ((earlier, before), (later, after))
+            )
+            for part, text in now.problems:
+                words = "did not finish:" if part.target.engine else "did not run:"
+                comparison.sections["problems"].append(Line(name, words, text))
+            for op in sorted({*was.cells, *now.cells}):
+                subject = f"{op}{' in models' * is_model} on {name}"
+                comparison.add(subject, changes(was, now, op, threshold))
     return comparison
+
+
+def _subject(part: Part) -> tuple[str, bool]:
+    return part.target.name, part.is_model
 
 
 def _name(parts: list[Part], folder: Path) -> str:

@@ -48,6 +48,17 @@ def transaction(database: sqlite3.Connection, writes: bool) -> Iterator[None]:
         yield
 
 
+def add_tables(database: sqlite3.Connection) -> None:
+    """Only a writer calls this, so that reading an old history leaves it as it is."""
+    _execute(database, "additions.sql")
+
+
+def _execute(database: sqlite3.Connection, script: str) -> None:
+    # executescript would commit early.
+    for statement in Path(__file__).with_name(script).read_text().split(";"):
+        database.execute(statement)
+
+
 def _prepare(database: sqlite3.Connection, path: Path | None) -> None:
     def first(query: str) -> object:
         return database.execute(query).fetchone()[0]
@@ -58,11 +69,9 @@ def _prepare(database: sqlite3.Connection, path: Path | None) -> None:
 
     if is_blank():
         with transaction(database, writes=True):
-            # Another writer may have been quicker. executescript would commit early.
+            # Another writer may have been quicker.
             if is_blank():
-                schema = Path(__file__).with_name("schema.sql").read_text()
-                for statement in schema.split(";"):
-                    database.execute(statement)
+                _execute(database, "schema.sql")
                 database.execute(f"PRAGMA application_id = {_APPLICATION}")
                 database.execute(f"PRAGMA user_version = {FORMAT}")
     if first("PRAGMA application_id") != _APPLICATION:

@@ -2,15 +2,26 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from kernelrig.results.record import Finding, Result, RunRecord, State, TargetRecord
+from kernelrig.choices.record import Params
+from kernelrig.results.coverage_bits import CoverageBits
+from kernelrig.results.record import (
+    Affected,
+    Finding,
+    Result,
+    RunRecord,
+    State,
+    Suspect,
+    TargetRecord,
+)
+from kernelrig.results.sheets import ROW, make_sheet
 
 R = TypeVar("R")
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_WORST_LAST = {"passed": 0, "known": 1, "failed": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,32 +31,35 @@ class Part:
     id: int
     run: RunRecord
     target: TargetRecord
+    folder: Path | None
+    """The run's, as it was named when it was merged. Version 0.1.0 did not keep it."""
+
+    @property
+    def is_model(self) -> bool:
+        """Whether its cases are a model's layers, which are kept apart from operators' cases."""
+        return self.run.command == "model"
 
 
 class Cell(NamedTuple):
-    """One operator in one part; schema.sql explains the fields."""
+    """One operator in one part."""
 
     id: int
     part: int
     op: str
-    passed: int
-    failed: int
-    known: int
-    uncompared: int
-    cost: float
-    counted: int
-    fingerprint: int
     unit: str | None
-    arena: int | None
-    stack: int | None
-    verdicts: str
     why_uncompared: str | None
+    sheet: int | None
+    """Its row in `sheets`, if it has one yet."""
 
 
 class Mark(NamedTuple):
     """What a history keeps of every result."""
 
+    digest: str
+    """The id stands in for a case that has none."""
     id: str
+    case: int
+    cell: int
     verdict: str
     state: State
     cost: int | None
@@ -56,83 +70,129 @@ class Mark(NamedTuple):
 
 
 class FeaturedCase(NamedTuple):
+    cell: int
     result: Result
     finding: Finding | None
+    members: dict[str, list[str]] | None
+    """The ids of a finding's failing cases, by operator. Version 0.1.0 did not keep them."""
     evidence: dict[str, Any] | None
 
 
 def read_record(kind: type[R], text: str) -> R:
+    return _record(kind, json.loads(text))
+
+
+def _record(kind: type[R], fields: Any) -> R:
     """A later kernelrig may have added fields to the same format."""
     try:
-        fields = json.loads(text).items()
-        return kind(**{name: value for name, value in fields if name in kind.__annotations__})
+        return kind(**{name: item for name, item in fields.items() if name in kind.__annotations__})
     except (TypeError, AttributeError) as error:
         raise sqlite3.DatabaseError(error) from None
+
+
+def _finding(text: str) -> tuple[Finding, dict[str, list[str]] | None]:
+    fields = json.loads(text)
+    finding = _record(Finding, fields)
+    also = tuple(_record(Affected, each) for each in finding.also)
+    suspects = tuple(_record(Suspect, each) for each in finding.suspects)
+    return replace(finding, also=also, suspects=suspects), fields.get("members")
 
 
 class History:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        tables = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'sheets'")
+        self._has_additions = bool(tables.fetchall())
 
     def _rows(self, query: str, *lists: Iterable[object]) -> sqlite3.Cursor:
         return self._database.execute(query, [json.dumps(list(each)) for each in lists])
 
+    def _added_rows(self, query: str, *lists: Iterable[object]) -> Iterable[Any]:
+        """From the tables of additions.sql."""
+        return self._rows(query, *lists) if self._has_additions else ()
+
     def parts(self) -> list[Part]:
         """Oldest first, whatever the order in which they were merged."""
-        runs = {
-            row: read_record(RunRecord, record)
-            for row, record in self._rows("SELECT id, record FROM runs")
-        }
+        runs = {}
+        for row, text in self._rows("SELECT id, record FROM runs"):
+            run = _record(RunRecord, fields := json.loads(text))
+            runs[row] = run, Path(fields["folder"]) if "folder" in fields else None
         rows = self._rows(
             "SELECT parts.id, run, parts.record FROM parts JOIN runs ON runs.id = run"
             " ORDER BY started, uuid, parts.id"
         )
-        return [Part(row, runs[run], read_record(TargetRecord, text)) for row, run, text in rows]
+        return [
+            Part(row, runs[run][0], read_record(TargetRecord, text), runs[run][1])
+            for row, run, text in rows
+        ]
 
     def cells(self, parts: Iterable[Part]) -> dict[str, list[Cell]]:
-        """By operator."""
+        """By operator, and then in the order of `parts`."""
+        sheet = "(SELECT sheet FROM cell_sheets WHERE cell = id)" if self._has_additions else "NULL"
+        query = f"SELECT id, part, op, unit, why_uncompared, {sheet} FROM cells WHERE part = ?"
         by_op: dict[str, list[Cell]] = {}
-        query = f"SELECT * FROM cells WHERE part {_AMONG} ORDER BY op, part"
-        for cell in map(Cell._make, self._rows(query, (part.id for part in parts))):
-            by_op.setdefault(cell.op, []).append(cell)
+        for part in parts:
+            for cell in map(Cell._make, self._database.execute(query, [part.id])):
+                by_op.setdefault(cell.op, []).append(cell)
         return by_op
 
-    def marks(
-        self, cells: Iterable[Cell], digests: Collection[str] | None = None
-    ) -> dict[str, Mark]:
-        """The compared cases by digest. If one ran twice, the worse result stands."""
+    def marks(self, cell: Cell) -> Iterator[Mark]:
+        """Those of its compared cases, in the order in which they ran."""
         query = (
-            "SELECT iif(digest = '', name, digest), name, verdict, state, results.count, unit,"
-            " results.arena, results.stack, explanation"
-            " FROM results JOIN cases ON cases.id = case_id JOIN cells ON cells.id = cell"
-            f" WHERE cell {_AMONG} AND state != 'uncompared'"
+            "SELECT iif(digest = '', name, digest), name, case_id, cell, verdict, state, count, ?,"
+            " arena, stack, explanation FROM results JOIN cases ON cases.id = case_id"
+            " WHERE cell = ? AND state != 'uncompared' ORDER BY position"
         )
-        lists: list[Iterable[object]] = [(cell.id for cell in cells)]
-        if digests is not None:
-            query += f" AND case_id IN (SELECT id FROM cases WHERE digest {_AMONG})"
-            lists.append(digests)
-        marks: dict[str, Mark] = {}
-        for row in self._rows(query, *lists):
-            digest, mark = row[0], Mark._make(row[1:])
-            if digest not in marks or _WORST_LAST[mark.state] > _WORST_LAST[marks[digest].state]:
-                marks[digest] = mark
-        return marks
+        return map(Mark._make, self._database.execute(query, [cell.unit, cell.id]))
 
-    def uncompared_ids(self, cells: Iterable[Cell]) -> set[str]:
+    def uncompared(self, cells: Iterable[Cell]) -> dict[str, str]:
+        """The verdict of each case that was not compared, by its id."""
         query = (
-            "SELECT name FROM results JOIN cases ON cases.id = case_id"
+            "SELECT name, verdict FROM results JOIN cases ON cases.id = case_id"
             f" WHERE cell {_AMONG} AND state = 'uncompared'"
         )
-        return {name for (name,) in self._rows(query, (cell.id for cell in cells))}
+        return dict(self._rows(query, (cell.id for cell in cells)))
+
+    def sheets(self, cells: Sequence[Cell]) -> list[bytes]:
+        query = f"SELECT id, content FROM sheets WHERE id {_AMONG}"
+        stored = dict(self._added_rows(query, {cell.sheet for cell in cells}))
+        if any(not isinstance(each, bytes) or len(each) % ROW.itemsize for each in stored.values()):
+            raise sqlite3.DatabaseError("a sheet is cut short")
+        return [stored.get(cell.sheet) or make_sheet(self._database, cell.id) for cell in cells]
+
+    def choices(self, marks: Sequence[Mark]) -> list[Params]:
+        """Of those of the cases for which the history has them."""
+        query = (
+            "SELECT choice_names.names, content FROM choices"
+            f" JOIN choice_names ON choice_names.id = choices.names WHERE case_id {_AMONG}"
+        )
+        rows = self._added_rows(query, (mark.case for mark in marks))
+        return [dict(zip(json.loads(names), json.loads(row), strict=False)) for names, row in rows]
+
+    def coverage(self, parts: Iterable[Part]) -> dict[int, CoverageBits]:
+        """By the id of each part that has any."""
+        query = f"SELECT part, record FROM coverage WHERE part {_AMONG}"
+        rows = self._added_rows(query, (part.id for part in parts))
+        return {part: read_record(CoverageBits, text) for part, text in rows}
+
+    def benches(self, most: int) -> list[str]:
+        """The last ones as JSON, oldest first."""
+        query = f"SELECT record FROM benches ORDER BY started DESC, uuid LIMIT {most}"
+        return [text for (text,) in self._added_rows(query)][::-1]
+
+    def findings(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
+        return self._exhibits(cells, "finding IS NOT NULL")
 
     def featured_cases(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
+        return self._exhibits(cells, "finding IS NULL")
+
+    def _exhibits(self, cells: Iterable[Cell], condition: str) -> Iterator[FeaturedCase]:
         query = (
-            "SELECT result, finding, content FROM exhibits LEFT JOIN evidence ON hash = evidence"
-            f" WHERE cell {_AMONG} ORDER BY id"
+            "SELECT cell, result, finding, content FROM exhibits"
+            " LEFT JOIN evidence ON hash = evidence"
+            f" WHERE cell {_AMONG} AND {condition} ORDER BY id"
         )
-        for result, finding, evidence in self._rows(query, (cell.id for cell in cells)):
-            yield FeaturedCase(
-                read_record(Result, result),
-                finding and read_record(Finding, finding),
-                evidence and json.loads(evidence),
-            )
+        for cell, result, text, evidence in self._rows(query, (cell.id for cell in cells)):
+            finding, members = _finding(text) if text else (None, None)
+            picture = evidence and json.loads(evidence)
+            yield FeaturedCase(cell, read_record(Result, result), finding, members, picture)

@@ -9,10 +9,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelrig.errors import InputError
-from kernelrig.results.database import transaction
+from kernelrig.results.costs import REAL_SIZE
+from kernelrig.results.coverage_bits import bits_of, read_coverage
+from kernelrig.results.database import add_tables, transaction
 from kernelrig.results.evidence import read_evidence
 from kernelrig.results.history import read_record
+from kernelrig.results.members import concerns, finding_of
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
+from kernelrig.results.sheets import store_sheets
 from kernelrig.results.stored import FAILURES, INTERRUPTED
 from kernelrig.results.text import printable
 
@@ -26,6 +30,7 @@ _BATCH = 1000
 @dataclass
 class _Cell:
     id: int
+    findings: list[Finding]
     kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
     count: float = 0
     counted: int = 0
@@ -76,8 +81,10 @@ def merge(database: sqlite3.Connection, stored: StoredRun) -> bool:
             if _progress(read_record(RunRecord, record), size) >= _progress(run, stored.size):
                 return False
             database.execute("DELETE FROM runs WHERE id = ?", [row])
+        add_tables(database)
         try:
             _insert(database, stored)
+            store_sheets(database)
         except (OverflowError, UnicodeError) as error:
             raise InputError(f"the run in {stored.folder} is corrupt: {error}") from None
     return True
@@ -92,8 +99,8 @@ def _add(database: sqlite3.Connection, into: str, *values: object) -> int:
     return database.execute(query, values).lastrowid or 0
 
 
-def _text(record: object) -> str:
-    return json.dumps(as_json(record))
+def _text(record: object, **more: object) -> str:
+    return json.dumps(as_json(record) | more)
 
 
 def _targets(stored: StoredRun) -> list[TargetRecord]:
@@ -113,14 +120,20 @@ def _targets(stored: StoredRun) -> list[TargetRecord]:
 def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
     run = stored.run
     columns = printable(run.id), run.started, run.commit and printable(run.commit), stored.size
-    row = _add(database, "runs", None, *columns, _text(run))
+    row = _add(database, "runs", None, *columns, _text(run, folder=stored.folder.as_posix()))
     parts = {
         each.name: _add(database, "parts", None, row, each.name, _text(each))
         for each in _targets(stored)
     }
-    findings: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in stored.findings:
-        findings[finding.target, finding.first].append(finding)
+    coverage = read_coverage([stored.folder])
+    for name, part in parts.items():
+        if bits := bits_of(coverage, name):
+            _add(database, "coverage", part, _text(bits))
+    firsts: dict[tuple[str, str], Result | None] = {
+        (each.target, each.first): None for each in stored.findings
+    }
+    members: dict[int, dict[str, list[str]]] = {id(e): defaultdict(list) for e in stored.findings}
+    sized: list[Result] = []
     of_model = run.command == "model"
     most_pictured = PICTURED_LAYERS if of_model else PICTURED_CASES
     cells: dict[tuple[str, str], _Cell] = {}
@@ -128,7 +141,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
     for position, result in enumerate(stored.cases):
         key, state = (result.target, result.op), result.state
         if key not in cells:
-            cells[key] = _Cell(_add(database, "cells (part, op)", parts[result.target], result.op))
+            row = _add(database, "cells (part, op)", parts[result.target], result.op)
+            cells[key] = _Cell(row, [each for each in stored.findings if concerns(each, *key)])
         cell = cells[key]
         cell.add(result, state)
         why = printable(result.explanation or "") if state in ("failed", "known") else None
@@ -136,22 +150,32 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
         costs = result.count and float(result.count), result.arena, result.stack
         case = result.digest or "", result.id
         rows.append((cell.id, position, result.verdict, state, *costs, why, *case))
+        if state == "passed" and (result.count or 0) >= REAL_SIZE:
+            sized.append(result)
         if len(rows) == _BATCH:
-            _flush(database, rows)
-        for finding in findings.get((result.target, result.id), ()):
-            folder = finding.smallest or f"{FAILURES}/{result.id}"
-            _feature(database, cell.id, result, finding, stored.folder, folder)
+            _flush(database, rows, sized)
+        if (result.target, result.id) in firsts:
+            firsts[result.target, result.id] = result
+        if state == "failed" and (finding := finding_of(result, cell.findings)):
+            members[id(finding)][result.op].append(result.id)
         rank = cell.kinds[result.verdict, state]
         if of_model or (result.verdict not in ("exact", "skipped") and rank <= SHOWN_CASES):
             pictured = state in ("failed", "known") and rank <= most_pictured
             folder = f"{FAILURES}/{result.id}" if pictured else ""
             _feature(database, cell.id, result, None, stored.folder, folder)
-    _flush(database, rows)
+    _flush(database, rows, sized)
+    for finding in stored.findings:
+        if first := firsts[finding.target, finding.first]:
+            folder = finding.smallest or f"{FAILURES}/{first.id}"
+            text = _text(finding, members=members[id(finding)])
+            _feature(database, cells[first.target, first.op].id, first, text, stored.folder, folder)
     for cell in cells.values():
         cell.store(database)
 
 
-def _flush(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None:
+def _flush(
+    database: sqlite3.Connection, rows: list[tuple[object, ...]], sized: list[Result]
+) -> None:
     cases = (row[-2:] for row in rows)
     database.executemany("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?)", cases)
     database.executemany(
@@ -159,13 +183,34 @@ def _flush(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None
         rows,
     )
     rows.clear()
+    _keep_choices(database, sized)
+    sized.clear()
+
+
+def _keep_choices(database: sqlite3.Connection, results: list[Result]) -> None:
+    """Most cases are there from an earlier run, and asking costs less than writing them again."""
+    query = (
+        "SELECT key, cases.id FROM json_each(?) JOIN cases"
+        " ON (digest, name) = (json_extract(value, '$[0]'), json_extract(value, '$[1]'))"
+        " WHERE cases.id NOT IN (SELECT case_id FROM choices)"
+    )
+    cases = json.dumps([(each.digest or "", each.id) for each in results])
+    by_names: dict[tuple[str, ...], list[tuple[int, str]]] = defaultdict(list)
+    for index, case in database.execute(query, [cases]).fetchall():
+        params = results[index].params
+        by_names[*params,].append((case, json.dumps([*params.values()])))
+    for names, rows in by_names.items():
+        text = json.dumps(names)
+        database.execute("INSERT OR IGNORE INTO choice_names VALUES (NULL, ?)", [text])
+        (row,) = database.execute("SELECT id FROM choice_names WHERE names = ?", [text]).fetchone()
+        database.executemany(f"INSERT OR IGNORE INTO choices VALUES (?, {row}, ?)", rows)
 
 
 def _feature(
     database: sqlite3.Connection,
     cell: int,
     result: Result,
-    finding: Finding | None,
+    finding: str | None,
     root: Path,
     folder: str,
 ) -> None:
@@ -174,4 +219,4 @@ def _feature(
         content = json.dumps(evidence)
         key = hashlib.sha256(content.encode()).hexdigest()
         database.execute("INSERT OR IGNORE INTO evidence VALUES (?, ?)", (key, content))
-    _add(database, "exhibits", None, cell, _text(result), finding and _text(finding), key)
+    _add(database, "exhibits", None, cell, _text(result), finding, key)

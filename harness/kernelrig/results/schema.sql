@@ -1,4 +1,5 @@
--- A history. `record` columns hold the JSON objects of results.json.
+-- A history. `record` columns hold the JSON objects of results.json. additions.sql has more tables.
+-- A run's record also has its `folder`, and a finding the ids of its `members`, by operator.
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -18,7 +19,7 @@ CREATE TABLE parts (
 );
 CREATE INDEX parts_of_run ON parts (run);
 
--- One operator in one part. Charts read these sums alone, however many cases there are.
+-- One operator in one part. The dashboard of version 0.1.0 draws its charts from these sums.
 CREATE TABLE cells (
     id INTEGER PRIMARY KEY,
     part INTEGER NOT NULL REFERENCES parts ON DELETE CASCADE,

@@ -1,4 +1,4 @@
-"""Runs gathered into points in time: the shards and machines of one commit make one point."""
+"""Runs gathered into points in time: all the runs of one commit make one point."""
 
 import itertools
 from collections.abc import Iterable
@@ -11,32 +11,60 @@ from kernelrig.results.history import Part
 @dataclass
 class Point:
     commit: str | None
-    started: str
-    own: list[Part] = field(default_factory=list)
-    inherited: list[Part] = field(default_factory=list)
-    """From the commit's earlier point, when only some of its jobs were run again."""
+    parts: list[Part] = field(default_factory=list)
+    """Oldest first."""
 
-    def parts(self, target: str | None = None) -> list[Part]:
-        return [part for part in self.inherited + self.own if target in (None, part.target.name)]
+    @property
+    def started(self) -> str:
+        return self.parts[0].run.started
+
+    @property
+    def order(self) -> tuple[int, int] | None:
+        """Where git puts its commit, if any of its runs could ask."""
+        return next(filter(None, (part.run.commit_order for part in self.parts)), None)
 
 
 def timeline(parts: Iterable[Part]) -> list[Point]:
-    """A run joins its commit's last point, unless it repeats work that is there."""
+    """A commit keeps its place however often it is run again.
+
+    A run without a commit joins the point before it, unless it repeats work that is there.
+    """
     points: list[Point] = []
     last: dict[str | None, Point] = {}
     for _, group in itertools.groupby(parts, lambda part: part.run.id):
         new = list(group)
-        commit, started = new[0].run.commit or None, new[0].run.started
+        commit = new[0].run.commit or None
         point = last.get(commit)
-        if not commit and points and point is not points[-1]:
-            point = None
-        if point is None or any(_repeats(a, b) for a in point.own for b in new):
-            inherited = point.parts() if point and commit else []
-            point = last[commit] = Point(commit, started, [], inherited)
+        if point and not commit:
+            is_over = point is not points[-1] or any(
+                _repeats(a, b) for a in point.parts for b in new
+            )
+            point = None if is_over else point
+        if point is None:
+            point = last[commit] = Point(commit)
             points.append(point)
-        point.inherited = [a for a in point.inherited if not any(_repeats(a, b) for b in new)]
-        point.own += new
-    return points
+        point.parts += new
+    return _in_order_of_commits(points)
+
+
+def _in_order_of_commits(points: list[Point]) -> list[Point]:
+    """A commit that first ran after later ones, as in a bisection, goes before those."""
+    ordered: list[Point] = []
+    orders: list[tuple[int, int] | None] = []
+    for point in points:
+        order = point.order
+        later = (
+            i for i, other in enumerate(orders) if order and other and _is_before(order, other)
+        )
+        place = next(later, len(ordered))
+        ordered.insert(place, point)
+        orders.insert(place, order)
+    return ordered
+
+
+def _is_before(a: tuple[int, int], b: tuple[int, int]) -> bool:
+    """A rebase gives several commits one time. Then the one with fewer ancestors is earlier."""
+    return a[0] < b[0] or (a[0] == b[0] and 0 < a[1] < b[1])
 
 
 def _work(part: Part) -> dict[str, Any]:
@@ -86,7 +114,7 @@ def _repeats(a: Part, b: Part) -> bool:
     if _work(a) == _work(b):
         return _has_same_cases(a, b)
     # With no commit to say otherwise, the code may have changed between any two runs.
-    return not a.run.commit and _work(a).get("model") == _work(b).get("model")
+    return _work(a).get("model") == _work(b).get("model")
 
 
 def partial_shards(parts: list[Part]) -> list[str]:

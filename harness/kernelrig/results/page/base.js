@@ -6,7 +6,7 @@ const newest = data.points.length - 1;
 
 function h(tag, ...children) {
   const [name, ...classes] = tag.split(".");
-  const drawn = ["svg", "path", "circle", "line", "text", "rect"].includes(name);
+  const drawn = ["svg", "g", "path", "circle", "line", "text", "rect"].includes(name);
   const element = drawn
     ? document.createElementNS("http://www.w3.org/2000/svg", name)
     : document.createElement(name || "div");
@@ -38,20 +38,26 @@ const percent = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(
 const sum = (items, key) => items.reduce((total, item) => total + key(item), 0);
 const compared = (cell) => cell.passed + cell.failed + cell.known;
 const changed = (cell, kind) => cell.changes[kind]?.count ?? 0;
-const when = (index) => data.points[index].started.slice(0, 16).replace("T", " ");
+const minute = (time) => time.slice(0, 16).replace("T", " ");
+const when = (index) => minute(data.points[index].started);
 const allCells = (targets) =>
   targets.flatMap((target) => target.cells.map((cell) => [target, cell]));
 
-function pointName(index) {
-  const commit = data.points[index].commit;
-  if (!commit) return when(index);
-  return /^[0-9a-f]{13,}$/i.test(commit) ? commit.slice(0, 8) : commit;
-}
+const shortName = (commit) => (/^[0-9a-f]{13,}$/i.test(commit) ? commit.slice(0, 8) : commit);
+const pointName = (index) => shortName(data.points[index].commit) ?? when(index);
 
 const revision = (index) => h("code.revision", { title: `${when(index)} UTC` }, pointName(index));
 
 // Each state has a sign and a word, so that colour only repeats them.
-const SIGNS = { failed: "✕", passed: "✓", known: "◆", uncompared: "–", dead: "!", slower: "▲" };
+const SIGNS = {
+  failed: "✕",
+  passed: "✓",
+  known: "◆",
+  uncompared: "–",
+  dead: "!",
+  slower: "▲",
+  faster: "▼",
+};
 const sign = (state) => h("span.sign", { "aria-hidden": "true" }, SIGNS[state]);
 const badge = (state, ...words) => h(`span.badge.${state}`, sign(state), words);
 
@@ -66,6 +72,7 @@ function standing(target, cell) {
   if (cell?.failed) return ["failed", `${number(cell.failed)} of ${number(compared(cell))} fail`];
   if (cell?.verdicts.error) return ["dead", "rig error"];
   if (cell?.verdicts.unchecked) return ["dead", "unchecked"];
+  if (cell?.unresolved) return ["dead", `${number(cell.unresolved.count)} failed earlier`];
   if (cell?.known) return ["known", `${number(cell.known)} of ${number(compared(cell))} known`];
   if (cell?.passed) return ["passed", `${number(cell.passed)} pass`];
   return ["uncompared", cell?.uncompared ? "skipped" : "not run"];
@@ -79,8 +86,25 @@ const facts = (pairs) =>
   );
 const notice = (state, ...words) => h(`p.notice.${state}`, sign(state), h("span", words));
 
-// A heading that ends in # marks a column of numbers.
-function table(headings, rows) {
+// Text to paste into a shell or a file.
+function copyable(text) {
+  const pre = h("pre", text);
+  const copy = async ({ target: button }) => {
+    getSelection().selectAllChildren(pre);
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // A page that is served over plain HTTP has no `navigator.clipboard`.
+      button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+    }
+  };
+  return h(".copyable", pre, h("button", { onclick: copy, "aria-live": "polite" }, "Copy"));
+}
+
+// A heading that ends in # marks a column of numbers. On a phone, the rows of a table whose `style`
+// is ".stacked" wrap.
+function table(headings, rows, style = "") {
   const kind = (i) => (String(headings[i]).endsWith("#") ? ".number" : "");
   const head = headings.map((text, i) =>
     h(`th${kind(i)}`, { scope: "col" }, text.replace(/#$/, "")),
@@ -88,10 +112,10 @@ function table(headings, rows) {
   const body = rows.map((row) =>
     h(
       "tr",
-      row.map((value, i) => h(`td${kind(i)}`, value)),
+      row.map((value, i) => h(`td${kind(i)}`, { "data-name": headings[i].replace(/#$/, "") }, value)),
     ),
   );
-  return h(".scroll", h("table.list", h("thead", h("tr", head)), h("tbody", body)));
+  return h(".scroll", h(`table.list${style}`, h("thead", h("tr", head)), h("tbody", body)));
 }
 
 function heading(trail, title, ...after) {

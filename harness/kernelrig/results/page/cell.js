@@ -2,42 +2,11 @@
 
 function locate(query) {
   const target = data.targets.find((each) => each.name === query.target);
-  return [target, target?.cells.find((each) => each.op === query.op)];
+  return [target, cellOf(target, query.op)];
 }
 
-// A finding or a case in a few words.
-function claim(each) {
-  const finding = each.finding;
-  if (!finding) return `${each.verdict} in ${each.dtype}`;
-  if (finding.condition === "true") return `${finding.dtype} always fails`;
-  if (!finding.condition)
-    return `${finding.dtype} fails in ${plural(finding.failed_inside, "case")}`;
-  return [`${finding.dtype} fails when `, h("code", finding.condition)];
-}
-
-const featuredKey = (each) =>
-  each.finding ? `${each.id} ${each.finding.condition ?? ""}`.trim() : each.id;
-const featuredHref = (each) =>
-  href(each.finding ? "finding" : "case", {
-    target: each.target,
-    op: each.op,
-    id: featuredKey(each),
-  });
-
-function sinceWords(each) {
-  if (!each.since || newest === 0) return null;
-  const [failed, passed] = each.since;
-  if (passed === null) return ["Never seen to pass; first run at ", revision(failed)];
-  return ["Failing since ", revision(failed), "; last passed at ", revision(passed)];
-}
-
-function fit(finding) {
-  const inside = `${number(finding.failed_inside)} of ${number(finding.inside)}`;
-  if (!finding.condition || !finding.outside) return `${inside} cases fail`;
-  return `${inside} such cases fail, and ${number(finding.failed_outside)} of ${number(finding.outside)} others`;
-}
-
-function cellView(query) {
+// `preface` says why this page is shown in place of one that was asked for.
+function cellView(query, view, preface) {
   const [target, cell] = locate(query);
   if (!target) return absent("target");
   const top = [
@@ -46,14 +15,12 @@ function cellView(query) {
       `${query.op} on ${target.name}`,
       badge(...standing(target, cell)),
     ),
+    preface,
+    target.point < newest && h("p.quiet", "Last run at ", revision(target.point)),
     target.problems.map((text) => notice("dead", text)),
   ];
   if (!cell) return [top, h("p", "No case of this operator has run on this target.")];
-  const findings = cell.featured.filter((each) => each.finding);
   const cases = cell.featured.filter((each) => !each.finding);
-  const lead = findings.length
-    ? findings
-    : cases.filter((each) => each.state !== "passed").slice(0, 1);
   const costs = [
     [`mean ${cell.unit}`, cell.cost],
     ["most arena, bytes", cell.arena],
@@ -62,6 +29,7 @@ function cellView(query) {
   const figures = [...Object.entries(cell.verdicts), ...costs].filter(
     ([, value]) => value !== null,
   );
+  const known = cell.failures.length ? [] : cases.filter((each) => each.state !== "passed");
   return [
     top,
     figures.length > 0 &&
@@ -69,58 +37,81 @@ function cellView(query) {
         ".tiles.row",
         figures.map(([name, value]) => h(".tile", h("b", number(value)), h("span", name))),
       ),
+    cellNotices(target, cell),
+    cell.failures.map((group) => leadCard(cell, leadOf(target, cell, group), group.since)),
+    known.slice(0, 1).map((each) => leadCard(cell, each, each.since && [each.since])),
+    newest > 0 && trendCharts(target, cell),
+    changeCards(target, cell),
+    cases.length > 0 && casesCard(cases),
+  ];
+}
+
+const costNotices = (changes, baseline, subject = "") =>
+  ["grown", "fallen"].map((way) =>
+    changes[way].map((each) =>
+      notice(
+        way === "grown" ? "slower" : "faster",
+        `${subject}${percent(each.percent)} against `,
+        revision(baseline),
+        `: from ${number(each.before)} to ${number(each.after)} ${each.extent}.`,
+      ),
+    ),
+  );
+
+function cellNotices(target, cell) {
+  return [
     cell.why &&
       notice(
         "uncompared",
         `${plural(cell.uncompared, "case")} not compared, the first because: ${cell.why}`,
       ),
-    cell.grown.map((each) =>
+    cell.unsteady > 0 &&
       notice(
-        "slower",
-        `${percent(each.percent)} ${each.what} since `,
-        revision(target.baseline),
-        `: from ${number(each.before)} to ${number(each.after)} over ${plural(each.cases, "case")}, most in ${each.worst}.`,
+        "dead",
+        `${plural(cell.unsteady, "case")} failed once at this commit and passed another time. The failure stands.`,
       ),
+    costNotices(cell, target.baseline),
+    cell.slower.map((each) =>
+      notice("slower", slowerWords(each), each.now.shape && `; ${each.now.shape}`, "."),
     ),
-    cell.slower &&
-      cell.slower[0] < target.point &&
-      notice(
-        "slower",
-        `${percent(cell.slower[1])} ${cell.unit} since `,
-        revision(cell.slower[0]),
-        ".",
-      ),
-    lead.map(leadCard),
-    newest > 0 && trendCharts(target, cell),
-    cases.length > 0 &&
-      card(
-        "The first cases of each verdict",
-        table(
-          ["Case", "Verdict", "Type", "Why"],
-          cases.map((each) => [
-            h("a", { href: featuredHref(each) }, each.id),
-            verdictBadge(each),
-            each.dtype,
-            h(".prose", each.explanation),
-          ]),
-        ),
-      ),
-    changeCards(target, cell),
   ];
 }
 
-function leadCard(each) {
-  const since = sinceWords(each);
+function leadCard(cell, each, dates) {
+  if (!each) return null;
+  const { finding } = each;
+  const [since, isOwn] = [sinceWords(dates), finding && each.op === cell.op];
+  const suspect = finding?.suspects[0];
   return h(
     `a.card.lead.${each.state}`,
     { href: featuredHref(each) },
     h(
       "",
-      h("h2", verdictBadge(each), " ", each.finding ? claim(each) : each.id),
-      h("p.lines", each.finding?.explanation ?? each.explanation),
-      h("p.quiet", each.finding && fit(each.finding), each.finding && since && ". ", since),
+      h("h2", verdictBadge(each), " ", finding ? claim(each, cell.op) : each.id),
+      h("p.lines", finding?.explanation ?? each.explanation),
+      suspect && h("p", "Suspect: ", h("code", sourceLine(suspect)), ` in ${suspect.function}`),
+      h("p.quiet", isOwn && fit(finding), isOwn && since && ". ", since),
     ),
     h("span.go", each.evidence?.difference ? "See the bits →" : "Open →"),
+  );
+}
+
+function casesCard(cases) {
+  const listed = (some) =>
+    table(
+      ["Case", "Verdict", "Why"],
+      some.map((each) => [
+        h("a", { href: featuredHref(each) }, each.id),
+        verdictBadge(each),
+        h(".prose", each.explanation),
+      ]),
+      ".stacked",
+    );
+  const rest = cases.slice(8);
+  return card(
+    "Cases that are not exact",
+    listed(cases.slice(0, 8)),
+    rest.length > 0 && h("details", h("summary", `${rest.length} more`), listed(rest)),
   );
 }
 
@@ -134,17 +125,20 @@ function changeCards(target, cell) {
     drawn_failing: "Failing, in cases that are new in this version of kernelrig",
     undrawn: "Not drawn by this version of kernelrig",
   };
-  return Object.entries(titles)
-    .filter(([kind]) => changed(cell, kind))
-    .map(([kind, title]) => {
-      const { count, first } = cell.changes[kind];
-      return card(
-        [`${title}, compared with `, revision(target.baseline)],
-        h(
-          "p",
-          first.map(([id]) => [h("code", id), " "]),
-          count > first.length && `and ${number(count - first.length)} more`,
+  const { unresolved } = cell;
+  return [
+    unresolved &&
+      card(
+        ["Failed at ", revision(unresolved.point), ", and not run since"],
+        caseLinks(cell, unresolved),
+      ),
+    Object.entries(titles)
+      .filter(([kind]) => changed(cell, kind))
+      .map(([kind, title]) =>
+        card(
+          [`${title}, compared with `, revision(target.baseline)],
+          caseLinks(cell, cell.changes[kind]),
         ),
-      );
-    });
+      ),
+  ];
 }

@@ -1,66 +1,116 @@
 """What the dashboard shows of a history. Names are always values, never keys."""
 
 import itertools
-import json
-from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from kernelrig.results.changes import THRESHOLD, changes
+from kernelrig.results.coverage_bits import united
 from kernelrig.results.evidence import as_pairs
-from kernelrig.results.history import Cell, History, Mark, Part
-from kernelrig.results.page.featured_cases import featured_cases, models
-from kernelrig.results.page.target_history import TargetHistory
-from kernelrig.results.timeline import Point, is_redrawn, partial_shards, timeline
+from kernelrig.results.history import History, Part
+from kernelrig.results.page.featured_cases import Json
+from kernelrig.results.page.findings import causes
+from kernelrig.results.page.models import model_histories
+from kernelrig.results.page.operator_cell import operator_cell
+from kernelrig.results.page.speed import benches
+from kernelrig.results.page.target_history import REMEMBERED_POINTS, TargetHistory
+from kernelrig.results.standing import Standing
+from kernelrig.results.timeline import Point, latest, partial_shards, timeline
 
 MAX_POINTS = 500
 """Older ones stay in the history and off the page."""
-_LISTED = 8
-
-Json = dict[str, Any]
+_NAMED = 12
+"""Of the cases of one operator that fail on only one of two targets."""
 
 
 def content(history: History) -> tuple[Json, list[Any]]:
     """The page's data, and apart from it the trends of each target's cells."""
     points = timeline(history.parts())[-MAX_POINTS:]
-    names = list(dict.fromkeys(part.target.name for point in points for part in point.parts()))
-    targets, trends, latest = [], [], []
+    names = dict.fromkeys(part.target.name for point in points for part in point.parts)
+    states = _States(points)
+    targets, trends, standings = [], [], []
     for name in names:
         past = TargetHistory(history, points, name)
-        targets.append(_target(history, past))
-        trends.append(list(past.trends.values()))
-        latest.append(past.cells_at(past.last))
+        found, cells, samples = causes(past.now), [], []
+        failed_at = dict.fromkeys(past.at, False)
+        for op in past.ops:
+            series = past.series(op)
+            cells.append(operator_cell(past, op, series, found))
+            samples.append(series.samples)
+            for start, end in series.failing_spans():
+                failed_at[start] = True
+                states.add_doubt(start, end)
+        states.add_failures(failed_at)
+        targets.append(_target(history, points, past) | {"cells": cells})
+        trends.append(samples)
+        standings.append(past.now)
+    models = model_histories(history, points)
+    for model in models:
+        states.add_failures(model.failed_at)
     data = {
-        "points": [_point(point) for point in points],
+        "points": list(map(_point, points, states.words)),
         "targets": targets,
-        "pairs": _pairs(history, latest),
-        "models": models(history, points),
-        "threshold": THRESHOLD,
+        "pairs": _pairs(standings),
+        "models": [check for model in models for check in model.shown()],
+        "benches": benches(history),
     }
     return data, trends
 
 
-def _point(point: Point) -> Json:
-    runs = len({part.run.id for part in point.parts()})
-    return {"commit": point.commit, "started": point.started, "runs": runs}
+class _States:
+    """Each point in a word. What a point did not run again stands as it last did."""
+
+    def __init__(self, points: list[Point]) -> None:
+        troubled = (any(part.target.problems for part in latest(each.parts)) for each in points)
+        self.words = ["dead" if each else "passed" for each in troubled]
+
+    def add_failures(self, failed_at: Mapping[int, bool]) -> None:
+        """Takes the points at which a target, or a model on one, ran."""
+        has_failed = False
+        for index in range(len(self.words)):
+            if has_failed := failed_at.get(index, has_failed):
+                self.words[index] = "failed"
+
+    def add_doubt(self, failed: int, run_again: int | None) -> None:
+        end = min(failed + REMEMBERED_POINTS + 1, run_again or len(self.words))
+        for index in range(failed, end):
+            if self.words[index] == "passed":
+                self.words[index] = "dead"
 
 
-def _target(history: History, past: TargetHistory) -> Json:
-    parts = past.points[past.last].parts(past.name)
+def _point(point: Point, state: str) -> Json:
+    runs = len({part.run.id for part in point.parts})
+    return {"commit": point.commit, "started": point.started, "runs": runs, "state": state}
+
+
+def _target(history: History, points: list[Point], past: TargetHistory) -> Json:
+    parts_at = {
+        index: parts
+        for index, point in enumerate(points)
+        if (parts := [part for part in point.parts if part.target.name == past.name])
+    }
+    last = max(parts_at) if past.last is None else past.last
+    # A model's problems and notes are shown with the model.
+    parts = past.now.latest or latest(parts_at[last])
     records = [part.target for part in parts]
-    notes = partial_shards(parts)
-    notes += [text for part in parts if part.run.command != "model" for text in part.target.notes]
+    notes = partial_shards(past.now.latest)
+    notes += [text for part in past.now.latest for text in part.target.notes]
     if all(record.stock and not record.own for record in records):
         notes.append("Only kernelrig's own kernels ran: this says nothing of your TFLM build.")
+    bits = history.coverage(part for each in parts_at.values() for part in each)
     return {
         "name": past.name,
-        "point": past.last,
+        "point": last,
         "baseline": past.baseline,
         "ran": any(record.engine for record in records),
         "labels": as_pairs(records[-1].labels),
-        "problems": list(dict.fromkeys(text for each in records for text in each.problems)),
+        "problems": list(dict.fromkeys(text for _, text in past.now.problems)),
         "notes": list(dict.fromkeys(notes)),
         "facts": _facts(parts),
-        "cells": [_cell(history, past, op) for op in past.ops],
+        "coverage": [
+            (index, united(covered))
+            for index, each in parts_at.items()
+            if (covered := [bits[part.id] for part in each if part.id in bits])
+        ],
     }
 
 
@@ -80,57 +130,25 @@ def _facts(parts: list[Part]) -> list[tuple[str, str]]:
     return [(name, ", ".join(texts)) for name, texts in values.items()]
 
 
-def _cell(history: History, past: TargetHistory, op: str) -> Json:
-    cells = past.cells_at(past.last).get(op, [])
-    counted = sum(cell.counted for cell in cells)
-    shown: Json = {
-        "op": op,
-        **{key: sum(getattr(cell, key) for cell in cells) for key in Cell._fields[3:7]},
-        "verdicts": sum((Counter(json.loads(cell.verdicts)) for cell in cells), Counter()),
-        "why": next((cell.why_uncompared for cell in cells if cell.why_uncompared), None),
-        "cost": sum(cell.cost for cell in cells) / counted if counted else None,
-        "unit": past.unit(op),
-        "arena": max((cell.arena for cell in cells if cell.arena is not None), default=None),
-        "stack": max((cell.stack for cell in cells if cell.stack is not None), default=None),
-        "absent": bool(past.trends[op]) and not cells,
-        "slower": past.slowdown(op),
-        "featured": featured_cases(history, past, op),
-        "changes": {},
-        "grown": [],
-    }
-    # Of a target that did not run, that alone is said: it has not lost every case.
-    if past.baseline is not None and past.cells_at(past.last):
-        before = history.marks(past.cells_at(past.baseline).get(op, ()))
-        redrawn = is_redrawn(
-            *(past.points[at].parts(past.name) for at in (past.baseline, past.last))
-        )
-        skipped = history.uncompared_ids(cells) if redrawn else ()
-        found = changes(before, history.marks(cells), THRESHOLD, redrawn, skipped)
-        shown["changes"] = {kind: _listed(marks) for kind, marks in found.cases.items()}
-        shown["grown"] = [vars(each) | {"percent": each.percent} for each in found.grown]
-    return shown
-
-
-def _listed(marks: list[Mark]) -> Json:
-    first = [(mark.id, mark.verdict, mark.explanation) for mark in marks[:_LISTED]]
-    return {"count": len(marks), "first": first}
-
-
-def _pairs(history: History, latest: list[dict[str, list[Cell]]]) -> list[Any]:
-    """For each operator and two targets, over the cases that both compared: how many there
-    are, how many fail on only the first or the second, and the counts of those that both pass.
+def _pairs(standings: list[Standing]) -> list[Any]:
+    """For each operator and two targets, over the cases that both compared: those that fail on
+    only the first or the second, and the mean counts of those that pass on both.
     """
     rows = []
-    for op in sorted({op for cells in latest for op in cells}) if len(latest) > 1 else ():
-        marks = [history.marks(cells.get(op, ())) for cells in latest]
+    for op in sorted({op for each in standings for op in each.cells}) if len(standings) > 1 else ():
+        marks = [each.marks(op) for each in standings]
         for (i, first), (j, second) in itertools.combinations(enumerate(marks), 2):
-            if both := [(first[key], second[key]) for key in first.keys() & second.keys()]:
-                states = Counter((a.state == "passed", b.state == "passed") for a, b in both)
+            if both := [(mark, second[key]) for key, mark in first.items() if key in second]:
+                only = [
+                    [a.id for a, b in both if a.state != b.state == "passed"],
+                    [b.id for a, b in both if b.state != a.state == "passed"],
+                ]
                 costs = [
                     (a.cost, b.cost)
                     for a, b in both
                     if a.cost and b.cost and a.state == b.state == "passed"
                 ]
                 means = [sum(side) / len(costs) for side in zip(*costs, strict=True)]
-                rows.append([op, i, j, len(both), states[False, True], states[True, False], means])
+                named = [{"count": len(ids), "first": ids[:_NAMED]} for ids in only]
+                rows.append([op, i, j, named, means])
     return rows

@@ -1,79 +1,65 @@
 """Findings, failing cases and layers, as the dashboard's scripts take them."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from kernelrig.results.evidence import as_pairs
-from kernelrig.results.history import FeaturedCase, History, Part
-from kernelrig.results.page.target_history import TargetHistory
+from kernelrig.results.history import FeaturedCase, Mark, Part
 from kernelrig.results.record import as_json
-from kernelrig.results.timeline import Point
+from kernelrig.results.replay import replay_command, replay_options
+from kernelrig.results.stored import FAILURES
 
 MAX_FEATURED = 24
-"""Findings, and as many cases, in one cell."""
+"""Findings, and as many cases with all their details, in one cell."""
+MAX_LISTED = {"failed": 100, "known": 10}
+"""Further cases in one cell, which have their explanation and their command."""
 _LOG_CHARACTERS = 4000
 _ORDER = {"failed": 0, "uncompared": 1, "known": 2, "passed": 3}
-_COUNTS = ("failed_inside", "inside", "failed_outside", "outside")
+
+Json = dict[str, Any]
 
 
-def featured_cases(history: History, past: TargetHistory, op: str) -> list[dict[str, Any]]:
-    """Findings first, then failures that have a picture."""
-    stored = list(history.featured_cases(past.cells_at(past.last).get(op, ())))
-    cases = [each for each in stored if each.result.verdict not in ("exact", "skipped")]
-    cases.sort(key=lambda each: (_ORDER[each.result.state], not each.evidence))
-    chosen = _findings(stored) + [each for each in cases if not each.finding][:MAX_FEATURED]
-    failing = [each.result for each in chosen if each.result.state in ("failed", "known")]
-    since = past.since(op, {each.digest for each in failing if each.digest})
-    return [_shown(each) | {"since": since.get(each.result.digest or "")} for each in chosen]
-
-
-def _findings(stored: list[FeaturedCase]) -> list[FeaturedCase]:
-    """Each shard makes its own finding of one bug. Those with one condition become one."""
-    merged: dict[tuple[str, str, str], FeaturedCase] = {}
+def standing_cases(stored: list[FeaturedCase], marks: Mapping[str, Mark]) -> list[FeaturedCase]:
+    """Each case once, as it stands, and first the failures that have a picture."""
+    chosen: dict[tuple[str, str | None], FeaturedCase] = {}
     for each in stored:
-        if finding := each.finding:
-            key = finding.dtype, finding.verdict, finding.condition or finding.first
-            if (first := merged.setdefault(key, each)) is not each and first.finding:
-                sums: dict[str, Any] = {
-                    name: getattr(first.finding, name) + getattr(finding, name) for name in _COUNTS
-                }
-                merged[key] = first._replace(finding=replace(first.finding, **sums))
-    return list(merged.values())[:MAX_FEATURED]
+        result = each.result
+        mark = marks.get(result.digest or result.id)
+        stands = not result.compared or (mark and mark.state == result.state)
+        if stands and result.verdict not in ("exact", "skipped"):
+            key = result.id, result.digest
+            if each.evidence or key not in chosen:
+                chosen[key] = each
+    cases = sorted(chosen.values(), key=lambda each: (_ORDER[each.result.state], not each.evidence))
+    return cases[:MAX_FEATURED]
 
 
-def _shown(entry: FeaturedCase) -> dict[str, Any]:
-    result = entry.result
+def shown(entry: FeaturedCase, part: Part) -> Json:
+    result, finding = entry.result, entry.finding
+    folder = (finding and finding.smallest) or f"{FAILURES}/{result.id}"
     return as_json(result) | {
         "state": result.state,
         "params": as_pairs(result.params),
         "error": None if result.error is None else f"{result.error:.4g}",
         "log": (result.log or "")[-_LOG_CHARACTERS:],
-        "finding": entry.finding and as_json(entry.finding),
+        "finding": finding and as_json(finding),
         "evidence": entry.evidence,
+        "replay": _replay(part, result.op, folder) if result.state in MAX_LISTED else None,
     }
 
 
-def models(history: History, points: list[Point]) -> list[dict[str, Any]]:
-    """The last run of each model on each target."""
-    last: dict[tuple[str, str], tuple[int, Part]] = {}
-    for index, point in enumerate(points):
-        for part in point.own:
-            if part.run.command == "model":
-                last[str(part.run.selection.get("model", "model")), part.target.name] = index, part
-    return [
-        {
-            "name": name,
-            "target": target,
-            "point": index,
-            "notes": part.target.notes,
-            "problems": part.target.problems,
-            "layers": [
-                _shown(each)
-                for each in history.featured_cases(
-                    c for op in history.cells([part]).values() for c in op
-                )
-                if not each.finding
-            ],
-        }
-        for (name, target), (index, part) in last.items()
-    ]
+def shown_briefly(mark: Mark, op: str, part: Part) -> Json:
+    """A failing case of which the history has only its mark."""
+    return {
+        **{"id": mark.id, "target": part.target.name, "op": op},
+        **{"verdict": mark.verdict, "state": mark.state, "explanation": mark.explanation},
+        "replay": _replay(part, op, f"{FAILURES}/{mark.id}"),
+    }
+
+
+def _replay(part: Part, op: str, folder: str) -> Json:
+    name = part.target.name
+    command = replay_command((part.folder or Path()) / folder, replay_options(part.run, name, op))
+    unknown = {"target": name not in part.run.typed_targets, "folder": part.folder is None}
+    return {"command": command, "folder": folder, "unknown": [k for k in unknown if unknown[k]]}

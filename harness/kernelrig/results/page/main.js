@@ -1,4 +1,4 @@
-// The header, and which view an address stands for.
+// The header, which view an address stands for, and the reader's place in it.
 
 function show() {
   const [view, search] = location.hash.slice(1).split("?");
@@ -9,6 +9,7 @@ function show() {
     ["model", modelView],
     ["trends", trendsView],
     ["pair", pairView],
+    ["speed", speedView],
     ["targets", targetsView],
   ]);
   const query = Object.fromEntries(new URLSearchParams(search));
@@ -20,19 +21,56 @@ function show() {
   for (const tab of tabs) tab.ariaCurrent = tab === current ? "page" : null;
 }
 
-function toggleTheme() {
-  const root = document.documentElement;
-  const dark = getComputedStyle(root).colorScheme === "dark";
-  root.dataset.theme = dark ? "light" : "dark";
+const inMain = (selector) => [...document.querySelectorAll(`main ${selector}`)];
+
+// A view is drawn anew on the way back, so the browser cannot restore these itself.
+function keepPlace(event) {
+  const link = event.target.closest("a");
+  if (!link) return;
+  const place = {
+    link: inMain("a").indexOf(link),
+    opened: inMain("details").map((each) => each.open),
+    scrolled: inMain(".scroll").map((each) => [each.scrollLeft, each.scrollTop]),
+    top: scrollY,
+  };
+  history.replaceState(place, "");
 }
 
+function restorePlace() {
+  const { link = -1, opened = [], scrolled = [], top = 0 } = history.state ?? {};
+  inMain("details").forEach((each, i) => (each.open = opened[i] ?? false));
+  inMain(".scroll").forEach((each, i) => each.scrollTo(...(scrolled[i] ?? [0, 0])));
+  scrollTo(0, top);
+  (inMain("a")[link] ?? document.querySelector("main")).focus({ preventScroll: true });
+}
+
+// A browser may refuse storage to a page. The theme then lasts until the page is closed.
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
+
+function toggleTheme() {
+  const root = document.documentElement;
+  root.dataset.theme = getComputedStyle(root).colorScheme === "dark" ? "light" : "dark";
+  withStorage((storage) => storage.setItem("kernelrig-theme", root.dataset.theme));
+}
+
+document.documentElement.dataset.theme =
+  withStorage((storage) => storage.getItem("kernelrig-theme")) ?? "";
+
 document.addEventListener("DOMContentLoaded", () => {
+  const hasCoverage = data.targets.some((target) => target.coverage.length);
   const tabs = [
     link("", {}, "Overview"),
-    newest > 0 && link("trends", {}, "Over time"),
+    (newest > 0 || hasCoverage) && link("trends", {}, "Over time"),
     data.targets.length > 1 && link("pair", {}, "Side by side"),
     data.models.length > 0 && link("model", {}, "Models"),
-    link("targets", {}, "Targets"),
+    data.benches.length > 0 && link("speed", {}, "Speed"),
+    data.targets.length > 0 && link("targets", {}, "Targets"),
     data.besideCoverage && h("a", { href: "coverage.html" }, "Coverage"),
   ];
   document
@@ -42,11 +80,13 @@ document.addEventListener("DOMContentLoaded", () => {
       h("nav", { "aria-label": "Views" }, tabs),
       h("button", { onclick: toggleTheme }, "Light / dark"),
     );
+  history.scrollRestoration = "manual";
   show();
+  if (history.state) restorePlace();
+  addEventListener("click", keepPlace);
   addEventListener("hashchange", () => {
     show();
-    scrollTo(0, 0);
-    document.querySelector("main").focus({ preventScroll: true });
+    restorePlace();
   });
   addEventListener("keydown", (event) => {
     const search = document.querySelector("input[type=search]");

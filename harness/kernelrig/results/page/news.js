@@ -1,32 +1,83 @@
 // Beside the matrix: what changed, and what is still wrong.
 
 function news() {
-  const cells = allCells(data.targets);
-  const item = (target, cell, ...words) =>
-    h("li", cellLink(target, cell, h("b", cell.op), ` on ${target.name}`), h("p", words));
-  const counted = (kind) =>
-    cells
-      .filter(([, cell]) => changed(cell, kind))
-      .map(([target, cell]) => item(target, cell, plural(changed(cell, kind), "case")));
-  const failing = (test) =>
-    cells
-      .filter(([, cell]) => cell.failed && test(cell))
-      .map(([target, cell]) => {
-        const [first] = cell.featured
-          .filter((each) => each.state === "failed")
-          .sort((a, b) => b.since?.[0] - a.since?.[0]);
-        return item(
-          target,
-          cell,
-          claim(first),
-          newest > 0 &&
-            first.since &&
-            (first.since[1] === null
-              ? ", never seen to pass"
-              : [", since ", revision(first.since[0])]),
-        );
-      });
-  const problems = data.targets
+  const fresh = [
+    group("failed", "Newly failing", failureItems(true)),
+    group("dead", "Did not run in full", problemItems()),
+    group("slower", "Cost grown", costItems("grown")),
+    group("dead", "No longer run", countedItems("missing")),
+    group("known", "Newly known failures", countedItems("excused")),
+    group("known", "No longer exact", countedItems("inexact")),
+    group("passed", "Fixed", countedItems("fixed")),
+    group("faster", "Cost fallen", costItems("fallen")),
+  ].filter(Boolean);
+  const notes = data.targets.flatMap((target) =>
+    target.notes.map((text) => h("p.quiet", `${target.name}: ${text}`)),
+  );
+  const spans = new Map(
+    [...data.targets, ...currentModels()]
+      .filter((each) => each.baseline !== null)
+      .map((each) => [`${each.baseline} ${each.point}`, each]),
+  );
+  const earlier = [
+    group("failed", spans.size ? "Still failing" : "Failing", failureItems(false)),
+    group("dead", "Failed, and not run since", unresolvedItems()),
+    group("slower", "Still slower", slowerItems()),
+  ].filter(Boolean);
+  const orNothing = (groups) => (groups.length ? groups : h("p.quiet", "Nothing."));
+  if (!spans.size)
+    return [card("What needs a look", orNothing([...earlier, ...fresh]), notes), otherResults()];
+  const [{ baseline, point }] = spans.values();
+  const title =
+    spans.size > 1
+      ? "What changed in each target’s last run"
+      : ["What changed since ", revision(baseline), point < newest && [", at ", revision(point)]];
+  return [
+    card(title, orNothing(fresh), notes),
+    earlier.length > 0 && card("From earlier", earlier),
+    otherResults(),
+  ];
+}
+
+const cellItem = (target, cell, ...words) =>
+  h("li", cellLink(target, cell, h("b", cell.op), ` on ${target.name}`), h("p", words));
+const modelItem = (model, ...words) =>
+  h("li", modelLink(model, h("b", model.name), ` on ${model.target}`), h("p.clamp", words));
+
+// Whatever has changes, an operator's cell or an operator in a model, with how to make its item.
+const changeables = () => [
+  ...allCells(data.targets).map(([target, cell]) => [cell, cellItem.bind(null, target, cell)]),
+  ...currentModels().flatMap((model) =>
+    model.ops.map((each) => [each, modelItem.bind(null, model, `${each.op}: `)]),
+  ),
+];
+
+function dated(dates) {
+  if (newest === 0 || !dates?.length) return null;
+  const [[failed, passed]] = dates;
+  return passed === null ? ", never seen to pass" : [", since ", revision(failed)];
+}
+
+// A finding that gained cases is in both lists, each time with the date of the cases meant.
+function failureItems(areNew) {
+  const ofCells = allCells(data.targets).flatMap(([target, cell]) =>
+    cell.failures.flatMap((each) => {
+      const [lead, old] = [leadOf(target, cell, each), each.count - each.new];
+      if (!lead || !(areNew ? each.new : old)) return [];
+      const words = h("a", { href: featuredHref(lead) }, claim(lead, cell.op));
+      const cases = plural(areNew ? each.new : old, areNew && old ? "more case" : "case");
+      const since = dated(areNew ? each.newSince : each.since);
+      return [cellItem(target, cell, words, `: ${cases}`, since)];
+    }),
+  );
+  const ofModels = currentModels()
+    .filter((model) => failedLayers(model) && areNew === isNewlyFailing(model))
+    .map((model) => modelItem(model, modelStanding(model)[1], dated([model.since])));
+  return [...ofCells, ...ofModels];
+}
+
+const problemItems = () => [
+  ...data.targets
     .filter((target) => target.problems.length)
     .map((target) =>
       h(
@@ -34,66 +85,77 @@ function news() {
         link("targets", { target: target.name }, h("b", target.name)),
         h("p.clamp", target.problems[0]),
       ),
-    );
-  const grown = cells
-    .flatMap(([target, cell]) => cell.grown.map((each) => [target, cell, each]))
-    .sort((a, b) => b[2].percent - a[2].percent)
-    .map(([target, cell, each]) => item(target, cell, `${percent(each.percent)} ${each.what}`));
-  const slower = cells
-    .filter(([target, cell]) => cell.slower && cell.slower[0] < target.point)
-    .sort(([, a], [, b]) => b.slower[0] - a.slower[0])
-    .map(([target, cell]) =>
+    ),
+  ...currentModels()
+    .filter((model) => model.problems.length)
+    .map((model) => modelItem(model, model.problems[0])),
+];
+
+const countedItems = (kind) =>
+  changeables()
+    .filter(([each]) => changed(each, kind))
+    .map(([each, item]) => item(plural(changed(each, kind), "case")));
+
+const costItems = (way) =>
+  changeables()
+    .flatMap(([each, item]) => each[way].map((cost) => [cost, item]))
+    .sort(([a], [b]) => Math.abs(b.percent) - Math.abs(a.percent))
+    .map(([{ percent: amount, what, cases, among, shape }, item]) =>
       item(
-        target,
-        cell,
-        `${percent(cell.slower[1])} ${cell.unit}, since `,
-        revision(cell.slower[0]),
+        `${percent(amount)} ${what}`,
+        cases < among && ` in ${number(cases)} of ${number(among)} cases`,
+        cases < among && cases > 1 && shape && `; ${shape}`,
       ),
     );
-  const fresh = [
-    group(
-      "failed",
-      "Newly failing",
-      failing((cell) => changed(cell, "failing")),
-    ),
-    group("dead", "Did not run in full", problems),
-    group("slower", "Cost grown", grown),
-    group("dead", "No longer run", counted("missing")),
-    group("known", "Newly known failures", counted("excused")),
-    group("known", "No longer exact", counted("inexact")),
-    group("passed", "Fixed", counted("fixed")),
-  ].filter(Boolean);
-  const lasting = failing((cell) => !changed(cell, "failing"));
-  const notes = data.targets.flatMap((target) =>
-    target.notes.map((text) => h("p.quiet", `${target.name}: ${text}`)),
-  );
-  const models = data.models.map((model) =>
-    h(
-      "li",
-      modelLink(model, h("b", model.name), ` on ${model.target}`),
-      h("p.clamp", model.notes[0]),
-    ),
-  );
-  const earlier = [
-    group("failed", "Still failing", lasting),
-    group("slower", "Still slower", slower),
-  ].filter(Boolean);
-  const rest = models.length > 0 && card("Models", h("ul.news", models));
-  if (data.targets.every((target) => target.baseline === null)) {
-    const groups = [group("failed", "Failing", lasting), ...fresh].filter(Boolean);
-    return [
-      card("What needs a look", groups.length ? groups : h("p.quiet", "Nothing."), notes),
-      rest,
-    ];
-  }
-  const baselines = new Set(
-    data.targets.map((target) => target.baseline).filter((index) => index !== null),
-  );
-  const since = baselines.size > 1 ? "each target’s run before" : revision([...baselines][0]);
+
+const slowerItems = () =>
+  allCells(data.targets)
+    .flatMap(([target, cell]) => cell.slower.map((each) => [target, cell, each]))
+    .sort((a, b) => b[2].point - a[2].point)
+    .map(([target, cell, each]) => cellItem(target, cell, slowerWords(each)));
+
+const unresolvedItems = () => [
+  ...allCells(data.targets)
+    .filter(([, cell]) => cell.unresolved)
+    .map(([target, cell]) => {
+      const { count, point } = cell.unresolved;
+      return cellItem(target, cell, `${plural(count, "case")}, at `, revision(point));
+    }),
+  ...unresolvedModels().map((model) =>
+    modelItem(model, `${modelStanding(model)[1]}${given(model)}, at `, revision(model.point)),
+  ),
+];
+
+function otherResults() {
+  const covered = data.targets
+    .filter((target) => target.coverage.at(-1)?.[1].lines[1])
+    .map(({ name, coverage }) => {
+      const [[point, now], before] = [coverage.at(-1), coverage.at(-2)];
+      const words = (counts) => `${share(counts.lines).toFixed(1)}%`;
+      const was = before?.[1].lines[1] && words(before[1]) !== words(now);
+      return h(
+        "li",
+        link("trends", {}, h("b", name)),
+        h(
+          "p",
+          `${words(now)} of lines`,
+          point < newest && [" at ", revision(point)],
+          was ? [`, from ${words(before[1])} at `, revision(before[0])] : null,
+        ),
+      );
+    });
+  const speeds = data.benches
+    .slice(0, 4)
+    .map((bench) =>
+      h(
+        "li",
+        link("speed", { of: benchName(bench) }, benchName(bench)),
+        h("p", benchMeans(bench).join("; ")),
+      ),
+    );
   return [
-    card(["What changed since ", since], fresh.length ? fresh : h("p.quiet", "Nothing."), notes),
-    earlier.length > 0 && card("From earlier", earlier),
-    rest,
+    speeds.length > 0 && card("Speed", h("ul.news", speeds)),
+    covered.length > 0 && card("Code reached", h("ul.news", covered)),
   ];
 }
 

@@ -1,10 +1,12 @@
-// The first screen: the matrix of operators and targets.
+// The first screen: the matrix of operators and models against targets.
 
 const hasNews = (cell) =>
-  cell.grown.length || Object.keys(cell.changes).some((kind) => kind !== "still");
+  cell.grown.length + cell.fallen.length > 0 ||
+  Object.keys(cell.changes).some((kind) => kind !== "still");
 
 function overview(query) {
-  if (!data.targets.length) return h("h1", "No target has run yet");
+  if (!data.targets.length)
+    return data.benches.length ? speedView({}) : h("h1", "No target has run yet");
   const [body, set] = filtered("", query, () => matrix(query));
   const shows = [
     ["", "Compared"],
@@ -20,104 +22,95 @@ function overview(query) {
     oninput: (event) => set("q")(event.target.value),
   });
   const controls = h(".controls", search, choose("Show", shows, query.show ?? "", set("show")));
-  return [summary(), h(".split", card(null, controls, body), h("aside", news()))];
+  return [headline(), h(".split.news-first", card(null, controls, body), h("aside", news()))];
 }
 
-function summary() {
-  const cells = allCells(data.targets).map(([, cell]) => cell);
-  const [failed, known, passed, uncompared] = ["failed", "known", "passed", "uncompared"].map(
-    (key) => sum(cells, (cell) => cell[key]),
-  );
-  const fresh = sum(cells, (cell) => changed(cell, "failing"));
-  const troubled = data.targets.filter((target) => target.problems.length).length;
-  const trouble = `${plural(troubled, "target")} did not run in full`;
-  let [state, words] = [
-    "passed",
-    known ? "No failure but the known ones" : `${plural(passed, "case")} compared, no failure`,
-  ];
-  if (failed)
-    [state, words] = [
-      "failed",
-      `${plural(failed, "failure")}` +
-        (fresh ? `, ${fresh < failed ? number(fresh) : "all"} new` : ""),
-    ];
-  else if (troubled || !(passed + known))
-    [state, words] = ["dead", troubled ? trouble : "Nothing was compared"];
-  const point = data.points[newest];
-  const tile = (kind, count, word) =>
-    h(`.tile.${count ? kind : "uncompared"}`, h("b", number(count)), h("span", sign(kind), word));
-  return h(
-    ".summary",
-    h(
-      "",
-      h(`h1.${state}`, sign(state), words),
-      h(
-        "p.quiet",
-        point.commit && ["At ", revision(newest), " · "],
-        `${when(newest)} UTC · ${plural(data.targets.length, "target")}`,
-        point.runs > 1 && ` · ${point.runs} runs merged`,
-        failed > 0 && troubled > 0 && ` · ${trouble}`,
-      ),
-    ),
-    h(
-      ".tiles",
-      tile("passed", passed, "pass"),
-      tile("failed", failed, "fail"),
-      tile("known", known, "known"),
-      tile("uncompared", uncompared, "not compared"),
-    ),
-  );
-}
-
-// A word narrows the targets if it is in a target's name or label, and the operators otherwise.
-function selection(query) {
-  const words = (query.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text = (target) =>
-    [target.name, ...target.labels.map((pair) => pair.join("="))].join(" ").toLowerCase();
-  const names = [...new Set(allCells(data.targets).map(([, cell]) => cell.op))];
-  const ofOps = words.filter(
-    (word) =>
-      names.some((op) => op.toLowerCase().includes(word)) ||
-      !data.targets.some((each) => text(each).includes(word)),
-  );
-  const ofTargets = words.filter((word) => !ofOps.includes(word));
-  return [
-    names.filter((op) => !ofOps.length || ofOps.some((word) => op.toLowerCase().includes(word))),
-    data.targets.filter(
-      (each) => !ofTargets.length || ofTargets.some((word) => text(each).includes(word)),
-    ),
-  ];
-}
-
-// How much a cell deserves a look; 0 if its operator has only ever been skipped.
-function weight(cell) {
-  if (!cell) return 0;
-  const odd = hasNews(cell) || cell.verdicts.error || cell.verdicts.unchecked;
+// A square of the matrix. Its `weight` is how much it deserves a look, and 0 if nothing of it has
+// ever been compared.
+function operatorSquare(target, op, cell) {
+  const [state, words] = standing(target, cell);
+  const square = { state, words, href: href("cell", { target: target.name, op }) };
+  if (!cell) return { ...square, tags: [], weight: 0 };
   const signs = [
     compared(cell) || cell.absent,
     cell.known,
-    odd,
+    hasNews(cell) || state === "dead",
     cell.failed,
     changed(cell, "failing"),
   ];
-  return signs.findLastIndex(Boolean) + 1;
+  const weight = signs.findLastIndex(Boolean) + 1;
+  return { ...square, tags: tagsOf([cell]), weight, hasNews: hasNews(cell) };
+}
+
+function modelSquare(target, name) {
+  const [model] = worstFirst(data.models).filter(
+    (each) => each.name === name && each.target === target.name && each.isRemembered,
+  );
+  if (!model)
+    return { state: "uncompared", words: "not run", href: href("model"), tags: [], weight: 0 };
+  const [state, words] = model.isCurrent ? modelStanding(model) : ["dead", "failed earlier"];
+  const ops = model.isCurrent ? model.ops : [];
+  const weight = { failed: 4, dead: 3 }[state] ?? 1;
+  const square = { state, words, href: modelLink(model).hash, weight };
+  return { ...square, tags: tagsOf(ops), hasNews: ops.some(hasNews) };
+}
+
+function tagsOf(cells) {
+  const count = (kind) => sum(cells, (cell) => changed(cell, kind));
+  const [grown] = cells.flatMap((cell) => cell.grown);
+  const [fallen] = cells.flatMap((cell) => cell.fallen);
+  const amount = (cost) => `${Math.abs(Math.round(cost.percent))}%`;
+  return [
+    count("failing") > 0 && ["", "new"],
+    count("fixed") > 0 && ["", "fixed"],
+    count("missing") > 0 && ["", `${number(count("missing"))} gone`],
+    grown && [".slower", `▲ ${amount(grown)}`],
+    fallen && !grown && [".faster", `▼ ${amount(fallen)}`],
+  ].filter(Boolean);
 }
 
 function matrix(query) {
-  const [ops, targets] = selection(query);
+  const ops = [...new Set(allCells(data.targets).map(([, cell]) => cell.op))];
+  const models = [...new Set(data.models.map((model) => model.name))];
+  const { takesRow, targets, unmatched } = selection(query.q ?? "", [...ops, ...models]);
+  if (unmatched.length)
+    return h("p.empty", `No operator, model, target or label matches “${unmatched[0]}”.`);
+  if (!targets.length) return h("p.empty", "No target has all of these.");
   const byOp = targets.map((target) => new Map(target.cells.map((cell) => [cell.op, cell])));
+  const all = [
+    ...ops
+      .filter(takesRow)
+      .map((op) => [op, targets.map((each, i) => operatorSquare(each, op, byOp[i].get(op)))]),
+    ...models.filter(takesRow).map((name) => [name, targets.map((each) => modelSquare(each, name))]),
+  ].map(([name, squares]) => ({ name, squares, weight: Math.max(...squares.map((s) => s.weight)) }));
   const wanted = {
-    failing: (cell) => cell?.failed,
-    changed: (cell) => cell && hasNews(cell),
+    failing: (square) => square.weight && ["failed", "dead"].includes(square.state),
+    changed: (square) => square.hasNews,
     all: () => true,
   };
-  const test = Object.hasOwn(wanted, query.show) ? wanted[query.show] : weight;
-  const rows = ops
-    .map((op) => ({ op, cells: byOp.map((cells) => cells.get(op)) }))
-    .filter((row) => row.cells.some(test))
-    .map((row) => ({ ...row, weight: Math.max(...row.cells.map(weight)) }))
-    .sort((a, b) => b.weight - a.weight || a.op.localeCompare(b.op, "en"));
-  if (!rows.length) return h("p.empty", "No operator to show.");
+  const test = Object.hasOwn(wanted, query.show) ? wanted[query.show] : (square) => square.weight;
+  const rows = all
+    .filter((row) => row.squares.some(test))
+    .sort((a, b) => b.weight - a.weight || a.name.localeCompare(b.name, "en"));
+  const troubles = targets
+    .filter((target) => target.problems.length && (query.show === "failing" || !rows.length))
+    .map((target) => notice("dead", h("b", target.name), `: ${target.problems[0]}`));
+  if (!rows.length) return troubles.length ? troubles : h("p.empty", "No operator to show.");
+  const hidden = all.length - rows.length;
+  return [
+    troubles,
+    h(".scroll.tall", grid(targets, rows)),
+    h(
+      "p.quiet.foot",
+      "Worst first. ",
+      newest > 0 && "▲ and ▼ mark a cost that grew or fell. ",
+      h("span.keys", "Arrow keys move and Enter opens. "),
+      hidden > 0 && `Choose “All” for ${plural(hidden, "other operator")}.`,
+    ),
+  ];
+}
+
+function grid(targets, rows) {
   const head = targets.map((target) =>
     h(
       "th",
@@ -127,54 +120,43 @@ function matrix(query) {
       target.point < newest && h("small", "last run at ", pointName(target.point)),
     ),
   );
-  const body = rows.map(({ op, cells }) =>
+  const body = rows.map(({ name, squares }) =>
     h(
       "tr",
-      h("th", { scope: "row" }, op),
-      cells.map((cell, i) => h("td", matrixCell(targets[i], op, cell))),
+      h("th", { scope: "row", title: name }, name),
+      squares.map((square, i) =>
+        h("td", { "data-target": targets[i].name }, squareLink(name, targets[i], square)),
+      ),
     ),
   );
-  const grid = h(
+  const table = h(
     "table.matrix",
-    { onkeydown: walk },
+    { onkeydown: walk, onfocusin: keepTabStop },
     h("thead", h("tr", h("th", { scope: "col" }, "Operator"), head)),
     h("tbody", body),
   );
-  grid.querySelector("td a").tabIndex = 0;
-  const hidden = ops.length - rows.length;
-  return [
-    h(".scroll.tall", grid),
-    h(
-      "p.quiet.foot",
-      "Worst first. ",
-      newest > 0 && "▲ marks a cost that grew. ",
-      "Arrow keys move and Enter opens.",
-      hidden > 0 && ` Choose “All” for ${plural(hidden, "other operator")}.`,
-    ),
-  ];
+  table.querySelector("td a").tabIndex = 0;
+  return table;
 }
 
-function matrixCell(target, op, cell) {
-  const [state, words] = standing(target, cell);
-  const tags =
-    cell &&
-    [
-      changed(cell, "failing") > 0 && "new",
-      changed(cell, "fixed") > 0 && "fixed",
-      changed(cell, "missing") > 0 && `${number(changed(cell, "missing"))} gone`,
-      cell.grown.length > 0 && `▲ ${Math.round(cell.grown[0].percent)}%`,
-    ].filter(Boolean);
-  const label = `${op} on ${target.name}: ${[words, ...(tags ?? [])].join(", ")}`;
+function squareLink(name, target, { state, words, href, tags }) {
+  const label = `${name} on ${target.name}: ${[words, ...tags.map((tag) => tag[1])].join(", ")}`;
   return h(
     `a.cell.${state}`,
-    { href: href("cell", { target: target.name, op }), tabindex: -1, "aria-label": label },
+    { href, tabindex: -1, "aria-label": label },
     sign(state),
     h("span", words),
-    tags?.map((tag) => h(`span.tag${tag[0] === "▲" ? ".slower" : ""}`, tag)),
+    tags.map(([kind, text]) => h(`span.tag${kind}`, text)),
   );
 }
 
 // The matrix is one stop for Tab, so that a keyboard can also get past it.
+function keepTabStop({ target, currentTarget }) {
+  if (!target.matches("a.cell")) return;
+  currentTarget.querySelector("a.cell[tabindex='0']").tabIndex = -1;
+  target.tabIndex = 0;
+}
+
 function walk(event) {
   const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
     event.key
@@ -183,8 +165,5 @@ function walk(event) {
   if (!step || !from || event.altKey) return;
   event.preventDefault();
   const row = event.currentTarget.rows[from.parentElement.rowIndex + step[0]];
-  const to = row?.cells[from.cellIndex + step[1]]?.querySelector("a.cell");
-  if (!to) return;
-  [event.target.tabIndex, to.tabIndex] = [-1, 0];
-  to.focus();
+  row?.cells[from.cellIndex + step[1]]?.querySelector("a.cell")?.focus();
 }

@@ -1,103 +1,120 @@
-"""One target over time."""
+"""The operators' cases on one target over time. Runs of a model are no part of it."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
-from kernelrig.results.changes import THRESHOLD
-from kernelrig.results.history import Cell, History
+from kernelrig.results.changes import Changes, changes
+from kernelrig.results.costs import EXACT_UNIT, LEAST_NOISE, THRESHOLD, CostChange
+from kernelrig.results.history import Cell, History, Mark, Part
+from kernelrig.results.page.series import Series, Sheet
+from kernelrig.results.standing import Standing
 from kernelrig.results.timeline import Point
 
+REMEMBERED_POINTS = 30
+"""For so long a failure that is not run again keeps the overview from turning green."""
+_MOST_STEPS = 8
+"""Of each kind, that are looked into for one operator."""
 
-class Sample(NamedTuple):
+
+class Slowdown(NamedTuple):
+    before: int
     point: int
-    passed: int
-    failed: int
-    known: int
-    cost: float | None
-    """The mean count of a case."""
-    comparable: int
-    """1 if the cost is of the same cases, in the same unit, as in the sample before."""
-
-
-class Since(NamedTuple):
-    first_failed: int
-    last_passed: int | None
+    """The cost rose between these two."""
+    step: CostChange | None
+    """By how much. None if it crept up over all the points after `before`."""
+    now: CostChange
+    """From `before` to the target's last point."""
 
 
 class TargetHistory:
     def __init__(self, history: History, points: list[Point], name: str) -> None:
-        self.points, self.name, self._history = points, name, history
-        places: dict[int, list[int]] = {}
-        for index, point in enumerate(points):
-            for part in point.parts(name):
-                places.setdefault(part.id, []).append(index)
-        self.last = max(indices[-1] for indices in places.values())
-        self._by_op: dict[str, dict[int, list[Cell]]] = {}
-        self._by_point: dict[int, dict[str, list[Cell]]] = {}
-        parts = {part for point in points for part in point.parts(name)}
-        for op, cells in history.cells(parts).items():
-            for cell in cells:
-                for index in places[cell.part]:
-                    self._by_point.setdefault(index, {}).setdefault(op, []).append(cell)
-        for index in sorted(self._by_point):
-            for op, cells in self._by_point[index].items():
-                self._by_op.setdefault(op, {})[index] = cells
-        self.ops = sorted(self._by_op)
-        self.trends = {op: self._trend(op) for op in self.ops}
-        self.baseline = max((index for index in self._by_point if index < self.last), default=None)
+        self.name, self._history = name, history
+        self.at = {
+            index: Standing(history, parts)
+            for index, point in enumerate(points)
+            if (parts := [p for p in point.parts if p.target.name == name and not p.is_model])
+        }
+        self.last = max(self.at, default=None)
+        self.now = Standing(history, []) if self.last is None else self.at[self.last]
+        self._point_of = {part.id: i for i, each in self.at.items() for part in each.parts}
+        self._parts = {part.id: part for each in self.at.values() for part in each.parts}
+        self._cells = history.cells(self._parts.values())
+        self.ops = sorted(self._cells)
+        with_cells = {self._point_of[cell.part] for each in self._cells.values() for cell in each}
+        self.baseline = max(with_cells - {self.last}, default=None)
         """The last earlier point at which the target ran."""
 
-    def cells_at(self, point: int) -> dict[str, list[Cell]]:
-        return self._by_point.get(point, {})
+    def part_of(self, op: str) -> dict[int, Part]:
+        """For the id of each of the operator's cells."""
+        return {cell.id: self._parts[cell.part] for cell in self._cells[op]}
 
     def unit(self, op: str) -> str | None:
-        cells = (cell for each in reversed(self._by_op[op].values()) for cell in each)
-        return next((cell.unit for cell in cells if cell.unit), None)
+        return next((cell.unit for cell in reversed(self._cells[op]) if cell.unit), None)
 
-    def _trend(self, op: str) -> list[Sample]:
-        samples, before, unit = [], None, self.unit(op)
-        for index, cells in self._by_op[op].items():
-            passed = failed = known = counted = fingerprint = 0
-            cost = 0.0
-            for cell in cells:
-                passed, failed, known = (
-                    passed + cell.passed,
-                    failed + cell.failed,
-                    known + cell.known,
-                )
-                if cell.unit == unit:
-                    cost, counted = cost + cell.cost, counted + cell.counted
-                    fingerprint += cell.fingerprint
-            if passed or failed or known:
-                mean = round(cost / counted, 1) if counted else None
-                samples.append(
-                    Sample(index, passed, failed, known, mean, int(fingerprint == before))
-                )
-                before = fingerprint
-        return samples
+    def series(self, op: str) -> Series:
+        cells, unit = self._cells[op], self.unit(op)
 
-    def slowdown(self, op: str) -> tuple[int, float] | None:
-        """The last point at which the cost jumped and stayed up, and the percentage by now."""
-        samples = self.trends[op]
-        now = samples[-1].cost if samples and samples[-1].point == self.last else None
-        for before, after in zip(samples[-2::-1], samples[::-1], strict=False):
-            if not (now and after.comparable and before.cost and after.cost):
-                break
-            if min(after.cost, now) > before.cost * (1 + THRESHOLD / 100):
-                return after.point, 100 * (now / before.cost - 1)
-        return None
+        def sheet(cell: Cell, content: bytes) -> Sheet:
+            point = self._point_of[cell.part]
+            return Sheet(point, content, self.at[point].is_latest(cell), cell.unit == unit)
 
-    def since(self, op: str, digests: Collection[str]) -> dict[str, Since]:
-        """For cases that fail now. A point that did not run a case says nothing about it."""
-        found = dict.fromkeys(digests, Since(self.last, None))
-        pending = set(digests)
-        for index, cells in reversed(self._by_op[op].items()):
-            if not pending:
-                break
-            for digest, mark in self._history.marks(cells, pending).items():
-                if mark.state == "passed" and index < self.last:
-                    found[digest] = found[digest]._replace(last_passed=index)
-                    pending.remove(digest)
-                else:
-                    found[digest] = Since(index, None)
+        return Series(list(map(sheet, cells, self._history.sheets(cells))))
+
+    def changes(self, op: str) -> Changes | None:
+        """None also for a target that did not run: it has not lost every case."""
+        if self.baseline is None or not self.now.cells:
+            return None
+        return changes(self.at[self.baseline], self.now, op, THRESHOLD)
+
+    def unresolved(self, op: str, series: Series) -> list[tuple[int, Mark]]:
+        """Cases that failed when they last ran, which was before the last point, and when."""
+        assert self.last is not None
+        found = []
+        for point in sorted(start for start, end in series.failing_spans() if end is None):
+            if 0 < self.last - point <= REMEMBERED_POINTS:
+                failed = [m for m in self.at[point].marks(op).values() if m.state == "failed"]
+                lasts = series.last_run_at([mark.digest for mark in failed])
+                found += [(point, m) for m, at in zip(failed, lasts, strict=True) if at == point]
         return found
+
+    def slowdowns(self, op: str, series: Series) -> list[Slowdown]:
+        """Those that still hold, but for one since the baseline, which is among the changes.
+
+        The series only says where to look. Each figure is what `compare` gives for two points.
+        """
+        if self.last is None or op not in self.now.cells:
+            return []
+        factor = 1 + THRESHOLD / 100
+        noise = 0 if self.unit(op) == EXACT_UNIT else LEAST_NOISE
+        steps = list(series.lasting_steps(factor))[:_MOST_STEPS]
+        of_cases = series.lasting_steps_of_cases(factor + noise)[:_MOST_STEPS]
+        found: list[Slowdown] = []
+        for before, point in dict.fromkeys([*steps, *sorted(of_cases, key=lambda s: s[1] - s[0])]):
+            # A case that failed at the slow commit shows the same slowdown when it passes again.
+            if any(before <= each.before and each.point <= point for each in found):
+                continue
+            step = self._growth(op, before, point)
+            if step and (now := self._growth(op, before, self.last)):
+                found.append(Slowdown(before, point, step, now))
+        found += self._creep(op, series, max((each.point for each in found), default=0))
+        return sorted(
+            (each for each in found if (each.before, each.point) != (self.baseline, self.last)),
+            key=lambda each: each.point,
+        )
+
+    def _creep(self, op: str, series: Series, start: int) -> list[Slowdown]:
+        """Steps that each stay under the threshold may pass it together."""
+        line = [each for each in series.samples if each.cost and each.point >= start]
+        line = line[max((i for i, each in enumerate(line) if not each.comparable), default=0) :]
+        if len(line) < 3 or line[-1].point != self.last:
+            return []
+        costs = [each.cost or 0 for each in line]
+        least = min(reversed(range(len(line))), key=costs.__getitem__)
+        before = line[least].point
+        if costs[-1] <= costs[least] * (1 + THRESHOLD / 100):
+            return []
+        now = self._growth(op, before, line[-1].point)
+        return [Slowdown(before, line[least + 1].point, None, now)] if now else []
+
+    def _growth(self, op: str, before: int, after: int) -> CostChange | None:
+        grown = changes(self.at[before], self.at[after], op, THRESHOLD).grown
+        return next((each for each in grown if each.what == (self.unit(op) or "counts")), None)

@@ -44,15 +44,15 @@ function pair(i, j) {
   const ordered = (two) => (i < j ? two : [...two].reverse());
   const rows = data.pairs
     .filter((row) => row[1] === Math.min(i, j) && row[2] === Math.max(i, j))
-    .map(([op, , , , first, second, means]) => {
+    .map(([op, , , only, means]) => {
       const cells = targets.map((target) => target.cells.find((cell) => cell.op === op));
       const costs = ordered(means);
       const ratio = costs.length && cells[0].unit === cells[1].unit ? costs[1] / costs[0] : null;
-      return { op, cells, only: ordered([first, second]), costs, ratio };
+      return { op, cells, only: ordered(only), costs, ratio };
     })
     .sort(
       (a, b) =>
-        b.only[0] + b.only[1] - a.only[0] - a.only[1] ||
+        sum(b.only, (each) => each.count) - sum(a.only, (each) => each.count) ||
         Math.abs(Math.log(b.ratio ?? 1)) - Math.abs(Math.log(a.ratio ?? 1)),
     );
   if (!rows.length)
@@ -68,11 +68,26 @@ function pair(i, j) {
     (side) => rows.find((row) => row.cells[side].unit)?.cells[side].unit ?? "cost",
   );
   const reach = Math.max(0.1, ...rows.map((row) => Math.abs(Math.log(row.ratio ?? 1))));
-  const disagreement = ([first, second]) =>
-    [first && `${number(first)} only on A`, second && `${number(second)} only on B`]
-      .filter(Boolean)
-      .join(", ");
+  const disagreement = ({ only, cells }) =>
+    only.map(
+      (named, side) =>
+        named.count > 0 &&
+        h(
+          "details",
+          h("summary", `${number(named.count)} only on ${"AB"[side]}`),
+          caseLinks(cells[side], named),
+        ),
+    );
   return [
+    targets[0].point !== targets[1].point &&
+      notice(
+        "dead",
+        "A last ran at ",
+        revision(targets[0].point),
+        " and B at ",
+        revision(targets[1].point),
+        ", so their code may differ too.",
+      ),
     differing.length > 0 &&
       card(
         "How they differ",
@@ -104,7 +119,7 @@ function pair(i, j) {
           ...targets.map((target, side) =>
             cellLink(target, row, badge(...standing(target, row.cells[side]))),
           ),
-          disagreement(row.only) || "–",
+          row.only.some((each) => each.count) ? disagreement(row) : "–",
           number(row.costs[0]),
           number(row.costs[1]),
           row.ratio ? percent(100 * (row.ratio - 1)) : "–",
@@ -115,6 +130,7 @@ function pair(i, j) {
               ".centred",
             ),
         ]),
+        ".stacked",
       ),
     ),
   ];

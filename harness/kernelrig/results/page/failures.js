@@ -1,0 +1,78 @@
+// Words and links for a cell's failures, which come grouped by their finding.
+
+const cellOf = (target, op) => target?.cells.find((each) => each.op === op);
+
+// The entry that stands for a group: its finding, which may be another operator's, or a case.
+function leadOf(target, cell, group) {
+  const [op, first] = group.finding ?? [];
+  return (
+    cellOf(target, op)?.featured.find((each) => each.finding && each.id === first) ??
+    group.ids
+      .values()
+      .map((id) => cell.featured.find((each) => !each.finding && each.id === id))
+      .find(Boolean)
+  );
+}
+
+// A finding or a case in a few words, as it concerns the operator `op`.
+function claim(each, op = each.op) {
+  const finding = each.finding;
+  if (!finding) return each.dtype ? `${each.verdict} in ${each.dtype}` : each.verdict;
+  if (op !== each.op) {
+    const where = finding.also.find((other) => other.op === op)?.where;
+    return [`fails through the bug of ${each.op}`, where && [", when ", h("code", where)]];
+  }
+  const types = (finding.dtypes.length ? finding.dtypes : [finding.dtype]).join(", ");
+  if (finding.condition === "true") return `${types} always fails`;
+  if (!finding.condition) return `${types} fails in ${plural(finding.failed_inside, "case")}`;
+  return [`${types} fails when `, h("code", finding.condition)];
+}
+
+// A finding's address names one of its cases, since its condition may be worded anew in each run.
+const featuredHref = ({ finding, target, op, id, check }) =>
+  href(finding ? "finding" : "case", { target, op, id, check });
+
+function caseLink(cell, id) {
+  const each = [...cell.featured, ...cell.earlier].find((one) => !one.finding && one.id === id);
+  return each ? h("a", { href: featuredHref(each) }, id) : h("span", id);
+}
+
+const caseLinks = (cell, { count, first }) =>
+  h(
+    "p.cases",
+    first.map((id) => [caseLink(cell, id), " "]),
+    count > first.length && `and ${number(count - first.length)} more`,
+  );
+
+// Each date is [first failed, last passed, cases].
+function sinceWords(dates) {
+  if (!dates?.length || newest === 0) return null;
+  const [[failed, passed], ...later] = dates;
+  return [
+    passed === null
+      ? ["Never seen to pass; first run at ", revision(failed)]
+      : ["Failing since ", revision(failed), "; last passed at ", revision(passed)],
+    later
+      .slice(0, 4)
+      .map(([point, before, count]) => [
+        `; ${number(count)} more ${before === null ? "first run at" : "since"} `,
+        revision(point),
+      ]),
+  ];
+}
+
+function fit(finding) {
+  const inside = `${number(finding.failed_inside)} of ${number(finding.inside)}`;
+  if (!finding.condition || !finding.outside) return `${inside} cases fail`;
+  return `${inside} such cases fail, and ${number(finding.failed_outside)} of ${number(finding.outside)} others`;
+}
+
+const sourceLine = ({ file, line }) => `${file.split(/[\\/]/).at(-1)}:${line}`;
+
+function slowerWords({ before, point, step, now }) {
+  const some = now.cases < now.among ? ` in ${number(now.cases)} of ${number(now.among)} cases` : "";
+  const amount = `${percent(now.percent)} ${now.what}${some}`;
+  if (!step) return [`${amount}, little by little after `, revision(before)];
+  const isAll = percent(step.percent) === percent(now.percent);
+  return [`${amount} since `, revision(point), !isAll && ` (${percent(step.percent)} at it)`];
+}

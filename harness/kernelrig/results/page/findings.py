@@ -1,0 +1,81 @@
+"""A target's findings at its last point, each with the failing cases that it accounts for."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kernelrig.results.history import FeaturedCase, Part
+from kernelrig.results.members import finding_of
+from kernelrig.results.record import Finding
+from kernelrig.results.standing import Standing
+
+_COUNTS = ("failed_inside", "inside", "failed_outside", "outside")
+
+
+@dataclass
+class Cause:
+    entry: FeaturedCase
+    finding: Finding
+    part: Part
+    members: set[tuple[str, str]]
+    """The operator and the digest of each case."""
+
+
+def causes(now: Standing) -> list[Cause]:
+    """Shards, and jobs whose cases overlap, each make their own finding of one bug."""
+    found: list[Cause] = []
+    made = [cause for part in reversed(now.parts) for cause in _of_part(now, part)]
+    # The finding that saw the most cases knows most.
+    for cause in sorted(made, key=lambda each: -each.finding.inside - each.finding.outside):
+        others = [each for each in found if each.part is not cause.part]
+        if cause.members <= {member for each in others for member in each.members}:
+            continue
+        same = next((each for each in others if _key(each.finding) == _key(cause.finding)), None)
+        if not same:
+            found.append(cause)
+            continue
+        if not same.members & cause.members:
+            a, b = same.finding, cause.finding
+            sums: dict[str, Any] = {name: getattr(a, name) + getattr(b, name) for name in _COUNTS}
+            also = {each.op: each for each in (*b.also, *a.also)}
+            same.finding = replace(a, also=tuple(also.values()), **sums)
+        same.members |= cause.members
+    return sorted(found, key=lambda each: -len(each.members))
+
+
+def _key(finding: Finding) -> tuple[str, ...]:
+    if finding.where:
+        return finding.op, finding.where
+    return finding.op, finding.dtype, finding.verdict, finding.condition or finding.first
+
+
+def _of_part(now: Standing, part: Part) -> list[Cause]:
+    cells = {op: cell for op, each in now.cells.items() for cell in each if cell.part == part.id}
+    stored = list(now.history.findings(cells.values()))
+    found = []
+    for entry in stored:
+        assert entry.finding
+        members: set[tuple[str, str]] = set()
+        ids_by_op = entry.members or _guessed_members(now, entry, stored)
+        for op, ids in ids_by_op.items():
+            named = set(ids)
+            marks = now.history.marks(cells[op]) if op in cells else ()
+            members |= {(op, m.digest) for m in marks if m.id in named and m.state == "failed"}
+        found.append(Cause(entry, entry.finding, part, members))
+    return found
+
+
+def _guessed_members(
+    now: Standing, entry: FeaturedCase, stored: list[FeaturedCase]
+) -> dict[str, list[str]]:
+    """A history of version 0.1.0 has the choices of only the first few failing cases."""
+    op, verdict = entry.result.op, entry.result.verdict
+    cell = next(each for each in now.cells[op] if each.id == entry.cell)
+    rivals = [
+        each.finding
+        for each in stored
+        if each.finding and (each.cell, each.result.verdict) == (cell.id, verdict)
+    ]
+    if len(rivals) == 1:
+        return {op: [mark.id for mark in now.history.marks(cell) if mark.verdict == verdict]}
+    results = (each.result for each in (entry, *now.history.featured_cases([cell])))
+    return {op: [each.id for each in results if finding_of(each, rivals) is entry.finding]}

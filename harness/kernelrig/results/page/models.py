@@ -1,0 +1,120 @@
+"""Runs of `kernelrig model`. A *check* is one model with one input, whatever its file is called."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from kernelrig.results.changes import changes
+from kernelrig.results.costs import THRESHOLD
+from kernelrig.results.evidence import as_pairs
+from kernelrig.results.history import History, Mark, Part
+from kernelrig.results.page.featured_cases import Json, shown
+from kernelrig.results.page.operator_cell import shown_changes
+from kernelrig.results.page.target_history import REMEMBERED_POINTS
+from kernelrig.results.standing import Standing
+from kernelrig.results.timeline import Point, latest
+
+_MOST_EARLIER = 10
+"""Of one file's name on one target: checks that failed and were not run again."""
+
+
+@dataclass
+class _Check:
+    key: str
+    parts: dict[int, list[Part]] = field(default_factory=dict)
+    """By point."""
+    failures: dict[int, tuple[Part, set[str]]] = field(default_factory=dict)
+    """For each point at which it failed, the last run that did, and the digests that failed."""
+
+    @property
+    def last(self) -> int:
+        return max(self.parts)
+
+
+class ModelHistory:
+    """The checks of the models that have one name, on one target."""
+
+    def __init__(self, history: History, name: str, parts: list[tuple[int, Part]]) -> None:
+        self._history, self.name, self.target = history, name, parts[0][1].target.name
+        self.last = parts[-1][0]
+        self._latest = latest([part for point, part in parts if point == self.last])
+        self._checks: dict[str, _Check] = {}
+        self._last_pass: dict[str, int] = {}
+        self.failed_at = dict.fromkeys((point for point, _ in parts), False)
+        for point, part in parts:
+            cells = history.cells([part]).values()
+            marks = [mark for (cell,) in cells for mark in history.marks(cell)]
+            check = self._checks.setdefault(key := _key(marks), _Check(key))
+            check.parts.setdefault(point, []).append(part)
+            self._last_pass |= {mark.digest: point for mark in marks if mark.state != "failed"}
+            if failing := {mark.digest for mark in marks if mark.state == "failed"}:
+                check.failures[point], self.failed_at[point] = (part, failing), True
+
+    def shown(self) -> list[Json]:
+        """The checks of the last point, and earlier ones whose failure nothing has refuted."""
+        checks = sorted(self._checks.values(), key=lambda each: -each.last)
+        current = [each for each in checks if each.last == self.last and not self._is_moot(each)]
+        earlier = [each for each in checks if each.last < self.last and self._is_unrefuted(each)]
+        return list(map(self._shown, current + earlier[:_MOST_EARLIER]))
+
+    def _is_moot(self, check: _Check) -> bool:
+        """Whether it is only an attempt that broke down, of a job that was then run again."""
+        part = check.parts[check.last][-1]
+        broke_down = (
+            part.target.engine is None or not part.run.complete or _had_error(self._history, part)
+        )
+        return broke_down and part not in self._latest and check.last not in check.failures
+
+    def _is_unrefuted(self, check: _Check) -> bool:
+        _, digests = check.failures.get(check.last, (None, ()))
+        return any(self._last_pass.get(digest, -1) <= check.last for digest in digests)
+
+    def _shown(self, check: _Check) -> Json:
+        point, history = check.last, self._history
+        part, _ = check.failures.get(point, (check.parts[point][-1], ()))
+        cells = [cell for (cell,) in history.cells([part]).values()]
+        baseline = max((each for each in check.parts if each < point), default=None)
+        passed = max((each for each in check.parts if each not in check.failures), default=None)
+        began = min(
+            (each for each in check.failures if passed is None or each > passed), default=None
+        )
+        given = {key: part.run.selection.get(key) for key in ("inputs", "seed")}
+        return {
+            "name": self.name,
+            "target": self.target,
+            "key": check.key,
+            "given": " ".join(" ".join(pair) for pair in as_pairs(given) if pair[1] != "None"),
+            "point": point,
+            "baseline": baseline,
+            "isCurrent": point == self.last,
+            "isRemembered": self.last - point <= REMEMBERED_POINTS,
+            "since": None if began is None else (began, passed),
+            "notes": part.target.notes,
+            "problems": check.parts[point][-1].target.problems,
+            "ops": [] if baseline is None else self._changes(check, baseline),
+            "layers": [
+                shown(each, part) | {"check": check.key} for each in history.featured_cases(cells)
+            ],
+        }
+
+    def _changes(self, check: _Check, baseline: int) -> list[Json]:
+        base, new = (Standing(self._history, check.parts[at]) for at in (baseline, check.last))
+        return [{"op": op, **shown_changes(changes(base, new, op, THRESHOLD))} for op in new.cells]
+
+
+def _had_error(history: History, part: Part) -> bool:
+    cells = (cell for (cell,) in history.cells([part]).values())
+    return "error" in history.uncompared(cells).values()
+
+
+def _key(marks: list[Mark]) -> str:
+    return hashlib.sha256(ascii(sorted(mark.digest for mark in marks)).encode()).hexdigest()[:8]
+
+
+def model_histories(history: History, points: list[Point]) -> list[ModelHistory]:
+    runs: dict[tuple[str, str], list[tuple[int, Part]]] = {}
+    for index, point in enumerate(points):
+        for part in point.parts:
+            if part.is_model:
+                name = str(part.run.selection.get("model", "model"))
+                runs.setdefault((name, part.target.name), []).append((index, part))
+    return [ModelHistory(history, name, parts) for (name, _), parts in runs.items()]
