@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from markdown_it import MarkdownIt
 
@@ -145,3 +147,78 @@ def test_another_version_does_not_excuse_a_narrower_selection(tmp_path):
     base = write_run(tmp_path / "base", [case(0), case(1)], version="0.1.0", ops=["ADD", "SUB"])
     new = write_run(tmp_path / "new", [case(0)], version="0.2.0", ops=["ADD"])
     assert kernelrig("compare", base, new).status == 1
+
+
+def shapes(factor, unit="instructions", noise=None):
+    """Sixty cases of real size. `factor` takes a case's choices, and `noise` its count."""
+    chance, cases = random.Random(1), []
+    for number in range(1, 61):
+        params = {
+            "depth": chance.randint(1, 20),
+            "units": chance.randint(1, 30),
+            "relu": number % 2 > 0,
+        }
+        count = (20_000 + 100 * params["depth"] * params["units"]) * factor(**params)
+        count = int(noise(count) if noise else count)
+        cases.append(case(number, count=count, count_unit=unit, params=params))
+    return cases
+
+
+def unchanged(**_):
+    return 1
+
+
+@pytest.mark.parametrize(
+    ("slow", "shared"),
+    [
+        (lambda depth, **_: depth == 16, "depth == 16, as do 0 of"),
+        (lambda depth, **_: depth % 8 == 0, "depth % 8 == 0, as do 0 of"),
+        (lambda depth, relu, **_: depth > 15 and relu, "depth >= 16 and relu, as do 0 of"),
+    ],
+)
+def test_some_shapes_alone_are_a_regression_or_a_gain(tmp_path, slow, shared):
+    fast, slower = shapes(unchanged), shapes(lambda **params: 1.2 if slow(**params) else 1)
+    done = compare(tmp_path / "slower", fast, slower)
+    assert done.status == 1
+    assert "+20.0%" in done.output and "of 60 cases" in done.output and shared in done.output
+    done = compare(tmp_path / "faster", slower, fast)
+    assert done.status == 0
+    assert "Cost fallen (1)" in done.output and shared in done.output
+    assert compare(tmp_path / "allowed", fast, slower, "--threshold", 21).status == 0
+
+
+def test_a_gain_elsewhere_does_not_pay_for_a_slower_shape(tmp_path):
+    done = compare(
+        tmp_path, shapes(unchanged), shapes(lambda depth, **_: 1.2 if depth == 16 else 0.5)
+    )
+    assert done.status == 1 and "Cost fallen" in done.output
+
+
+def test_a_lone_case_is_named_by_its_sizes_unless_it_is_tiny(tmp_path):
+    def lone(count):
+        return [
+            *shapes(unchanged),
+            case(99, count=count, count_unit="instructions", params={"depth": 7}),
+        ]
+
+    assert "it has depth=7" in compare(tmp_path / "real", lone(1000), lone(1051)).output
+    assert compare(tmp_path / "at the threshold", lone(1000), lone(1050)).status == 0
+    assert compare(tmp_path / "tiny", lone(300), lone(400)).status == 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_boards_noise_is_no_regression_and_hides_no_slow_shape(tmp_path, seed):
+    chance = random.Random(seed)
+
+    def measured(factor, sigma):
+        def noise(count):
+            return count * chance.gauss(1, sigma) + 900 * (chance.random() < 0.1)
+
+        return shapes(factor, "cycles", noise)
+
+    assert (
+        compare(tmp_path / "noisy", measured(unchanged, 0.02), measured(unchanged, 0.02)).status
+        == 0
+    )
+    slower = measured(lambda depth, **_: 1.2 if depth == 16 else 1, 0.005)
+    assert compare(tmp_path / "slower", measured(unchanged, 0.005), slower).status == 1

@@ -1,0 +1,365 @@
+"""What the dashboard says of a team's untidy history, and that `compare` says the same."""
+
+import json
+import random
+import re
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+
+from kernelrig.results.comparison import compare
+from made_runs import case, page_data, query, write_run
+from rig import kernelrig
+
+KINDS = "failing", "missing", "fixed", "excused", "inexact", "still"
+DEAD = [{"name": "board", "kind": "qemu", "problems": ["the firmware did not build"]}]
+
+
+class Team:
+    """Writes runs under runs/COMMIT/, with models apart, and builds the page of them all."""
+
+    def __init__(self, root):
+        self.root, self.count = root, 0
+
+    def folder(self, commit, kind="operators"):
+        return self.root / "runs" / str(commit) / kind
+
+    def run(self, commit, cases, **selection):
+        self.count += 1
+        kind = "models" if "model" in selection else "operators"
+        folder = self.folder(commit, kind) / str(self.count)
+        return write_run(folder, cases, commit, **selection)
+
+    def page(self, *arguments):
+        done = kernelrig("report", self.root / "runs", *arguments, out=self.root / "site")
+        assert done.status == 0, done.output
+        path = self.root / "site" / "index.html"
+        data = page_data(path)
+        trends = json.loads(re.search(r'id="trends">(.*?)</script>', path.read_text("utf-8"))[1])
+        for target, of_target in zip(data["targets"], trends, strict=True):
+            for cell, trend in zip(target["cells"], of_target, strict=True):
+                cell["trend"] = trend
+        return data
+
+    def cell(self):
+        (cell,) = self.page()["targets"][0]["cells"]
+        return cell
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team(tmp_path)
+
+
+def costing(counts, failing=(), **fields):
+    return [
+        case(i, "crash" if i in failing else "exact", count=n, count_unit="instructions", **fields)
+        for i, n in enumerate(counts)
+    ]
+
+
+def counted(cell):
+    return {kind: each["count"] for kind, each in cell["changes"].items()}
+
+
+def costs(cell):
+    return [sample[4] for sample in cell["trend"]]
+
+
+def slowdowns(cell):
+    return [(each["point"], round(each["now"]["percent"], 1)) for each in cell["slower"]]
+
+
+def finding(first, condition, **fields):
+    counts = {"failed_inside": 2, "inside": 2, "failed_outside": 0, "outside": 2}
+    basics = {"target": "board", "op": "ADD", "dtype": "int8", "verdict": "crash", "summary": ""}
+    return basics | counts | {"first": f"ADD-{first}", "condition": condition} | fields
+
+
+def test_a_job_that_is_run_again_keeps_its_baseline(team):
+    team.run("c5", costing([9, 9]))
+    for _ in range(2):
+        team.run("c6", costing([9, 9], failing=[1]), findings=[finding(1, "true")])
+    cell = team.cell()
+    assert (counted(cell), cell["failed"]) == ({"failing": 1}, 1)
+    assert [each["finding"]["inside"] for each in cell["featured"] if each["finding"]] == [2]
+
+
+def test_a_retry_mends_a_dead_board_for_the_page_and_for_compare(team):
+    team.run("a", [case(1)])
+    team.run("b", [], targets=DEAD)
+    assert team.page()["points"][-1]["state"] == "dead"
+    team.run("b", [case(1)])
+    data = team.page()
+    assert (data["targets"][0]["problems"], data["points"][-1]["state"]) == ([], "passed")
+    assert kernelrig("compare", team.folder("a"), team.folder("b")).status == 0
+
+
+def test_a_model_run_hides_no_failure_and_bends_no_line(team):
+    team.run("c2", costing([1000, 1000]))
+    team.run("c3", costing([1109, 1109]))
+    team.run("c6", costing([1109, 1109], failing=[1]))
+    team.run("c7", [case("layer", layer=0, count=5, count_unit="instructions")], model="m.tflite")
+    data = team.page()
+    (cell,) = data["targets"][0]["cells"]
+    assert (cell["failed"], counted(cell), slowdowns(cell)) == (1, {"failing": 1}, [(1, 10.9)])
+    assert costs(cell) == [1000, 1109, 1109]
+    assert [point["state"] for point in data["points"]] == ["passed", "passed", "failed", "failed"]
+
+
+def test_a_crash_hides_no_slowdown_and_is_not_one(team):
+    team.run("c2", costing([2000, 50_000, 2000]))
+    team.run("c3", costing([3000, 999_999, 3000], failing=[1]))
+    team.run("c4", costing([3000, 75_000, 3000]))
+    cell = team.cell()
+    assert (slowdowns(cell), cell["grown"], costs(cell)) == ([(1, 50)], [], [18e3, 27e3, 27e3])
+
+
+def test_a_slowdown_is_found_across_a_commit_at_which_everything_failed(team):
+    team.run("a", costing([100]))
+    team.run("b", costing([150], failing=[0]))
+    team.run("c", costing([150]))
+    assert [(each["before"], each["point"]) for each in team.cell()["slower"]] == [(0, 2)]
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ([100, 150, 150, 300, 300], [(1, 200), (3, 100)]),
+        ([100, 150, 100, 100], []),
+        ([100, 150, 100, 150, 150], [(3, 50)]),
+        ([100, 100, 104, 108, 112], [(2, 12)]),
+        ([100, 100, 150], []),
+    ],
+)
+def test_each_slowdown_that_lasts_is_named_once(team, counts, expected):
+    for commit, count in enumerate(counts):
+        team.run(f"c{commit}", costing([count * 100, count]))
+    assert slowdowns(team.cell()) == expected
+
+
+def test_one_shapes_slowdown_keeps_its_commit(team):
+    for commit, factor in enumerate([1, 1.2, 1.2, 1.2]):
+        cases = [
+            case(i, count=int(5000 * (factor if i % 10 == 3 else 1)), count_unit="instructions")
+            | {"params": {"depth": i % 10, "units": i}}
+            for i in range(30)
+        ]
+        team.run(f"c{commit}", cases)
+    (slower,) = team.cell()["slower"]
+    assert (slower["point"], slower["now"]["percent"], slower["now"]["cases"]) == (1, 20, 3)
+    assert "depth == 3" in slower["now"]["shape"]
+
+
+def test_a_case_that_two_jobs_ran_counts_once(team):
+    team.run("a", costing([5] * 4, failing=[1]), drawn=4)
+    team.run("a", costing([5] * 6, failing=[1, 5]), drawn=6)
+    cell = team.cell()
+    assert (cell["passed"], cell["failed"], cell["trend"][0][1:3]) == (4, 2, [4, 2])
+
+
+def test_each_bug_keeps_its_own_commit(team):
+    def run(commit, failing, findings):
+        cases = [case(i, "crash" if i in failing else "exact", params={"n": i}) for i in range(6)]
+        team.run(commit, cases, findings=findings)
+
+    run("c5", [], [])
+    run("c6", [4, 5], [finding(4, "n > 3")])
+    run("c7", [0, 3, 4, 5], [finding(3, "n > 2"), finding(0, "n == 0")])
+    grown, other = team.cell()["failures"]
+    assert (grown["count"], grown["new"], grown["since"]) == (3, 1, [[1, 0, 2], [2, 1, 1]])
+    assert (other["finding"], other["new"], other["since"]) == (["ADD", "ADD-0"], 1, [[2, 1, 1]])
+
+
+@pytest.mark.parametrize("commits", [("a", "a"), ("a", "b"), (None, None)])
+def test_a_model_that_passes_refutes_only_its_own_failure(team, commits):
+    def shown():
+        models = team.page()["models"]
+        return sorted(layer["verdict"] for model in models for layer in model["layers"])
+
+    team.run(commits[0], [case("first", "mismatch", layer=0)], model="m.tflite")
+    team.run(commits[1], [case("second", layer=0)], model="m.tflite")
+    assert shown() == ["exact", "mismatch"]
+    team.run(commits[0] and "c", [case("first", layer=0)], model="m.tflite")
+    assert shown() == ["exact"]
+
+
+def test_an_old_commit_that_is_run_again_fixes_nothing(team):
+    for commit in "c5", "c6", "c5":
+        team.run(commit, costing([9], failing=[0] * (commit == "c6")))
+    assert counted(team.cell()) == {"failing": 1}
+
+
+def test_a_bisection_puts_commits_that_never_ran_in_their_places(tmp_path, monkeypatch):
+    def git(*words):
+        identity = "-c", "user.name=a", "-c", "user.email=a@example.org"
+        return subprocess.check_output(["git", *identity, *words], text=True).strip()
+
+    monkeypatch.chdir(tmp_path)
+    git("init", "--quiet")
+    commits = []
+    # The last two have one time, as after a rebase.
+    for day in 1, 2, 3, 3:
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2030-01-0{day}T00:00:00Z")
+        git("commit", "--quiet", "--allow-empty", "--message", "a change")
+        commits.append(git("rev-parse", "HEAD"))
+    for index in 0, 3, 1, 2:
+        options = "--op", "FILL", "--cases", 1, "--commit", commits[index]
+        kernelrig("run", *options, "--history", "history.db", out=tmp_path / "run")
+    kernelrig("report", "--history", "history.db", out=tmp_path)
+    assert [each["commit"] for each in page_data(tmp_path / "index.html")["points"]] == commits
+
+
+def test_a_failure_that_is_not_run_again_is_not_forgotten(team):
+    team.run("a", [case(1), case(2, "crash")], suite="full")
+    for commit in "bc":
+        team.run(commit, [case(1)], suite="smoke")
+    data = team.page()
+    assert data["targets"][0]["cells"][0]["unresolved"] == {
+        "point": 0,
+        "count": 1,
+        "first": ["ADD-2"],
+    }
+    assert [point["state"] for point in data["points"]] == ["failed", "dead", "dead"]
+    team.run("d", [case(1), case(2)], suite="full")
+    assert team.cell()["unresolved"] is None
+
+
+def random_history(team, chance):
+    """Gives each commit's jobs: for each, what makes it the same job, and its compared cases."""
+    ops, names = ("ADD", "MUL"), range(12)
+    cost = {(op, n): chance.choice((200, 3000, 40_000)) for op in ops for n in names}
+    broken, code, jobs = set(), {}, {}
+
+    def run(commit, work):
+        counts, failing = code[commit]
+        size, shard, among = work
+        cases = []
+        for op, n in ((op, n) for op in ops for n in range(size)[shard::among]):
+            odd = chance.choice(["hang", "skipped", "close", "known"] + [None] * 60)
+            verdict = "mismatch" if (op, n) in failing or odd == "known" else odd or "exact"
+            fields = {"known": "a bug"} if odd == "known" else {}
+            count = counts[op, n] * (9 if verdict in ("mismatch", "hang") else 1)
+            fields |= {"count": count, "count_unit": "instructions", "params": {"n": n}}
+            cases.append(case(f"{op}{n}", verdict, op=op, **fields))
+        is_dead = chance.random() < 0.06
+        options = {"targets": DEAD} if is_dead else {}
+        cases = [] if is_dead else cases
+        team.run(commit, cases, drawn=size, shard=f"{shard + 1}/{among}", **options)
+        jobs.setdefault(commit, []).append((work, [each for each in cases if each["digest"]]))
+
+    for commit in (f"c{i}" for i in range(chance.randint(2, 7))):
+        for _ in range(chance.randint(0, 2)):
+            op = chance.choice(ops)
+            some = {(op, n) for n in chance.sample(names, chance.choice((1, 3, 12)))}
+            if factor := chance.choice((None, None, 0.7, 1.03, 1.3)):
+                cost = cost | {key: int(cost[key] * factor) for key in some}
+            else:
+                broken = broken - some if some & broken else broken | some
+        code[commit] = cost, broken
+        works = chance.choice([[(8, 0, 1)], [(8, 0, 1), (12, 0, 1)], [(10, 0, 2), (10, 1, 2)]])
+        for work in works + chance.sample(works, chance.choice((0, 0, 1))):
+            run(commit, work)
+        if chance.random() < 0.3:
+            layer = case("layer", chance.choice(("exact", "crash")), layer=0, count=7)
+            team.run(chance.choice((commit, f"{commit}-model")), [layer], model="m.tflite")
+        if chance.random() < 0.3:
+            old = chance.choice(list(jobs))
+            run(old, chance.choice(jobs[old])[0])
+    return jobs
+
+
+def standing(jobs, op):
+    """Written from the docs: the state and the count of each case at one commit."""
+    found = {}
+    for index, (work, cases) in enumerate(jobs):
+        is_last = work not in [later for later, _ in jobs[index + 1 :]]
+        for each in (each for each in cases if each["op"] == op and (is_last or each["failed"])):
+            state = 2 if each["failed"] else int("known" in each)
+            found[each["id"]] = max(found.get(each["id"], (0, 0)), (state, each["count"]))
+    return found
+
+
+def said_by_compare(team, before, after, op):
+    sections = compare(team.folder(before), team.folder(after), 5, False).sections
+    lines = {
+        key: [e for e in each if e.subject == f"{op} on board"] for key, each in sections.items()
+    }
+    changed = {key: [f"{e.words} {e.quote}" for e in lines[key]] for key in ("grown", "fallen")}
+    return {kind: line.weight for kind in KINDS for line in lines[kind]}, changed
+
+
+def in_words(cost):
+    return f"{cost['percent']:+.1f}%, from {cost['before']:,} to {cost['after']:,} {cost['extent']}"
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_page_agrees_with_compare_on_a_random_history(team, seed):
+    jobs = random_history(team, random.Random(seed))
+    data = team.page()
+    (target,) = data["targets"]
+    names = [point["commit"] for point in data["points"]]
+    *earlier, last = jobs
+    ran = [commit for commit in earlier if any(cases for _, cases in jobs[commit])]
+    assert names[target["point"]] == last
+    assert target["baseline"] == (names.index(ran[-1]) if ran else None)
+    for cell in target["cells"]:
+        op, at = cell["op"], {commit: standing(jobs[commit], cell["op"]) for commit in jobs}
+        if ran and any(cases for _, cases in jobs[last]):
+            changed = {way: list(map(in_words, cell[way])) for way in ("grown", "fallen")}
+            assert (counted(cell), changed) == said_by_compare(team, ran[-1], last, op)
+        for each in cell["slower"]:
+            _, changed = said_by_compare(team, names[each["before"]], last, op)
+            assert [in_words(each["now"])] == changed["grown"]
+        check_figures(cell, at, names)
+        check_dates(cell, at, names)
+
+
+def check_figures(cell, at, names):
+    now, heights = list(at.values())[-1], {names[each[0]]: each[4] for each in cell["trend"]}
+    states = Counter(state for state, _ in now.values())
+    assert [cell["passed"], cell["known"], cell["failed"]] == [states[i] for i in range(3)]
+    assert list(heights) == [commit for commit in at if at[commit]]
+    for point, passed, failed, known, height, _ in cell["trend"]:
+        then = at[names[point]]
+        states = Counter(state for state, _ in then.values())
+        assert [passed, known, failed] == [states[i] for i in range(3)]
+        if both := [name for name in then if name in now and then[name][0] == now[name][0] == 0]:
+            ratio = sum(now[name][1] for name in both) / sum(then[name][1] for name in both)
+            assert heights[list(at)[-1]] / height == pytest.approx(ratio, rel=2e-3)
+
+
+def check_dates(cell, at, names):
+    for entry in (each for each in cell["featured"] if each["state"] == "failed"):
+        seen = [(names.index(c), at[c][entry["id"]][0]) for c in at if entry["id"] in at[c]]
+        passed = max((point for point, state in seen if not state), default=None)
+        failed = min(point for point, _ in seen if passed is None or point > passed)
+        assert entry["since"] == [failed, passed]
+    last_states = {name: state for each in at.values() for name, (state, _) in each.items()}
+    now = list(at.values())[-1]
+    forgotten = [name for name, state in last_states.items() if state == 2 and name not in now]
+    assert (cell["unresolved"] or {"count": 0})["count"] == len(forgotten)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_history_without_the_added_tables_gives_the_same_trends(team, seed):
+    def figures(data):
+        cells = data["targets"][0]["cells"]
+        return [(counted(each), each["trend"], slowdowns(each), each["failures"]) for each in cells]
+
+    random_history(team, random.Random(seed))
+    history = team.root / "history.db"
+    expected = figures(team.page("--history", history))
+    for table in "sheets", "cell_sheets", "choices", "choice_names", "coverage", "benches":
+        query(history, f"DROP TABLE {table}")
+    before = history.read_bytes()
+    assert figures(team.page("--history", history)) == expected
+    assert history.read_bytes() == before
+    shutil.rmtree(team.root / "runs")
+    team.run("c0", [case(1, target="other")])
+    assert figures(team.page("--history", history)) == expected
+    assert query(history, "SELECT count(*) FROM cell_sheets") == query(
+        history, "SELECT count(*) FROM cells"
+    )
