@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "calls.h"
+
 enum { FELL = 1, JUMPED = 2, HELPER = 4 };
 
 // One for each two bytes of code, since no instruction is shorter.
@@ -48,6 +50,7 @@ static void add_to_footprint(struct place *first, uint32_t start, uint32_t bytes
 
 void kr_on_block(uint32_t start, uint32_t bytes) {
   if (!instrument.tag || !kr_holds(instrument.code, start, bytes)) return;
+  kr_calls_on_block(start, bytes);
   struct place *first = place(start);
   if (!(first->flags & HELPER)) callers_end = start + bytes;
   if (instrument.footprints) add_to_footprint(first, start, bytes);

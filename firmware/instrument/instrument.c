@@ -7,6 +7,7 @@
 
 #include "accesses.h"
 #include "blocks.h"
+#include "calls.h"
 
 kr_instrument instrument;
 
@@ -27,6 +28,9 @@ static void set(const char *word, kr_span span) {
   if (!strcmp(word, "image")) kr_accesses_allow_always(span);
   if (!strcmp(word, "wanted")) instrument.accesses = span.start, instrument.coverage = span.bytes;
   if (!strcmp(word, "footprints")) instrument.footprints = span.start;
+  if (!strcmp(word, "invoke")) kr_calls_start(instrument.code, span.start);
+  if (!strcmp(word, "function")) kr_calls_mark_function(span);
+  if (!strcmp(word, "dispatcher")) kr_calls_mark_dispatcher(span.start);
 }
 
 bool kr_instrument_start(void) {
@@ -51,6 +55,7 @@ static void on_message(uint32_t message, const uint32_t *last) {
     kr_accesses_begin_pass(*last && *last == instrument.tag);
     kr_blocks_break_chain();
     kr_blocks_report_footprint();
+    kr_calls_begin_pass(*last && *last != instrument.tag);
     if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
     instrument.tag = *last;
   } else if (message == KR_TELL_BUFFER) {

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Inspection:
     gdb_port: int | None = None
     footprints: bool = False
     """Each outcome says what code its case ran."""
+    calls: bool = False
+    """Each outcome says how often each block ran, and has a count even on a chip with none."""
 
 
 PLAIN = Inspection()
@@ -189,6 +191,29 @@ class NewCode:
     """The end of a block, and whether it jumped or went straight on."""
 
 
+class BlockRuns(NamedTuple):
+    came_from: int
+    """The end of the block that the same call ran before it, or 0."""
+    start: int
+    size: int
+    times: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """All the calls of one function that were made from one place, under one chain of callers."""
+
+    parent: int | None
+    """A place in the outcome's `calls`, always an earlier one. None for an invoke of the engine."""
+    function: int
+    site: int
+    """The end of the instruction that made the call."""
+    is_dispatched: bool
+    """It is a single call, by the engine's loop over the layers."""
+    times: int
+    blocks: tuple[BlockRuns, ...]
+
+
 @dataclass(frozen=True)
 class Damage:
     """Memory that was written and should not have been."""
@@ -226,3 +251,4 @@ class Outcome:
     new_code: NewCode | None = None
     footprint: bytes = b""
     """The blocks of code that ran, each as 4 bytes of address and 4 of size, big-endian."""
+    calls: tuple[Call, ...] = ()

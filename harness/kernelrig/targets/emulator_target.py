@@ -13,6 +13,11 @@ from kernelrig.toolchain.build import Image
 
 
 class EmulatorTarget(FirmwareTarget):
+    @property
+    def has_counter(self) -> bool:
+        """Whether its chip counts instructions without the instrument."""
+        return True
+
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return super()._refusals(wanted) | {"--coverage": False}
 
@@ -20,14 +25,18 @@ class EmulatorTarget(FirmwareTarget):
         image, inspection = self.image(), self.inspection
         device = self._started(image, inspection)
         if not inspection.sanitize and inspection.gdb_port is None:
-            sanitizing = replace(inspection, sanitize=True, coverage=False, footprints=False)
+            sanitizing = replace(
+                inspection, sanitize=True, coverage=False, footprints=False, calls=False
+            )
             device.locator = WriteLocator(lambda: self._started(image, sanitizing))
         return device
 
     def _started(self, image: Image, inspection: Inspection) -> RunnerDevice:
         with contextlib.ExitStack() as held:
             instrument = None
-            if inspection.sanitize or inspection.coverage or inspection.footprints:
+            if any(
+                (inspection.sanitize, inspection.coverage, inspection.footprints, inspection.calls)
+            ):
                 instrument = Instrument(image.path, inspection)
                 held.callback(instrument.close)
             return self._emulate(image, inspection, instrument, held)

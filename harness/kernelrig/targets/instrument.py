@@ -1,11 +1,12 @@
 """Our end of the instrument that watches an emulator. firmware/instrument has the other."""
 
 import binascii
+import functools
 import itertools
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -14,8 +15,20 @@ from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.link.job import TAGS
 from kernelrig.link.report import named_buffer
-from kernelrig.outcome import UNALIGNED, Access, Damage, Fault, Inspection, NewCode, Outcome, Site
-from kernelrig.toolchain.elf_symbols import sections, symbols
+from kernelrig.outcome import (
+    UNALIGNED,
+    Access,
+    BlockRuns,
+    Call,
+    Damage,
+    Fault,
+    Inspection,
+    NewCode,
+    Outcome,
+    Site,
+)
+from kernelrig.toolchain.elf_symbols import Symbol, sections, symbols
+from kernelrig.toolchain.machine_code import MachineCode
 
 _HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
 """Functions of the C library, whose accesses are their caller's doing."""
@@ -26,8 +39,11 @@ _SIDES: tuple[Literal["before", "after", "another node's", "read-only"], ...] = 
     "read-only",
 )
 _ACTIONS: tuple[Literal["read", "write", "access"], ...] = ("read", "write", "access")
+_TFLM_DISPATCHER = re.compile(r"_ZN6tflite\d+Micro\w*Graph14InvokeSubgraphEi")
 _IN_EVAL = 2
 _NULL_BYTES = 1 << 16
+_LEAST_WRAP = 1 << 29
+"""No emulated counter wraps around in fewer instructions."""
 
 
 class Instrument:
@@ -68,6 +84,8 @@ class Instrument:
                 (end, way == b"jumped") for way in (b"fell", b"jumped") for end, _ in lines[way]
             )
             outcome = replace(outcome, new_code=NewCode(blocks, tuple(exits)))
+        if lines[b"call"] and not outcome.stop:
+            outcome = self._with_calls(outcome, lines[b"call"], lines[b"block"])
         # The second pass comes first, since it knows better which buffer a far access strayed from.
         accesses = [*lines[b"again"], *lines[b"access"]]
         return self._with_accesses(outcome, case, accesses) if accesses else outcome
@@ -85,6 +103,33 @@ class Instrument:
                 self._footprints[self._tag] += binascii.unhexlify(numbers[0])
             else:
                 lines[word].append([*map(int, numbers)])
+
+    @functools.cached_property
+    def _code(self) -> MachineCode:
+        return MachineCode(self._elf.read_bytes())
+
+    def _with_calls(
+        self, outcome: Outcome, calls: list[list[int]], blocks: list[list[int]]
+    ) -> Outcome:
+        code, runs, count = self._code, defaultdict(list), 0
+        # At the end of a page, QEMU 7.2 adds half of the next instruction to a block's size.
+        ends = {
+            start + size: last + code.size(last)
+            for _, _, start, size, _ in blocks
+            for last in code.addresses(start, size)[-1:]
+        }
+        for call, came_from, start, size, times in sorted(blocks):
+            size = ends[start + size] - start
+            runs[call].append(BlockRuns(ends.get(came_from, 0), start, size, times))
+            count += times * len(code.addresses(start, size))
+        made = tuple(
+            Call(parent - 1 if parent else None, function, site, bool(flag), times, (*runs[call],))
+            for call, parent, function, site, flag, times in sorted(calls)
+        )
+        # The chip's counter stands, unless there is none or it has wrapped around.
+        if outcome.count is not None and outcome.count > count - _LEAST_WRAP // 2:
+            count = outcome.count
+        return replace(outcome, calls=made, count=count, count_unit="instructions")
 
     def _with_accesses(self, outcome: Outcome, case: Case, lines: Iterable[list[int]]) -> Outcome:
         furthest: dict[tuple[int, ...], Access] = {}
@@ -165,5 +210,22 @@ def _settings(elf: bytes, inspection: Inspection) -> str:
             if s.is_function and _HELPER.match(s.name)
         ),
         *(("image", each.address, each.size) for each in parts),
+        *(_for_calls(named, defined) if inspection.calls else ()),
     ]
     return "".join(f"{word} {first} {second}\n" for word, first, second in lines)
+
+
+def _for_calls(named: Mapping[str, Symbol], defined: list[Symbol]) -> list[tuple[str, int, int]]:
+    if not (invoke := named.get("kr_engine_invoke")):
+        raise RigError(
+            "the firmware has lost the symbol kr_engine_invoke, at which its instrument starts to "
+            "count: leave -flto out of the target's `flags`"
+        )
+    dispatcher = next((each for each in defined if _TFLM_DISPATCHER.fullmatch(each.name)), invoke)
+    # The largest come first, since an assembly routine may have a second entry inside it.
+    functions = sorted((each for each in defined if each.is_function), key=lambda each: -each.size)
+    return [
+        ("invoke", invoke.address, 0),
+        ("dispatcher", dispatcher.address, 0),
+        *(("function", each.address, each.size) for each in functions),
+    ]

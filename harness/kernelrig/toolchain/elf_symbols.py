@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _SYMBOL_TABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _FUNCTION = 2, 2, 4, 2
-_RISCV = 243
+_WRITABLE, _RISCV = 1, 243
 _ELF_32 = b"\x7fELF\x01\x01\x01"
 
 
@@ -28,6 +28,7 @@ class Section(NamedTuple):
     is_code: bool
     offset: int
     """In the file."""
+    is_writable: bool = False
 
 
 def is_elf_32(content: bytes) -> bool:
@@ -49,7 +50,7 @@ def _headers(elf: bytes, start: int = 0) -> list[tuple[int, ...]]:
 def sections(elf: bytes) -> list[Section]:
     """Those that take up memory on the device."""
     return [
-        Section(address, size, bool(flags & _EXECUTABLE), offset)
+        Section(address, size, bool(flags & _EXECUTABLE), offset, bool(flags & _WRITABLE))
         for _, _, flags, address, offset, size, *_ in _headers(elf)
         if flags & _OCCUPIES_MEMORY and size
     ]

@@ -129,8 +129,8 @@ def _plugin_options(program: str, banner: str) -> list[str]:
     usage = subprocess.run([program, "-help"], capture_output=True, timeout=EMULATOR_BOOT).stdout
     if b"\n-plugin" not in usage:
         raise RigError(
-            f"{program} was built without plugins, which --sanitize and --coverage need: install "
-            "Debian's or Homebrew's QEMU, or use sim-m4"
+            f"{program} was built without plugins, which --sanitize, --coverage and `profile` "
+            "need: install Debian's or Homebrew's QEMU, or use sim-m4"
         )
     major = re.search(r"version (\d+)", banner)
     is_later = major and int(major[1]) >= _FIRST_WITH_PLUGIN_VERSION_2

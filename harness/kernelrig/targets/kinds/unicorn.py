@@ -26,6 +26,10 @@ class Target(EmulatorTarget):
     def semihosting(self) -> bool:
         return True
 
+    @property
+    def has_counter(self) -> bool:
+        return False
+
     def _emulate(
         self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
     ) -> RunnerDevice:

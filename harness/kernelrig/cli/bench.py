@@ -1,0 +1,187 @@
+"""kernelrig bench"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from kernelrig.cli import options
+from kernelrig.cli.summary import progress, say, table
+from kernelrig.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelrig.cases.selection import Selection
+    from kernelrig.cases.suite import Suite
+    from kernelrig.performance.bench import Bench
+    from kernelrig.performance.measure import Measured
+    from kernelrig.performance.shapes import Shape, Sweep
+    from kernelrig.targets.target import BaseTarget
+
+_TARGET_HELP = f"The first is the base of each speed-up.  [default: {options.DEFAULT_TARGET}]"
+_SWEEP_HELP = "Vary one choice, such as in_channels=1:128. A third number is a step."
+_REPEAT_HELP = "Measurements of each shape.  [default: 5 on a board, 1 on an emulator]"
+
+
+def command(
+    target: Annotated[
+        list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
+    ] = None,
+    op: options.Ops = None,
+    like: Annotated[
+        Path | None, Option(metavar="MODEL", help="Take the shapes of this model's layers.")
+    ] = None,
+    settings: options.Settings = None,
+    sweep: Annotated[str | None, Option(metavar="NAME=LOW:HIGH", help=_SWEEP_HELP)] = None,
+    dtype: options.Dtypes = None,
+    where: options.Where = None,
+    cases: Annotated[
+        int | None, Option(metavar="N", min=1, help="Only the first N shapes of each operator.")
+    ] = None,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, max=2**63 - 1, help="Put other values in the tensors.")
+    ] = 0,
+    suite: Annotated[
+        str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
+    ] = "smoke",
+    repeat: Annotated[int | None, Option(metavar="N", min=1, max=1000, help=_REPEAT_HELP)] = None,
+    known: options.Known = None,
+    strict: options.Strict = False,
+    commit: options.Commit = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+) -> None:
+    """Check kernels on typical shapes, and say how much faster than the first target's they are."""
+    from kernelrig.judge.known import load_known
+    from kernelrig.performance.bench import bench_of
+    from kernelrig.performance.bench_files import check_folder, write_bench
+    from kernelrig.performance.measure import building, measure
+    from kernelrig.performance.shapes import parse_sweep
+    from kernelrig.results.record import RunRecord
+
+    chosen = options.chosen_suite(suite, op, None, seed)
+    selection = options.chosen_selection(dtype, where, settings)
+    swept = None if sweep is None else parse_sweep(sweep)
+    named = [each.name for each in chosen.ops] if op else []
+    if like and (settings or swept):
+        raise InputError(f"--set and --sweep change drawn shapes, and those of {like} are given")
+    if cases and (like or swept):
+        raise InputError("--like and --sweep say which shapes there are: leave out --cases")
+    if swept and swept.name in selection.settings:
+        raise InputError(f"--set fixes {swept.name} and --sweep varies it: give one")
+    by_typed_name = options.chosen_targets(target, chosen.operators)
+    targets = [*by_typed_name.values()]
+    excuses = load_known(known or (), chosen)
+    check_folder(out)
+    described: dict[str, object] = {"ops": named, "like": like and like.name, "known": known}
+    described |= {"sweep": sweep, "dtypes": dtype, "where": where, "cases": cases, "seed": seed}
+    described |= {"strict": strict, "repeat": repeat, "set": selection.settings}
+    record = RunRecord("bench", {k: v for k, v in described.items() if v}, commit, complete=True)
+
+    with building(targets):
+        shapes = _layers(like, chosen, named, selection) if like else []
+    if not like:
+        shapes = _drawn(chosen, named or _default_ops(targets, chosen), selection, swept, cases)
+    if absent := [each for each in named if all(shape.case.op != each for shape in shapes)]:
+        raise InputError(f"no shape of {absent[0]} is left to measure: widen the selection")
+    if not shapes:
+        raise InputError("no shape is left to measure: widen the selection")
+    with progress(len(shapes)) as advance:
+        measured = measure(targets, [shape.case for shape in shapes], strict, repeat, advance)
+    bench = bench_of(record, shapes, measured, named, swept.name if swept else None, excuses)
+    write_bench(bench, out)
+    _show(bench)
+    flags = ["--suite", suite] * bool(chosen.plugins) + ["--strict"] * strict
+    typed = {each.name: ["-t", name, *flags] for name, each in by_typed_name.items()}
+    _next_steps(bench, shapes, measured, typed, out)
+    word, colour = {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(
+        bench.exit_status, ("INCOMPLETE", "red")
+    )
+    say(f"\n{word}; bench.json, bench.md and bench.html are in {out}", colour)
+    raise Exit(bench.exit_status)
+
+
+def _default_ops(targets: Sequence["BaseTarget"], suite: "Suite") -> list[str]:
+    """Those for which a target has a kernel of the user's. Failing that, the usual ones."""
+    from kernelrig.performance.typical import SHAPES
+    from kernelrig.targets.firmware_target import FirmwareTarget
+
+    built = (each for each in targets if isinstance(each, FirmwareTarget))
+    own = [op for each in built for op in each.image().kernels]
+    required = [op for each in targets for op in each.require]
+    return [op for op in dict.fromkeys(own + required) if op in suite.operators] or [*SHAPES]
+
+
+def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection") -> list["Shape"]:
+    from kernelrig.diagnose.model.like import Like, selected_layers
+    from kernelrig.performance.shapes import Shape
+    from kernelrig.performance.work import shape_in_words
+
+    layers = selected_layers(model, suite.operators, ops, selection)
+    cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
+    return [Shape(f"layer {i}: {shape_in_words(case)}", case, i) for i, case in cases.items()]
+
+
+def _drawn(
+    suite: "Suite", ops: list[str], selection: "Selection", sweep: "Sweep | None", most: int | None
+) -> list["Shape"]:
+    from dataclasses import replace
+
+    from kernelrig.performance.shapes import swept_shapes, typical_shapes
+
+    suite = replace(suite.without_extras, ops=tuple(suite.operators[op] for op in ops))
+    options.check_selection(suite, selection)
+    common = suite.seed, selection
+    if not sweep:
+        return [each for op in ops for each in typical_shapes(suite.operators, op, *common, most)]
+    shapes = [each for op in ops for each in swept_shapes(suite.operators, op, *common, sweep)]
+    if len(values := {shape.value for shape in shapes}) < 2:
+        raise InputError(
+            f"--sweep: {sweep.name} cannot take two of these values in {', '.join(ops)}: either "
+            "there is no such choice, or it follows from others (see `kernelrig list ops OPERATOR`)"
+        )
+    if missing := [str(value) for value in sweep.values if value not in values]:
+        listed = ", ".join(missing[:8]) + ", ..." * (len(missing) > 8)
+        say(f"warning: no selected case can have {sweep.name} at {listed}", "yellow")
+    return shapes
+
+
+def _show(bench: "Bench") -> None:
+    from kernelrig.performance import bench_tables as tables
+
+    shown = [tables.shape_table(bench, rows) for rows in tables.groups(bench).values()]
+    for each in *shown, tables.summary_table(bench):
+        say(f"\n{each.title}")
+        table(each.header, each.lines, each.text_columns)
+    say()
+    for note in tables.notes(bench):
+        say(note)
+    for target in bench.targets:
+        for problem in target.problems:
+            say(f"error: {target.name}: {problem}", "red")
+
+
+def _next_steps(
+    bench: "Bench",
+    shapes: Sequence["Shape"],
+    measured: Sequence["Measured"],
+    typed: dict[str, list[str]],
+    out: Path,
+) -> None:
+    """Keeps a case of each kind of failure to replay, or else the worst shape to profile."""
+    from kernelrig.diagnose.bug_report import replay_command
+    from kernelrig.performance.bench_files import keep_case
+    from kernelrig.performance.bench_tables import failure_in_words, failures
+    from kernelrig.targets.emulator_target import EmulatorTarget
+
+    def command_for(index: int, name: str) -> str:
+        return replay_command(keep_case(shapes[index].case, out), typed[name])
+
+    for name, rows in failures(bench):
+        say(f"\n{failure_in_words(name, rows)}", "red")
+        say(f"  {command_for(bench.rows.index(rows[0]), name)}")
+    last = measured[-1].target
+    if not bench.exit_status and isinstance(last, EmulatorTarget):
+        name = last.name
+        row = min(bench.rows, key=lambda r: (r.speedups.get(name, 1e9), -r.counts.get(name, 0)))
+        say(f"To see where {name} spends its instructions on {row.op} {row.shape}:")
+        say(f"  {command_for(bench.rows.index(row), name).replace('replay', 'profile', 1)}")

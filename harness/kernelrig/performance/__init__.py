@@ -1,0 +1,1 @@
+"""How much a kernel costs, and where: `bench` and `profile`."""

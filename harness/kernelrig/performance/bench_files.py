@@ -1,0 +1,70 @@
+"""What `bench` leaves in its folder."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.folder import write_case
+from kernelrig.folders import replacing
+from kernelrig.performance import bench_tables as tables
+from kernelrig.performance.bench import Bench
+from kernelrig.performance.bench_page import bench_page
+from kernelrig.results.ownership import check_cases, check_file
+from kernelrig.results.record import as_json
+from kernelrig.results.stored import PAGE, RESULTS
+from kernelrig.results.text import one_line
+
+_CASES = "bench-cases"
+# Each with the kind of file that begins as it does.
+_FILES = {"bench.json": RESULTS, "bench.md": "comparison.md", "bench.html": PAGE}
+_MOST_MARKDOWN = 60_000
+"""GitHub refuses a comment of over 65,536 characters."""
+
+
+def check_folder(out: Path) -> None:
+    """Raises InputError if writing there would replace a file of the user's."""
+    for name, kind in _FILES.items():
+        check_file(out / name, kind, "--out")
+    out.mkdir(parents=True, exist_ok=True)
+
+
+def write_bench(bench: Bench, out: Path) -> None:
+    texts = json.dumps({"format": 1, **as_json(bench)}, default=as_json, indent=1), _markdown(bench)
+    for name, text in zip(_FILES, (*texts, bench_page(bench)), strict=True):
+        with replacing(out / name) as draft:
+            draft.write_bytes(f"{text}\n".encode())
+
+
+def keep_case(case: Case, out: Path) -> Path:
+    check_cases([folder := out / _CASES / case.id], case.operators, "--out")
+    write_case(case, folder)
+    return folder
+
+
+def _markdown(bench: Bench) -> str:
+    state = {0: "every result is right", 1: "WRONG RESULTS"}.get(bench.exit_status, "INCOMPLETE")
+    summary = tables.summary_table(bench)
+    problems = [tables.failure_in_words(*each) for each in tables.failures(bench)]
+    problems += [f"error: {each.name}: {text}" for each in bench.targets for text in each.problems]
+    parts = [f"## kernelrig: bench, {state}", *(f"- {_text(each)}" for each in problems)]
+    parts += [f"{_text(summary.title)}:", "\n".join(_table(summary))]
+    parts += map(_text, tables.notes(bench))
+    for rows in tables.groups(bench).values():
+        table = tables.shape_table(bench, rows)
+        text = "\n".join((f"### {_text(table.title)}", "", *_table(table)))
+        fits = sum(map(len, parts)) + len(text) < _MOST_MARKDOWN
+        parts.append(text if fits else f"The table of {_text(table.title)} is in bench.html.")
+    return "\n\n".join(parts)
+
+
+def _table(table: tables.Table) -> Iterator[str]:
+    yield "| " + " | ".join(map(_text, table.header)) + " |"
+    yield "|---" * table.text_columns + "|--:" * (len(table.header) - table.text_columns) + "|"
+    yield from ("| " + " | ".join(map(_text, cells)) + " |" for cells in table.lines)
+
+
+def _text(text: str) -> str:
+    """An underscore inside a word means nothing to Markdown."""
+    return re.sub(r"[\\`*\[\]<>|~&#@$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 400))

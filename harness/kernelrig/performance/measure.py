@@ -1,0 +1,135 @@
+"""Runs shapes on targets, and keeps a count only where the result is right."""
+
+import contextlib
+import os
+import statistics
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from multiprocessing.pool import ThreadPool
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import InputError, RigError
+from kernelrig.judge.decide import judge
+from kernelrig.judge.skip import why_skipped
+from kernelrig.judge.verdict import Judgement
+from kernelrig.outcome import Engine, Inspection, Outcome
+from kernelrig.performance.work import work_of
+from kernelrig.targets.emulator_target import EmulatorTarget
+from kernelrig.targets.target import BaseTarget, Device
+
+_REPEATS_ON_A_BOARD = 5
+_MAY_WRAP = 2_000_000
+"""With more work than this, a slow kernel might overflow an emulated chip's 32-bit counter."""
+
+Advance = Callable[[str, str | None], None]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One case on one target."""
+
+    judgement: Judgement
+    outcome: Outcome | None = None
+    is_wrong: bool = False
+    counts: tuple[int, ...] = ()
+    """One for each repeat. There are none unless every repeat was right."""
+
+    @property
+    def count(self) -> int | None:
+        return statistics.median_low(self.counts) if self.counts else None
+
+
+@dataclass
+class Measured:
+    """All the cases on one target."""
+
+    target: BaseTarget
+    engine: Engine | None = None
+    provenance: dict[str, object] = field(default_factory=dict)
+    measurements: list[Measurement] = field(default_factory=list)
+    error: RigError | None = None
+    """It ended the measurements early."""
+
+    @property
+    def unit(self) -> str | None:
+        counted = (each.outcome for each in self.measurements if each.counts)
+        return next((outcome.count_unit for outcome in counted if outcome), None)
+
+
+@contextlib.contextmanager
+def building(targets: Sequence[BaseTarget]) -> Iterator[None]:
+    """The targets are built while the block runs."""
+    with ThreadPool(len(targets)) as pool:
+        built = pool.map_async(lambda target: target.prepare(), targets, 1)
+        yield
+        built.get()
+
+
+def measure(
+    targets: Sequence[BaseTarget],
+    cases: Sequence[Case],
+    strict: bool,
+    repeats: int | None,
+    advance: Advance,
+) -> list[Measured]:
+    """Emulators run side by side. Boards take turns, since two targets may name the same one."""
+    is_heavy = any(work_of(case).amount > _MAY_WRAP for case in cases)
+    every = [Measured(_counting(target, is_heavy)) for target in targets]
+    lanes = [[each for each in every if each.target.hardware]]
+    lanes += [[each] for each in every if not each.target.hardware]
+
+    showing = threading.Lock()
+
+    def show(name: str, op: str | None) -> None:
+        with showing:
+            advance(name, op)
+
+    def run(lane: list[Measured]) -> None:
+        for each in lane:
+            show(each.target.name, None)
+            try:
+                with contextlib.closing(each.target.start()) as device:
+                    each.engine, each.provenance = device.engine, {**device.provenance}
+                    for case in cases:
+                        each.measurements.append(_one(each.target, device, case, strict, repeats))
+                        show(each.target.name, case.op)
+            except RigError as error:
+                each.error = error
+
+    with ThreadPool(os.cpu_count()) as pool:
+        pool.map(run, lanes, 1)
+    return every
+
+
+def _counting(target: BaseTarget, is_heavy: bool) -> BaseTarget:
+    """The instrument counts for an emulator whose chip cannot."""
+    is_needed = isinstance(target, EmulatorTarget) and (is_heavy or not target.has_counter)
+    return target.inspecting(Inspection(calls=is_needed))
+
+
+def _one(
+    target: BaseTarget, device: Device, case: Case, strict: bool, repeats: int | None
+) -> Measurement:
+    if skip := why_skipped(case, device.engine, target):
+        return Measurement(Judgement("skipped", skip))
+    counts: list[int] = []
+    while True:
+        (outcome,) = device.run([case])
+        judgement = judge(case, outcome, target.arithmetic)
+        if judgement.fails(strict) or judgement.verdict == "skipped":
+            return Measurement(judgement, outcome, judgement.fails(strict))
+        if outcome.count is None:
+            raise InputError(
+                f"the target {target.name} counts neither instructions nor cycles: use sim-m4, a "
+                "target that extends qemu-*, or a board whose port has a counter"
+            )
+        if not outcome.count:
+            raise RigError(
+                f"its counter of {outcome.count_unit} stood still while a kernel ran: check that "
+                "the port starts it, and that the chip or emulator has one"
+            )
+        counts.append(outcome.count)
+        may_vary = bool(target.hardware) or outcome.count_unit == "cycles"
+        if len(counts) >= (repeats or (_REPEATS_ON_A_BOARD if may_vary else 1)):
+            return Measurement(judgement, replace(outcome, calls=()), counts=(*counts,))
