@@ -126,6 +126,8 @@ def _drawn(
 ) -> list["Shape"]:
     from dataclasses import replace
 
+    from kernelrig.cases.typos import check_condition
+    from kernelrig.choices.condition import parse_condition
     from kernelrig.performance.shapes import swept_shapes, typical_shapes
 
     suite = replace(suite.without_extras, ops=tuple(suite.operators[op] for op in ops))
@@ -135,9 +137,10 @@ def _drawn(
         return [each for op in ops for each in typical_shapes(suite.operators, op, *common, most)]
     shapes = [each for op in ops for each in swept_shapes(suite.operators, op, *common, sweep)]
     if len(values := {shape.value for shape in shapes}) < 2:
+        check_condition(parse_condition(sweep.name), suite.operators, suite.kinds)
         raise InputError(
-            f"--sweep: {sweep.name} cannot take two of these values in {', '.join(ops)}: either "
-            "there is no such choice, or it follows from others (see `kernelrig list ops OPERATOR`)"
+            f"--sweep: {sweep.name} cannot take two of these values in {', '.join(ops)}: it is no "
+            "whole number, or it follows from others (see `kernelrig list ops OPERATOR`)"
         )
     if missing := [str(value) for value in sweep.values if value not in values]:
         listed = ", ".join(missing[:8]) + ", ..." * (len(missing) > 8)
@@ -168,9 +171,9 @@ def _next_steps(
     out: Path,
 ) -> None:
     """Keeps a case of each kind of failure to replay, or else the worst shape to profile."""
-    from kernelrig.diagnose.bug_report import replay_command
     from kernelrig.performance.bench_files import keep_case
     from kernelrig.performance.bench_tables import failure_in_words, failures
+    from kernelrig.results.replay import replay_command
     from kernelrig.targets.emulator_target import EmulatorTarget
 
     def command_for(index: int, name: str) -> str:

@@ -27,26 +27,36 @@ def rows_of(elf: bytes) -> list[Row]:
     if not file.has_dwarf_info(strict=True):
         return []
     dwarf = file.get_dwarf_info()
-    sequences = [sequence for unit in dwarf.iter_CUs() for sequence in _sequences(dwarf, unit)]
-    return [row for sequence in sorted(sequences) for row in sequence]
+    found = [sequence for unit in dwarf.iter_CUs() for sequence in sequences(dwarf, unit)]
+    return [row for sequence in sorted(found) for row in sequence]
 
 
-def _sequences(dwarf: Any, unit: Any) -> Iterator[list[Row]]:
-    if not (program := dwarf.line_program_for_CU(unit)):
-        return
+def _folder_and_name(unit: Any) -> list[str]:
     about = unit.get_top_DIE().attributes
-    folder, name = (
-        os.fsdecode(getattr(about.get(key), "value", b""))
-        for key in ("DW_AT_comp_dir", "DW_AT_name")
-    )
+    keys = "DW_AT_comp_dir", "DW_AT_name"
+    return [os.fsdecode(getattr(about.get(key), "value", b"")) for key in keys]
+
+
+def file_names(dwarf: Any, unit: Any) -> list[str]:
+    """Whole paths, by the numbers that one unit has for them. Empty if it has no line table."""
+    if not (program := dwarf.line_program_for_CU(unit)):
+        return []
+    folder, name = _folder_and_name(unit)
     # Before version 5, files count from 1, and folder 0 is the one in which the compiler ran.
     is_old = program["version"] < 5
     folders = [""] * is_old + [*map(os.fsdecode, program["include_directory"])]
-    files = [name] * is_old + [
+    return [name] * is_old + [
         _joined(folder, folders[entry.dir_index], os.fsdecode(entry.name))
         for entry in program["file_entry"]
     ]
-    sequence, source = [], _joined(folder, name)
+
+
+def sequences(dwarf: Any, unit: Any) -> Iterator[list[Row]]:
+    """The rows of each unbroken stretch of one unit's code."""
+    if not (files := file_names(dwarf, unit)):
+        return
+    program = dwarf.line_program_for_CU(unit)
+    sequence, source = [], _joined(*_folder_and_name(unit))
     for state in (entry.state for entry in program.get_entries() if entry.state):
         line = 0 if state.end_sequence else state.line
         sequence.append(Row(state.address, files[state.file], line, state.is_stmt, source))

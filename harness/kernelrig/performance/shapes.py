@@ -23,8 +23,9 @@ from kernelrig.performance.work import shape_in_words
 MOST_POINTS = 1024
 _DILATIONS = ("dilation_h", "dilation_w")
 _BUDGET = Budget(1 << 22, 1 << 28)
-_PLAIN_ATTEMPTS, _ATTEMPTS = 16, 64
-"""The later attempts keep only the sizes, so that they may meet any --where."""
+_PLAIN_ATTEMPTS, _ATTEMPTS = 8, 64
+"""To meet a selection, later attempts draw the choices that --where names, and then all."""
+_GEOMETRY = {"window", "strides", "groups"}
 
 
 class Shape(NamedTuple):
@@ -112,10 +113,12 @@ def _draw(
         return max(domain.values) if domain.stretches_to else drawn
 
     for attempt in range(_ATTEMPTS):
-        if held or attempt < _PLAIN_ATTEMPTS:
-            given = {**PLAINEST, **operators[op].on_spec, **(held or {}), **needed}
-        else:
-            given = {"window": "any", "strides": "any", "groups": 1, **needed}
+        liked = {**PLAINEST, **operators[op].on_spec, **(held or {})}
+        if attempt >= _PLAIN_ATTEMPTS and not held:
+            asked = selection.where.names if selection.where else set[str]()
+            kept = liked.keys() - asked if attempt < _ATTEMPTS // 2 else _GEOMETRY
+            liked = {name: value for name, value in liked.items() if name in kept}
+        given = {**liked, **needed}
         with contextlib.suppress(AbandonedError, UnfitError, OversizeError):
             case, domains = draw_case(
                 operators, op, (seed, attempt), True, given, watch, steer, needed, _BUDGET

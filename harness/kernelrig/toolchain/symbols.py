@@ -16,8 +16,7 @@ from kernelrig.outcome import Fault, Site
 from kernelrig.toolchain.elf_symbols import Symbol, is_elf_32, symbols
 
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
-_INTRINSICS = re.compile(r"arm_(mve|acle|neon)\.h|cmsis_(gcc|clang|armclang)\w*\.h")
-"""Headers in which a line only stands for one instruction, so that its caller's says more."""
+_INTRINSICS = re.compile(r"arm_(mve|acle|neon|nn_compiler)\.h|cmsis_(gcc|clang|armclang)\w*\.h")
 
 
 def located(fault: Fault, elf_path: Path | None) -> Fault:
@@ -42,6 +41,11 @@ def site_and_caller(elf_path: Path, address: int, caller: int | None) -> tuple[S
     return site, replace(outer[-1], inlined_in=None) if outer else None
 
 
+def is_intrinsic(file: str) -> bool:
+    """Whether a line of this header only stands for one instruction, so its caller's says more."""
+    return bool(_INTRINSICS.fullmatch(PureWindowsPath(file).name))
+
+
 def _locate(elf_path: Path, address: int) -> Site:
     return _frames(elf_path, address)[0]
 
@@ -62,7 +66,7 @@ def _frames(elf_path: Path, address: int) -> list[Site]:
                 names: list[str | None] = [_name(die) for die in functions] or [symbol]
                 lines = [line, *(_call_line(dwarf, die) for die in functions[:-1])]
                 frames = list(zip(names, lines, strict=True))
-                while len(frames) > 1 and _INTRINSICS.fullmatch(frames[0][1][0]):
+                while len(frames) > 1 and is_intrinsic(frames[0][1][0]):
                     del frames[0]
                 outermost = frames[-1][0] if len(frames) > 1 else None
                 return [Site(address, name, outermost, *place) for name, place in frames]
@@ -100,7 +104,8 @@ def _symbol(elf_path: Path, address: int) -> str | None:
     return next((f.name for f in _functions(elf_path) if 0 <= address - f.address < f.size), None)
 
 
-def _ranges(die: Any) -> Iterator[tuple[int, int]]:
+def ranges_of(die: Any) -> Iterator[tuple[int, int]]:
+    """The start and the end of each stretch of code that a DWARF entry has."""
     attributes = die.attributes
     if "DW_AT_high_pc" in attributes:
         low, high = attributes["DW_AT_low_pc"].value, attributes["DW_AT_high_pc"]
@@ -118,7 +123,7 @@ def _ranges(die: Any) -> Iterator[tuple[int, int]]:
 
 def _covers(die: Any, address: int) -> bool:
     # Code that the linker dropped is left at address 0 or 1.
-    return any(low > 1 and low & ~1 <= address < high for low, high in _ranges(die))
+    return any(low > 1 and low & ~1 <= address < high for low, high in ranges_of(die))
 
 
 def _nested_functions(die: Any, address: int) -> Iterator[Any]:

@@ -1,0 +1,233 @@
+"""Where a case's instructions went, as the records of profile.json."""
+
+import functools
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import RigError
+from kernelrig.outcome import Outcome
+from kernelrig.performance.disassembly import disassembled
+from kernelrig.performance.extensions import Extension, extension_at
+from kernelrig.performance.loops import hottest_loop
+from kernelrig.performance.samples import Context, Samples
+from kernelrig.performance.source_frames import Frame
+from kernelrig.performance.work import multiply_accumulates, node_in_words
+from kernelrig.shipped import FIRMWARE
+from kernelrig.toolchain.machine_code import MachineCode
+
+COUNTER = "(starting and reading the counter)"
+_MOST_FOR_THE_COUNTER = 128
+"""Instructions in each invoke. The shipped boards take under 50."""
+_REFERENCE_FUNCTION = re.compile(r"\breference_(integer_)?ops::")
+_REFERENCE_FILE = re.compile(r"/kernels/internal/reference/")
+_PLAIN_KERNEL_FILE = re.compile(r"/(lite|signal)/micro/kernels/[^/]+\.cc$")
+"""TFLM keeps optimised kernels one folder further down."""
+_STOCK_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"
+
+Code = Literal["own", "reference", "fell back", "unknown"]
+
+
+@dataclass(frozen=True)
+class Layer:
+    layer: int | None
+    """None for what ran outside every layer."""
+    op: str
+    count: int
+    vector: int = 0
+    dsp: int = 0
+    shape: str | None = None
+    multiply_accumulates: int | None = None
+    code: Code | None = None
+    function: str | None = None
+    """The one that ran most of its instructions, with what is inlined in it."""
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    count: int
+    """Without what it calls, and without the functions that are inlined in it."""
+    file: str | None = None
+    inlined_in: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    file: str | None
+    line: int | None
+    count: int
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int
+    count: int
+    text: str
+    extension: Extension | None
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Loop:
+    function: str
+    """The innermost that holds all of it."""
+    count: int
+    """With the loops inside it, but not the functions that it calls."""
+    rounds: int
+    vector: int
+    dsp: int
+    layers: list[int]
+    instructions: list[Instruction]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Each of its three lists adds up to `total`."""
+
+    total: int
+    vector: int
+    dsp: int
+    layers: list[Layer]
+    functions: list[Function]
+    lines: list[Line]
+    loop: Loop | None
+
+
+def profile_of(case: Case, outcome: Outcome, samples: Samples, elf: Path, cpu: str) -> Profile:
+    assert outcome.count is not None
+    code, times = MachineCode(elf.read_bytes()), samples.times
+    rest = outcome.count - times.total()
+    if not 0 <= rest <= _MOST_FOR_THE_COUNTER * len(outcome.statuses):
+        raise RigError(
+            f"the chip counted {outcome.count:,} instructions and the emulator's instrument "
+            f"{times.total():,}, so a profile would mislead: if the target has `link: uart`, whose "
+            "interrupts may be the cause, use semihosting"
+        )
+    extensions = {address: extension_at(code, address) for address in times}
+    layers = list(_layers(case, samples, extensions, len(outcome.statuses)))
+    outside = outcome.count - sum(each.count for each in layers)
+    layers.append(Layer(None, "(the engine)" if samples.has_layers else "(all)", outside))
+    functions = [*_functions(samples, times), *[Function(COUNTER, rest)] * bool(rest)]
+    loop = _loop(samples, times, extensions, elf, code, cpu)
+    lines = _lines(samples, times, outcome.count)
+    return Profile(outcome.count, *_by_extension(times, extensions), layers, functions, lines, loop)
+
+
+def _by_extension(
+    times: Mapping[int, int], extensions: Mapping[int, Extension | None]
+) -> tuple[int, int]:
+    vector, dsp = (
+        sum(count for address, count in times.items() if extensions[address] == wanted)
+        for wanted in ("vector", "DSP")
+    )
+    return vector, dsp
+
+
+def _layers(
+    case: Case, samples: Samples, extensions: Mapping[int, Extension | None], invokes: int
+) -> Iterator[Layer]:
+    by_layer = defaultdict(list)
+    for context in samples.contexts:
+        by_layer[context.layer].append(context)
+    for index, node in enumerate(case.graph.nodes if samples.has_layers else ()):
+        times, functions = Counter[int](), Counter[str]()
+        for context in by_layer[index]:
+            times.update(context.times)
+        for address, count in times.items():
+            frames = samples.frames[address]
+            functions[next(filter(_is_reference, frames), frames[0]).function] += count
+        yield Layer(
+            *(index, node.op, times.total(), *_by_extension(times, extensions)),
+            shape=node_in_words(node),
+            multiply_accumulates=invokes * multiply_accumulates(node) or None,
+            code=_whose_code(by_layer[index], samples) if times else None,
+            function=max(functions, key=functions.__getitem__, default=None),
+        )
+
+
+def _whose_code(contexts: Sequence[Context], samples: Samples) -> Code:
+    """By where most of a layer's instructions ran, helpers such as memcpy going with their caller.
+
+    The first context is the function that the engine called.
+    """
+    entry = samples.frames[min(contexts[0].times)][0]
+    if _PLAIN_KERNEL_FILE.search(Path(entry.file).as_posix()) or _is_reference(entry):
+        return "reference"
+    total = in_reference = 0
+    for context in contexts:
+        total += context.times.total()
+        is_under = any(map(_is_reference, context.callers))
+        for address, count in context.times.items():
+            in_reference += count * (is_under or any(map(_is_reference, samples.frames[address])))
+    if 2 * in_reference > total:
+        return "fell back" if entry.file else "reference"
+    # Without debug information, reference code that was inlined looks like any other.
+    is_opaque = not entry.file and entry.function.startswith("tflite::")
+    elsewhere = (c for c in contexts if "tflite::" not in samples.frames[min(c.times)][0].function)
+    return "unknown" if is_opaque and 2 * sum(c.times.total() for c in elsewhere) < total else "own"
+
+
+@functools.lru_cache(4096)
+def _is_reference(frame: Frame) -> bool:
+    file = Path(frame.file)
+    is_tflms = _REFERENCE_FUNCTION.search(frame.function) or _REFERENCE_FILE.search(file.as_posix())
+    return bool(is_tflms) or file.parent == _STOCK_KERNELS
+
+
+def _functions(samples: Samples, times: Mapping[int, int]) -> Iterator[Function]:
+    """Where two share a name, as static ones may, each name is followed by its file's."""
+    counts = Counter[tuple[str, str]]()
+    hosts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for address, count in sorted(times.items()):
+        called, *inlined = frames = samples.frames[address]
+        counts[key := frames[-1][:2]] += count
+        if inlined:
+            hosts[key][called.function] += count
+    uses = Counter(name for name, _ in counts)
+    for (name, file), count in counts.most_common():
+        callers = [host for host, _ in hosts[name, file].most_common()]
+        shown = f"{name} ({Path(file).name})" if uses[name] > 1 and file else name
+        yield Function(shown, count, file or None, callers or None)
+
+
+def _lines(samples: Samples, times: Mapping[int, int], total: int) -> list[Line]:
+    counts, functions = Counter[tuple[str, int]](), {}
+    for address, count in sorted(times.items()):
+        if (frame := samples.frames[address][-1]).line:
+            counts[frame.file, frame.line] += count
+            functions[frame.file, frame.line] = frame.function
+    lines = [Line(*place, count, functions[place]) for place, count in counts.most_common()]
+    rest = total - counts.total()
+    return lines + [Line(None, None, rest)] * bool(rest)
+
+
+def _loop(
+    samples: Samples,
+    times: Mapping[int, int],
+    extensions: Mapping[int, Extension | None],
+    elf: Path,
+    code: MachineCode,
+    cpu: str,
+) -> Loop | None:
+    if not (loop := hottest_loop(samples.steps, times)):
+        return None
+    instructions, body = [], {address: times[address] for address in sorted(loop.body)}
+    for address, text in zip(body, disassembled(elf, code, cpu, [*body]), strict=True):
+        _, file, line = samples.frames[address][-1]
+        place = (file, line) if line else (None, None)
+        instructions.append(Instruction(address, times[address], text, extensions[address], *place))
+    layers = {c.layer for c in samples.contexts if loop.head in c.times and c.layer is not None}
+    depths = zip(*(samples.frames[address] for address in body), strict=False)
+    shared = itertools.takewhile(lambda frames: len({f.function for f in frames}) == 1, depths)
+    function = [samples.frames[loop.head], *shared][-1][0].function
+    vector, dsp = _by_extension(body, extensions)
+    count, rounds = sum(body.values()), times[loop.head]
+    return Loop(function, count, rounds, vector, dsp, sorted(layers), instructions)
