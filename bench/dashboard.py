@@ -18,9 +18,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from kernelrig.results.database import connected
+from kernelrig.results.database import connected, transaction
 from kernelrig.results.merge import merge
 from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord, as_json
+from kernelrig.results.sheets import store_sheets
 
 OPS, CASES = 125, 20_000
 TARGETS = tuple(TargetRecord(name, "qemu", engine="tflm") for name in ("gcc", "clang"))
@@ -83,6 +84,7 @@ def copy_first_run(database: sqlite3.Connection, number: int) -> None:
         ("parts", f"id <= {parts}", {"id": parts, "run": 1}),
         ("cells", f"id <= {cells}", {"id": cells, "part": parts}),
         ("results", f"cell <= {cells}", {"cell": cells}),
+        ("cell_sheets", f"cell <= {cells}", {"cell": cells}),
         ("exhibits", f"cell <= {cells}", {"id": CASES, "cell": cells}),
     ):
         names = [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
@@ -102,6 +104,17 @@ def make_history(path: Path, runs: int) -> float:
             start = time.process_time()
             merge(database, StoredRun(run_record(number), TARGETS, cases, (), CASES, path.parent))
         return time.process_time() - start
+
+
+def add_noise(path: Path) -> None:
+    """Every count strays by about 1%, as on a board, so that no two cells share their results."""
+    with connected(path) as database, transaction(database, writes=True):
+        stray = "(results.cell * 7919 + case_id * case_id * 31 + results.cell * case_id) % 201"
+        database.execute(f"UPDATE results SET count = count + {stray}")
+        database.execute("UPDATE cells SET unit = 'cycles'")
+        for table in "cell_sheets", "sheets":
+            database.execute(f"DELETE FROM {table}")
+        store_sheets(database)
 
 
 def measured(*command: object) -> tuple[str, str]:
@@ -149,6 +162,9 @@ def main() -> None:
             print(f"  merge one more run: {merging:.2f} s of CPU\n  build: {cost}")
             size = page_file.stat().st_size >> 10
             print(f"  first screen of {size} kB: {first_screen(page_file, runs)}")
+        add_noise(history)
+        _, cost = measured("-m", "kernelrig", "report", "--history", history, "--out", folder)
+        print(f"  with a board's noise, {history.stat().st_size >> 20} MB; build: {cost}")
         for count in (2000, 1000 * most):
             with (folder / "cases.jsonl").open("w") as file:
                 file.writelines(json.dumps(as_json(each)) + "\n" for each in results(count, True))

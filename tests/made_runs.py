@@ -47,3 +47,10 @@ def page_data(path):
 def query(history, statement):
     with contextlib.closing(sqlite3.connect(history)) as database, database:
         return database.execute(statement).fetchall()
+
+
+def finding(first, condition, **fields):
+    """Of the case ADD-`first`."""
+    counts = {"failed_inside": 2, "inside": 2, "failed_outside": 0, "outside": 2}
+    basics = {"target": "board", "op": "ADD", "dtype": "int8", "verdict": "crash", "summary": ""}
+    return basics | counts | {"first": f"ADD-{first}", "condition": condition} | fields

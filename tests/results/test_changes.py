@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from kernelrig.results.comparison import compare
-from made_runs import case, page_data, query, write_run
+from made_runs import case, finding, page_data, query, write_run
 from rig import kernelrig
 
 KINDS = "failing", "missing", "fixed", "excused", "inexact", "still"
@@ -70,12 +70,6 @@ def costs(cell):
 
 def slowdowns(cell):
     return [(each["point"], round(each["now"]["percent"], 1)) for each in cell["slower"]]
-
-
-def finding(first, condition, **fields):
-    counts = {"failed_inside": 2, "inside": 2, "failed_outside": 0, "outside": 2}
-    basics = {"target": "board", "op": "ADD", "dtype": "int8", "verdict": "crash", "summary": ""}
-    return basics | counts | {"first": f"ADD-{first}", "condition": condition} | fields
 
 
 def test_a_job_that_is_run_again_keeps_its_baseline(team):
@@ -227,6 +221,35 @@ def test_a_failure_that_is_not_run_again_is_not_forgotten(team):
     assert team.cell()["unresolved"] is None
 
 
+@pytest.mark.parametrize(("option", "verdict"), [("sanitize", "memory"), ("strict", "close")])
+def test_a_pass_without_a_check_neither_dates_nor_fixes_what_the_check_found(team, option, verdict):
+    failing, blind = [case(1, verdict, failed=True)], [case(1, "close")]
+    team.run("a", [case(1)], **{option: True})
+    team.run("b", blind)
+    team.run("c", failing, **{option: True})
+    team.run("d", blind)
+    cell = team.cell()
+    assert (counted(cell), cell["unresolved"]["point"]) == ({"unproven": 1}, 2)
+    assert "Fixed" not in kernelrig("compare", team.folder("c"), team.folder("d")).output
+    team.run("e", failing, **{option: True})
+    team.run("e", blind)
+    assert team.cell()["featured"][0]["since"] == [2, 0]
+    team.run("f", [case(1)], **{option: True})
+    team.run("f", [case(1)])
+    assert team.cell()["unresolved"] is None
+    assert "Fixed (1)" in kernelrig("compare", team.folder("c"), team.folder("f")).output
+
+
+def test_a_sanitized_run_neither_hides_a_cost_nor_adds_its_own_stack(team):
+    team.run("a", costing([100], stack=300))
+    team.run("b", costing([150], stack=300))
+    for commit in "bc":
+        team.run(commit, [case(0, stack=550)], sanitize=True)
+    cell = team.cell()
+    assert (costs(cell), cell["grown"], slowdowns(cell)) == ([100, 150, None], [], [(1, 50)])
+    assert "+50.0%" in kernelrig("compare", team.folder("a"), team.folder("b")).output
+
+
 def random_history(team, chance):
     """Gives each commit's jobs: for each, what makes it the same job, and its compared cases."""
     ops, names = ("ADD", "MUL"), range(12)
@@ -311,7 +334,7 @@ def test_the_page_agrees_with_compare_on_a_random_history(team, seed):
             changed = {way: list(map(in_words, cell[way])) for way in ("grown", "fallen")}
             assert (counted(cell), changed) == said_by_compare(team, ran[-1], last, op)
         for each in cell["slower"]:
-            _, changed = said_by_compare(team, names[each["before"]], last, op)
+            _, changed = said_by_compare(team, names[each["before"]], names[each["until"]], op)
             assert [in_words(each["now"])] == changed["grown"]
         check_figures(cell, at, names)
         check_dates(cell, at, names)

@@ -1,7 +1,11 @@
 """The dashboard in Chromium."""
 
+import contextlib
+import itertools
 import shutil
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import junitparser
 import numpy as np
@@ -16,8 +20,8 @@ from kernelrig.results.answer import answer_for
 from kernelrig.results.record import RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
 from kernelrig.targets.target import BaseTarget
-from made_runs import case, write_run
-from rig import kernelrig, planted
+from made_runs import case, finding, write_run
+from rig import ROOT, kernelrig, planted
 
 HOSTILE = "</script><img src=x onerror=alert(1)>]]>&amp;$data\x1b[2J\x00\u202e"
 SPELT = r"</script><img src=x onerror=alert(1)>]]>&amp;$data\x1b[2J\x00\u202e"
@@ -48,14 +52,28 @@ def regression(tmp_path_factory):
     """The page of a history alone, whose second commit broke a kernel on one of two targets."""
     root = tmp_path_factory.mktemp("regression")
     edits = {"at = -1 - at + skip": "at = -1 - at + skip * (axis != 1)"}
-    for commit, planting in (("good", {}), ("bad", edits)):
-        target = planted(root, "mirror_pad.c", planting, extends="qemu-m4", labels={"os": "none"})
-        options = "--op", "MIRROR_PAD", "--op", "FILL", "--cases", 40, "--commit", commit
-        arguments = "run", "-t", target, "-t", "qemu-m4", *options, "--history", root / "history.db"
-        done = kernelrig(*arguments, "--dtype", "int8", "--shrink", "60s", out=root / "run")
+    with contextlib.chdir(root):
+        for commit, planting in (("good", {}), ("bad", edits)):
+            keys = {"extends": "qemu-m4", "labels": {"os": "none"}}
+            target = planted(Path("my board's"), "mirror_pad.c", planting, **keys)
+            options = "--op", "MIRROR_PAD", "--op", "FILL", "--cases", 40, "--commit", commit
+            arguments = "run", "-t", target, "-t", "qemu-m4", *options, "--history", "history.db"
+            done = kernelrig(*arguments, "--dtype", "int8", "--shrink", "60s", out=Path("run"))
     (root / "run").rename(root / "moved")
     kernelrig("report", "--history", root / "history.db", out=root / "site")
+    shutil.copytree(root / "moved", root / "run")
     return (root / "site" / "index.html").as_uri(), replace(done, out=root / "moved")
+
+
+def open_runs(page, root, view=""):
+    done = kernelrig("report", root / "runs", out=root / "site")
+    assert done.status == 0, done.output
+    page.goto("about:blank")
+    page.goto((root / "site" / "index.html").as_uri() + view)
+
+
+def in_a_shell(command, folder):
+    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
 
 
 def test_two_clicks_lead_from_the_matrix_to_the_differing_bits(page, regression):
@@ -99,6 +117,9 @@ def test_trends_and_two_targets_side_by_side(page, regression):
     page.get_by_text("Side by side").click()
     row = page.locator("tr", has_text="MIRROR_PAD").last
     expect(row).to_contain_text(f"{done.verdicts['mismatch']} only on A")
+    row.get_by_text("only on A").click()
+    row.locator(".cases a").first.click()
+    expect(page.locator("h1")).to_have_text(next(c["id"] for c in done.cases if c["failed"]))
     page.goto(f"{address}#pair?a=qemu-m4&b=planted")
     expect(row).to_contain_text(f"{done.verdicts['mismatch']} only on B")
     page.goto(f"{address}#finding?target=gone")
@@ -116,6 +137,8 @@ def test_the_theme_follows_the_system_and_the_button(page, regression):
     assert brightness() < 50
     page.get_by_role("button").click()
     assert brightness() > 200
+    page.reload()
+    assert brightness() > 200
 
 
 def test_a_dead_board_did_not_run_and_has_not_lost_its_cases(page, tmp_path):
@@ -126,6 +149,9 @@ def test_a_dead_board_did_not_run_and_has_not_lost_its_cases(page, tmp_path):
     expect(page.locator("h1")).to_contain_text("1 target did not run")
     expect(page.locator(".cell")).to_have_text(["!did not run"])
     expect(page.locator("aside")).not_to_contain_text("No longer run")
+    page.get_by_label("Show").select_option("failing")
+    expect(page.locator(".cell")).to_have_text(["!did not run"])
+    expect(page.locator(".notice")).to_contain_text("board: mute")
 
 
 def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
@@ -153,3 +179,197 @@ def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
     assert (crashed.classname, crashed.system_out) == (f"board.{SPELT}", SPELT)
     assert crashed.result[0].message == f"crash: {SPELT}"
     assert problem.result[0].message == f"{SPELT}\n\t'\""
+
+
+def test_the_first_screen_says_what_broke_and_at_which_commit(page, regression):
+    page.set_viewport_size({"width": 390, "height": 664})
+    page.goto(regression[0])
+    line = page.locator(".break")
+    expect(line).to_contain_text("MIRROR_PAD broke at bad;")
+    expect(line).to_contain_text("last passed at good")
+    expect(line).to_be_in_viewport(ratio=1)
+    expect(page.locator(".recent span")).to_have_text(["✓", "✕"])
+
+
+def test_the_copied_command_is_the_terminals_and_fails_in_a_shell(page, regression):
+    address, done = regression
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(f"{address}#cell?target=planted&op=MIRROR_PAD")
+    page.locator(".lead").first.click()
+    page.get_by_role("button", name="Copy").first.click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    command = page.evaluate("navigator.clipboard.readText()")
+    report = done.out / done.results["findings"][0]["smallest"] / "report.md"
+    assert f"  {command}\n" in done.output and f"\n{command}\n" in report.read_text()
+    assert in_a_shell(command, done.out.parent).returncode == 1
+    last = [each["id"] for each in done.cases if each["failed"]][-1]
+    assert done.verdicts["mismatch"] > 5
+    page.goto(f"{address}#case?target=planted&op=MIRROR_PAD&id={last}")
+    replayed = in_a_shell(page.locator(".copyable pre").inner_text(), done.out.parent)
+    assert replayed.returncode == 1 and last in replayed.stdout
+
+
+def test_the_command_has_the_suite_and_the_checks_and_the_page_the_sanitizers_report(
+    page, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "custom_operator", tmp_path / "mine"))
+    source = Path("pre_emphasis.c")
+    start = "static bool eval(kr_node *node) {"
+    stray = "(void)((volatile const char *)node->inputs[0]->data)[-1];"
+    source.write_text(source.read_text().replace(start, start + stray))
+    options = "--suite", "suite.yaml", "--cases", 1, "--strict", "--sanitize"
+    done = kernelrig("run", "-t", "custom-m4.yaml", *options, out=Path("out"))
+    (failure,) = (each for each in done.cases if each["failed"])
+    page.goto(Path("out/report.html").absolute().as_uri())
+    page.locator(".cell.failed").click()
+    page.locator(".lead").click()
+    report = page.locator(".card", has_text="The sanitizer")
+    line = source.read_text().partition(stray)[0].count("\n") + 1
+    expect(report).to_contain_text(f"pre_emphasis.c:{line} in eval")
+    expect(report).to_contain_text("1 byte before its start")
+    command = page.locator(".copyable pre").first.inner_text()
+    assert command.endswith("-t custom-m4.yaml --suite suite.yaml --strict --sanitize")
+    replayed = in_a_shell(command, ".")
+    assert replayed.returncode == 1 and failure["explanation"] in replayed.stdout
+
+
+def numbered(failing, op="ADD"):
+    return [
+        case(
+            f"{op}{n}", "crash" if n in failing else "exact", op=op, id=f"{op}-{n}", params={"n": n}
+        )
+        for n in range(6)
+    ]
+
+
+def test_a_findings_address_outlives_its_condition_and_its_first_case(page, tmp_path):
+    write_run(tmp_path / "runs/1", numbered([4, 5]), "a", findings=[finding(4, "n > 3")])
+    open_runs(page, tmp_path)
+    page.locator("aside").get_by_text("fails when").click()
+    address = "#" + page.url.partition("#")[2]
+    write_run(tmp_path / "runs/2", numbered([3, 4, 5]), "b", findings=[finding(3, "n >= 3")])
+    for view in address, f"{address}+n+%3E+3":
+        open_runs(page, tmp_path, view)
+        expect(page.locator("h1")).to_have_text("ADD int8 fails when n >= 3")
+    expect(page.locator("main")).to_contain_text("first run at a; 1 more since b")
+    write_run(tmp_path / "runs/3", numbered([]), "c")
+    open_runs(page, tmp_path, address)
+    expect(page.locator("main")).to_contain_text("ADD-4 is not among the failures")
+
+
+def test_an_old_bug_is_not_news_when_another_arrives(page, tmp_path):
+    old, new = finding(4, "n > 3"), finding(0, "n == 0")
+    for commit, failing, found in ("a", [], []), ("b", [4, 5], [old]), ("c", [0, 4, 5], [old, new]):
+        write_run(tmp_path / "runs" / commit, numbered(failing), commit, findings=found)
+    open_runs(page, tmp_path)
+    fresh, earlier = (page.locator("aside .card").nth(i).locator("li p") for i in (0, 1))
+    expect(fresh).to_have_text(["int8 fails when n == 0: 1 case, since c"])
+    expect(earlier).to_have_text(["int8 fails when n > 3: 2 cases, since b"])
+
+
+def test_a_cause_shows_its_suspects_in_every_operator_that_it_fails(page, tmp_path):
+    also = {"op": "MUL", "dtypes": ["int8"], "failed": 2, "first": "MUL-0", "where": "n < 2"}
+    suspect = {"function": "requantise", "file": "src/fixed.h", "line": 41}
+    found = finding(4, "n > 3", also=[also], suspects=[suspect], remarks=["Only with a bias."])
+    write_run(tmp_path / "runs/1", numbered([4, 5]) + numbered([0, 1], "MUL"), findings=[found])
+    open_runs(page, tmp_path, "#cell?target=board&op=MUL")
+    expect(page.locator(".lead")).to_contain_text(["through the bug of ADD, when n < 2"])
+    expect(page.locator(".lead")).to_contain_text("fixed.h:41 in requantise")
+    page.locator(".lead").click()
+    expect(page.locator(".suspects li")).to_contain_text(["fixed.h:41 in requantise"])
+    expect(page.locator("aside")).to_contain_text("Only with a bias.")
+    expect(page.locator("aside")).to_contain_text("MUL2 cases, when n < 2")
+
+
+def test_a_model_that_failed_on_one_input_is_shown_first(page, tmp_path):
+    write_run(tmp_path / "runs/1", [case(1, "mismatch", layer=0)], "a", model="m.tflite", seed=1)
+    write_run(tmp_path / "runs/2", [case(2, layer=0)], "b", model="m.tflite", seed=2)
+    open_runs(page, tmp_path)
+    expect(page.locator("h1")).to_contain_text("1 earlier failure not checked again")
+    page.get_by_role("link", name="Models").click()
+    expect(page.locator("table").first).to_contain_text("mismatch")
+    expect(page.locator("table").last).to_contain_text("seed 2")
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory):
+    """Four targets and sixty operators at three commits, with a model."""
+    root = tmp_path_factory.mktemp("farm")
+    targets = [
+        {"name": f"t{i}", "kind": "qemu", "engine": "tflm", "labels": {"compiler": c, "board": b}}
+        for i, (c, b) in enumerate(itertools.product(("gcc", "gcc-13"), ("mps2", "nrf")))
+    ]
+    ops = [f"A_RATHER_LONG_OPERATOR_NAME_{n:02}" for n in range(60)]
+    for commit in "abc":
+        cases = [
+            case(op, "crash" if (commit, op) == ("c", ops[9]) else "exact", each["name"], op)
+            for each in targets
+            for op in ops
+        ]
+        write_run(root / "runs" / commit, cases, commit, targets)
+    write_run(root / "runs/m", [case(1, layer=0, tensor="t" * 200)], "c", model="m.tflite")
+    kernelrig("report", root / "runs", out=root)
+    return (root / "index.html").as_uri()
+
+
+@pytest.mark.parametrize(
+    ("text", "targets"),
+    [
+        ("compiler=gcc board=mps2", ["t0"]),
+        ("board=nrf board=MPS2 compiler=gcc-13", ["t2", "t3"]),
+        ("t0 t3 nrf", ["t3"]),
+        ("name_07 board=n", ["t1", "t3"]),
+        ("compiler=gcc board=esp32", []),
+        ("name_07 os=none", []),
+    ],
+)
+def test_labels_narrow_each_other_and_one_that_matches_nothing_is_named(page, farm, text, targets):
+    page.goto(farm)
+    page.get_by_role("searchbox").fill(text)
+    expect(page.locator("thead a")).to_have_text(targets)
+    if not targets:
+        expect(page.locator(".empty")).to_contain_text(text.split()[-1])
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_back_returns_to_the_same_place_and_cell(page, farm, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(farm)
+    cell = page.get_by_label("NAME_50 on t2")
+    cell.scroll_into_view_if_needed()
+    box = cell.bounding_box()
+    cell.click()
+    expect(page.locator("h1")).to_contain_text("NAME_50 on t2")
+    assert page.evaluate("scrollY") == 0
+    page.go_back()
+    expect(cell).to_be_focused()
+    assert cell.bounding_box() == box
+
+
+def test_on_a_phone_nothing_runs_off_the_screen_and_a_tap_reads_a_chart(browser, farm):
+    page = browser.new_page(viewport={"width": 390, "height": 664}, has_touch=True)
+    beyond = "all => all.filter(e => e.getBoundingClientRect().right > 390).map(e => e.outerHTML)"
+    for view in "", "pair", "model", "targets", "cell?target=t0&op=A_RATHER_LONG_OPERATOR_NAME_09":
+        page.goto(f"{farm}#{view}")
+        page.reload()
+        assert page.locator("a, td, .chart, h1").evaluate_all(beyond) == []
+    expect(page.locator("main")).to_contain_text("reports no count")
+    page.locator(".chart").tap(position={"x": 60, "y": 60})
+    expect(page.locator(".readout")).to_have_text("a 1 pass, 0 fail")
+    page.close()
+
+
+def test_coverage_over_time_unites_a_commits_shards(page, tmp_path):
+    for commit, shard, reached in ("a", "1/1", "1000"), ("b", "1/2", "1100"), ("b", "2/2", "0110"):
+        folder = write_run(
+            tmp_path / "runs" / (commit + shard[0]), [case(shard)], commit, shard=shard
+        )
+        lines = "".join(f"DA:{number},{ran}\n" for number, ran in enumerate(reached, 1))
+        (folder / "coverage.info").write_text(f"TN:kernelrig_board\nSF:a.c\n{lines}end_of_record\n")
+    kernelrig("report", tmp_path / "runs", "--history", tmp_path / "history.db", out=tmp_path / "a")
+    shutil.rmtree(tmp_path / "runs")
+    kernelrig("report", "--history", tmp_path / "history.db", out=tmp_path)
+    page.goto((tmp_path / "index.html").as_uri())
+    expect(page.locator("aside")).to_contain_text("75.0% of lines, from 25.0% at a")
+    page.get_by_role("link", name="Over time").click()
+    expect(page.locator(".readout").last).to_have_text("b lines: 75.0% (3 of 4)")

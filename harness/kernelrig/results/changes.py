@@ -5,11 +5,19 @@ from typing import Literal
 
 from kernelrig.results.costs import CostChange, cost_changes
 from kernelrig.results.history import Mark
-from kernelrig.results.standing import Standing
+from kernelrig.results.standing import Standing, worst_by_digest
 from kernelrig.results.timeline import is_redrawn
 
 Kind = Literal[
-    "failing", "missing", "fixed", "excused", "inexact", "still", "undrawn", "drawn_failing"
+    "failing",
+    "missing",
+    "fixed",
+    "unproven",
+    "excused",
+    "inexact",
+    "still",
+    "undrawn",
+    "drawn_failing",
 ]
 
 
@@ -28,15 +36,20 @@ def changes(base: Standing, new: Standing, op: str, threshold: float) -> Changes
     Even then a case is missing if it is skipped now, or if nothing is compared. A new case that
     fails is a regression unless the operator failed before too.
     """
-    before, after = base.latest_marks(op), new.marks(op)
+    results = list(new.results(op))
+    before, after = base.latest_marks(op), worst_by_digest(results)
+    sanitized = {mark.digest for mark in results if mark.is_sanitized}
     redrawn = is_redrawn(base.latest, new.latest)
     skipped = new.uncompared(op) if redrawn else {}
     cases: dict[Kind, list[Mark]] = {}
     failed_anyway = redrawn and any(mark.state == "failed" for mark in before.values())
     for digest, mark in after.items():
         if kind := _kind(before.get(digest), mark):
-            is_more_of_it = kind == "failing" and failed_anyway and digest not in before
-            cases.setdefault("drawn_failing" if is_more_of_it else kind, []).append(mark)
+            if kind == "failing" and failed_anyway and digest not in before:
+                kind = "drawn_failing"
+            elif kind == "fixed" and not _refutes(mark, before[digest], digest in sanitized):
+                kind = "unproven"
+            cases.setdefault(kind, []).append(mark)
     for digest, mark in before.items():
         if digest not in after:
             is_undrawn = redrawn and after and mark.id not in skipped
@@ -45,6 +58,13 @@ def changes(base: Standing, new: Standing, op: str, threshold: float) -> Changes
     costs = list(cost_changes(pairs, threshold, new.history.choices))
     grown = [each for each in costs if each.percent > 0]
     return Changes(cases, grown, [each for each in costs if each.percent < 0], len(pairs))
+
+
+def _refutes(passing: Mark, failure: Mark, is_sanitized: bool) -> bool:
+    """Without --strict or --sanitize, a pass may not show that what they found is gone."""
+    if failure.verdict == "close":
+        return passing.verdict == "exact"
+    return is_sanitized or not (failure.verdict == "memory" and failure.is_sanitized)
 
 
 def _kind(before: Mark | None, after: Mark) -> Kind | None:

@@ -22,6 +22,7 @@ _TITLES: dict[Kind | str, str] = {
     "missing": "No longer run",
     "grown": "Cost grown",
     "fixed": "Fixed",
+    "unproven": "Passing, but without the --sanitize or --strict under which they failed",
     "fallen": "Cost fallen",
     "excused": "Newly known failures",
     "inexact": "No longer exact",

@@ -39,6 +39,10 @@ class Part:
         """Whether its cases are a model's layers, which are kept apart from operators' cases."""
         return self.run.command == "model"
 
+    @property
+    def is_sanitized(self) -> bool:
+        return bool(self.run.selection.get("sanitize"))
+
 
 class Cell(NamedTuple):
     """One operator in one part."""
@@ -50,6 +54,7 @@ class Cell(NamedTuple):
     why_uncompared: str | None
     sheet: int | None
     """Its row in `sheets`, if it has one yet."""
+    is_sanitized: bool
 
 
 class Mark(NamedTuple):
@@ -64,6 +69,7 @@ class Mark(NamedTuple):
     state: State
     cost: int | None
     unit: str | None
+    is_sanitized: bool
     arena: int | None
     stack: int | None
     explanation: str | None
@@ -129,10 +135,12 @@ class History:
     def cells(self, parts: Iterable[Part]) -> dict[str, list[Cell]]:
         """By operator, and then in the order of `parts`."""
         sheet = "(SELECT sheet FROM cell_sheets WHERE cell = id)" if self._has_additions else "NULL"
-        query = f"SELECT id, part, op, unit, why_uncompared, {sheet} FROM cells WHERE part = ?"
+        query = f"SELECT id, part, op, unit, why_uncompared, {sheet}, ? FROM cells WHERE part = ?"
         by_op: dict[str, list[Cell]] = {}
         for part in parts:
-            for cell in map(Cell._make, self._database.execute(query, [part.id])):
+            for cell in map(
+                Cell._make, self._database.execute(query, [part.is_sanitized, part.id])
+            ):
                 by_op.setdefault(cell.op, []).append(cell)
         return by_op
 
@@ -140,10 +148,12 @@ class History:
         """Those of its compared cases, in the order in which they ran."""
         query = (
             "SELECT iif(digest = '', name, digest), name, case_id, cell, verdict, state, count, ?,"
-            " arena, stack, explanation FROM results JOIN cases ON cases.id = case_id"
+            " ?, arena, stack, explanation FROM results JOIN cases ON cases.id = case_id"
             " WHERE cell = ? AND state != 'uncompared' ORDER BY position"
         )
-        return map(Mark._make, self._database.execute(query, [cell.unit, cell.id]))
+        return map(
+            Mark._make, self._database.execute(query, [cell.unit, cell.is_sanitized, cell.id])
+        )
 
     def uncompared(self, cells: Iterable[Cell]) -> dict[str, str]:
         """The verdict of each case that was not compared, by its id."""

@@ -10,8 +10,13 @@ import numpy as np
 
 RANKS = {"passed": 0, "known": 1, "failed": 2}
 """The worst is the highest."""
-ROW = np.dtype([("key", "<u8"), ("case", "<u4"), ("rank", "u1"), ("cost", "<f8")])
-"""`key` stands for the digest, and `case` is the row in `cases`. A cost of 0 is none."""
+SANITIZED, EXACT = 1, 2
+"""Bits for what a pass must have been, to refute a failure that only an option brings to light."""
+CHECK_FOR = {"memory": SANITIZED, "close": EXACT}
+ROW = np.dtype([("key", "<u8"), ("case", "<u4"), ("rank", "u1"), ("check", "u1"), ("cost", "<f8")])
+"""`key` stands for the digest, `case` is the row in `cases`, and `check` is from CHECK_FOR. A cost
+of 0 is none.
+"""
 
 
 def key_of(digest: str) -> int:
@@ -20,13 +25,13 @@ def key_of(digest: str) -> int:
 
 def make_sheet(database: sqlite3.Connection, cell: int) -> bytes:
     query = (
-        "SELECT iif(digest = '', name, digest), case_id, state, count"
+        "SELECT iif(digest = '', name, digest), case_id, state, verdict, count"
         " FROM results JOIN cases ON cases.id = case_id WHERE cell = ? AND state != 'uncompared'"
         " ORDER BY position"
     )
     rows = [
-        (key_of(digest), case, RANKS[state], count or 0)
-        for digest, case, state, count in database.execute(query, [cell])
+        (key_of(digest), case, RANKS[state], CHECK_FOR.get(verdict, 0), count or 0)
+        for digest, case, state, verdict, count in database.execute(query, [cell])
     ]
     return np.array(rows, ROW).tobytes()
 

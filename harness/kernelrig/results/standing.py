@@ -57,6 +57,12 @@ def worst_by_digest(marks: Iterable[Mark]) -> dict[str, Mark]:
     """Of results that are equally bad, the last stands."""
     found: dict[str, Mark] = {}
     for mark in marks:
-        if mark.digest not in found or RANKS[mark.state] >= RANKS[found[mark.digest].state]:
+        other = found.setdefault(mark.digest, mark)
+        if _precedence(mark) >= _precedence(other):
             found[mark.digest] = mark
     return found
+
+
+def _precedence(mark: Mark) -> tuple[int, bool]:
+    """The sanitizer gives no count and uses more stack, so a plain run's result says more."""
+    return RANKS[mark.state], not mark.is_sanitized

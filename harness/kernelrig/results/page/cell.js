@@ -68,7 +68,7 @@ function cellNotices(target, cell) {
     cell.unsteady > 0 &&
       notice(
         "dead",
-        `${plural(cell.unsteady, "case")} failed once at this commit and passed another time. The failure stands.`,
+        `${plural(cell.unsteady, "case")} failed in one run at this commit and passed in another. The failure stands.`,
       ),
     costNotices(cell, target.baseline),
     cell.slower.map((each) =>
@@ -120,6 +120,7 @@ function changeCards(target, cell) {
     failing: "Newly failing",
     missing: "No longer run",
     fixed: "Fixed",
+    unproven: "Passing, but without the check that they failed",
     excused: "Newly known",
     inexact: "No longer exact",
     drawn_failing: "Failing, in cases that are new in this version of kernelrig",
@@ -129,7 +130,7 @@ function changeCards(target, cell) {
   return [
     unresolved &&
       card(
-        ["Failed at ", revision(unresolved.point), ", and not run since"],
+        ["Failed at ", revision(unresolved.point), ", and not checked again"],
         caseLinks(cell, unresolved),
       ),
     Object.entries(titles)

@@ -46,7 +46,7 @@ function featuredView(query, view) {
         : verdictBadge(each),
     ),
     (finding || since) && h("p.quiet", finding && fit(finding), finding && since && ". ", since),
-    "lastRun" in each && h("p.quiet", "Failed at ", revision(each.lastRun), ", and not run since."),
+    "lastRun" in each && h("p.quiet", "Failed at ", revision(each.lastRun), ", and not checked again."),
     h("p.explanation", finding?.explanation ?? each.explanation),
     owner?.finding &&
       h("p", "One case of: ", h("a", { href: featuredHref(owner) }, `${owner.op} `, claim(owner))),

@@ -54,18 +54,21 @@ function failureVerdict(cells, failed) {
   return ["failed", plural(failed, "failure") + news];
 }
 
+// The commit before had no cost to compare with, and an earlier one had a lower.
+const isJustSlower = (cell) => Boolean(cell.slower?.some((each) => each.point === newest));
+
 // Green only if `compare` would also find no regression, and no earlier failure is in doubt.
 function verdict(passed, known, trouble) {
   const changes = changeables().map(([each]) => each);
   const unresolved =
     sum(changes, (each) => each.unresolved?.count ?? 0) + sum(unresolvedModels(), failedLayers);
   const [grown, missing] = [
-    sum(changes, (each) => each.grown.length),
+    sum(changes, (each) => each.grown.length || +isJustSlower(each)),
     sum(changes, (each) => changed(each, "missing")),
   ];
   if (trouble) return ["dead", trouble];
   if (!(passed + known)) return ["dead", "Nothing was compared"];
-  if (unresolved) return ["dead", `${plural(unresolved, "earlier failure")} not run again`];
+  if (unresolved) return ["dead", `${plural(unresolved, "earlier failure")} not checked again`];
   if (grown) return ["slower", `No failure, but ${plural(grown, "cost")} grew`];
   if (missing) return ["dead", `No failure, but ${plural(missing, "case")} no longer run`];
   if (known) return ["passed", "No failure but the known ones"];
@@ -92,6 +95,8 @@ function breaks() {
     .sort(([a], [b]) => b - a)
     .map(([point, broken]) => {
       const passed = Math.max(...broken.map((each) => each.date[1] ?? -1));
+      const cases = sum(broken, (each) => each.date[2] ?? 0);
+      const those = cases > 1 ? `those ${number(cases)} cases` : "it";
       const named = [...Map.groupBy(broken, (each) => each.name).values()].map(([first]) => first);
       return h(
         "p.break",
@@ -99,7 +104,7 @@ function breaks() {
         named.length > 3 && ` and ${named.length - 3} more`,
         passed < 0
           ? [" failed when first run, at ", revision(point)]
-          : [" broke at ", revision(point), "; last good at ", revision(passed)],
+          : [" broke at ", revision(point), `; ${those} last passed at `, revision(passed)],
       );
     });
   return [lines.slice(0, 3), lines.length > 3 && h("p.quiet", "More broke earlier.")];

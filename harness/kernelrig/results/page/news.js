@@ -21,7 +21,7 @@ function news() {
   );
   const earlier = [
     group("failed", spans.size ? "Still failing" : "Failing", failureItems(false)),
-    group("dead", "Failed, and not run since", unresolvedItems()),
+    group("dead", "Failed, and not checked again", unresolvedItems()),
     group("slower", "Still slower", slowerItems()),
   ].filter(Boolean);
   const orNothing = (groups) => (groups.length ? groups : h("p.quiet", "Nothing."));

@@ -2,7 +2,7 @@
 
 const hasNews = (cell) =>
   cell.grown.length + cell.fallen.length > 0 ||
-  Object.keys(cell.changes).some((kind) => kind !== "still");
+  Object.keys(cell.changes).some((kind) => !["still", "unproven"].includes(kind));
 
 function overview(query) {
   if (!data.targets.length)

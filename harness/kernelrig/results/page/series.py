@@ -3,6 +3,7 @@
 It works on whole arrays, since a long history has millions of results.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from kernelrig.model import Array
 from kernelrig.results.costs import REAL_SIZE
-from kernelrig.results.sheets import RANKS, ROW, key_of
+from kernelrig.results.sheets import EXACT, RANKS, ROW, SANITIZED, key_of
 
 
 class Sheet(NamedTuple):
@@ -20,6 +21,7 @@ class Sheet(NamedTuple):
     """If not, its job was run again, and only its failures count."""
     has_unit: bool
     """Whether its costs are in the unit of the series."""
+    is_sanitized: bool
 
 
 class Sample(NamedTuple):
@@ -43,7 +45,7 @@ class Series:
 
     def __init__(self, sheets: Sequence[Sheet]) -> None:
         """The sheets come oldest first."""
-        points, contents, are_latest, have_unit = zip(*sheets, strict=True)
+        points, contents, are_latest, have_unit, are_sanitized = zip(*sheets, strict=True)
         rows = np.frombuffer(b"".join(contents), ROW)
         sheet = np.repeat(np.arange(len(sheets)), [len(each) // ROW.itemsize for each in contents])
         order = np.argsort(rows["key"], kind="stable")
@@ -52,15 +54,23 @@ class Series:
         sheet = sheet[order]
         key, point, rank = rows["key"][order], np.array(points)[sheet], rows["rank"][order]
         cost = rows["cost"][order] * np.array(have_unit)[sheet]
+        checks = np.array(are_sanitized, np.uint8)[sheet] * SANITIZED | EXACT
+        # For a failure, the bit that a later pass needs in its `checks` to refute it.
+        needs = rows["check"][order] & checks
+        checks ^= needs & EXACT
         ids = np.ones(len(order))
         if not (is_first := _starts(key) | _starts(point)).all():
             first = np.flatnonzero(is_first)
             # Two ids may have one digest. Each counts once, however many jobs ran it.
             named = np.unique((np.cumsum(is_first) - 1) << 32 | rows["case"][order])
             ids = np.bincount(named >> 32).astype(float)
+            needs = np.minimum.reduceat(np.where(rank == RANKS["passed"], 255, needs), first)
             key, point, rank = key[first], point[first], np.maximum.reduceat(rank, first)
-            cost = cost[np.append(first[1:], len(cost)) - 1]
+            checks = np.bitwise_or.reduceat(checks, first)
+            last_costed = np.maximum.reduceat(np.where(cost > 0, np.arange(len(cost)), -1), first)
+            cost = np.where(last_costed < 0, 0, cost[last_costed])
         self._key, self._point, self._rank = key, point, rank
+        self._checks, self._needs = checks, needs
         self._size = points[-1] + 1
         is_costed = (rank == RANKS["passed"]) & (cost > 0)
         self._costs = _Costs(key[is_costed], point[is_costed], cost[is_costed])
@@ -74,30 +84,49 @@ class Series:
             if passed or failed or known
         ]
 
+    def _says_of(self, needed: int) -> Array:
+        """Which rows say anything of a failure that takes this check to see."""
+        return np.asarray((self._rank != RANKS["passed"]) | (self._checks & needed == needed))
+
     def since(self, digests: Sequence[str]) -> dict[str, Since]:
         """For cases that failed when they last ran. A point that left one out does not count."""
+        found, point = {}, self._point
         keys = np.array([key_of(each) for each in digests], np.uint64)
         starts, ends = (np.searchsorted(self._key, keys, side) for side in ("left", "right"))
-        passes = np.where(self._rank == RANKS["passed"], np.arange(len(self._rank)), -1)
-        last_passes = np.maximum.accumulate(passes)[ends - 1]
-        point = self._point
-        return {
-            digest: Since(
-                int(point[max(row + 1, start)]), int(point[row]) if row >= start else None
-            )
-            for digest, start, row in zip(digests, starts, last_passes, strict=True)
-        }
+        is_pass, every = self._rank == RANKS["passed"], np.arange(len(point))
+        failures = np.flatnonzero(~is_pass)
+        for needed in set(self._needs[ends - 1].tolist()):
+            passes = np.where(is_pass & self._says_of(needed), every, -1)
+            last_passes = np.maximum.accumulate(passes)[ends - 1]
+            firsts = failures[np.searchsorted(failures, np.maximum(last_passes, starts))]
+            for i in np.flatnonzero(self._needs[ends - 1] == needed).tolist():
+                passed = int(point[last_passes[i]]) if last_passes[i] >= starts[i] else None
+                found[digests[i]] = Since(int(point[firsts[i]]), passed)
+        return found
+
+    @functools.cached_property
+    def _failures(self) -> tuple[Array, Array]:
+        """The rows that failed, and for each the next point that checked its case, or else -1."""
+        rows = np.flatnonzero(self._rank == RANKS["failed"])
+        following = np.full(len(rows), -1)
+        for needed in set(self._needs[rows].tolist()):
+            telling = np.flatnonzero(self._says_of(needed))
+            nexts = telling[np.minimum(np.searchsorted(telling, rows, "right"), len(telling) - 1)]
+            is_found = (nexts > rows) & (self._key[nexts] == self._key[rows])
+            is_found &= self._needs[rows] == needed
+            following[is_found] = self._point[nexts[is_found]]
+        return rows, following
 
     def failing_spans(self) -> set[tuple[int, int | None]]:
-        """Each point at which a case failed, with the next one that ran that case, if any did."""
-        following = np.where(_ends(self._key), -1, np.roll(self._point, -1))
-        failed = self._rank == RANKS["failed"]
-        spans = set(zip(self._point[failed].tolist(), following[failed].tolist(), strict=True))
+        """Each point at which a case failed, with the next one that checked it, if any did."""
+        rows, following = self._failures
+        spans = set(zip(self._point[rows].tolist(), following.tolist(), strict=True))
         return {(start, None if end < 0 else end) for start, end in spans}
 
-    def last_run_at(self, digests: Sequence[str]) -> list[int]:
-        keys = np.array([key_of(each) for each in digests], np.uint64)
-        return list(map(int, self._point[np.searchsorted(self._key, keys, "right") - 1]))
+    def open_failures(self, point: int) -> set[int]:
+        """The keys of the cases that failed at this point and were not checked again."""
+        rows, following = self._failures
+        return set(self._key[rows[(following < 0) & (self._point[rows] == point)]].tolist())
 
     def lasting_steps(self, factor: float) -> Iterator[tuple[int, int]]:
         """Two points between which the line rose by `factor` and never came back."""

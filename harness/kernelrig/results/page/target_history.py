@@ -6,6 +6,7 @@ from kernelrig.results.changes import Changes, changes
 from kernelrig.results.costs import EXACT_UNIT, LEAST_NOISE, THRESHOLD, CostChange
 from kernelrig.results.history import Cell, History, Mark, Part
 from kernelrig.results.page.series import Series, Sheet
+from kernelrig.results.sheets import key_of
 from kernelrig.results.standing import Standing
 from kernelrig.results.timeline import Point
 
@@ -22,7 +23,8 @@ class Slowdown(NamedTuple):
     step: CostChange | None
     """By how much. None if it crept up over all the points after `before`."""
     now: CostChange
-    """From `before` to the target's last point."""
+    until: int
+    """`now` is from `before` to this, the last point that has a cost."""
 
 
 class TargetHistory:
@@ -55,7 +57,8 @@ class TargetHistory:
 
         def sheet(cell: Cell, content: bytes) -> Sheet:
             point = self._point_of[cell.part]
-            return Sheet(point, content, self.at[point].is_latest(cell), cell.unit == unit)
+            is_latest = self.at[point].is_latest(cell)
+            return Sheet(point, content, is_latest, cell.unit == unit, cell.is_sanitized)
 
         return Series(list(map(sheet, cells, self._history.sheets(cells))))
 
@@ -66,14 +69,13 @@ class TargetHistory:
         return changes(self.at[self.baseline], self.now, op, THRESHOLD)
 
     def unresolved(self, op: str, series: Series) -> list[tuple[int, Mark]]:
-        """Cases that failed when they last ran, which was before the last point, and when."""
+        """Cases that failed when they were last checked, at an earlier point, with that point."""
         assert self.last is not None
         found = []
         for point in sorted(start for start, end in series.failing_spans() if end is None):
             if 0 < self.last - point <= REMEMBERED_POINTS:
-                failed = [m for m in self.at[point].marks(op).values() if m.state == "failed"]
-                lasts = series.last_run_at([mark.digest for mark in failed])
-                found += [(point, m) for m, at in zip(failed, lasts, strict=True) if at == point]
+                keys, marks = series.open_failures(point), self.at[point].marks(op)
+                found += [(point, mark) for d, mark in marks.items() if key_of(d) in keys]
         return found
 
     def slowdowns(self, op: str, series: Series) -> list[Slowdown]:
@@ -81,7 +83,8 @@ class TargetHistory:
 
         The series only says where to look. Each figure is what `compare` gives for two points.
         """
-        if self.last is None or op not in self.now.cells:
+        until = next((each.point for each in reversed(series.samples) if each.cost), None)
+        if until is None or op not in self.now.cells:
             return []
         factor = 1 + THRESHOLD / 100
         noise = 0 if self.unit(op) == EXACT_UNIT else LEAST_NOISE
@@ -93,8 +96,8 @@ class TargetHistory:
             if any(before <= each.before and each.point <= point for each in found):
                 continue
             step = self._growth(op, before, point)
-            if step and (now := self._growth(op, before, self.last)):
-                found.append(Slowdown(before, point, step, now))
+            if step and (now := self._growth(op, before, until)):
+                found.append(Slowdown(before, point, step, now, until))
         found += self._creep(op, series, max((each.point for each in found), default=0))
         return sorted(
             (each for each in found if (each.before, each.point) != (self.baseline, self.last)),
@@ -105,7 +108,7 @@ class TargetHistory:
         """Steps that each stay under the threshold may pass it together."""
         line = [each for each in series.samples if each.cost and each.point >= start]
         line = line[max((i for i, each in enumerate(line) if not each.comparable), default=0) :]
-        if len(line) < 3 or line[-1].point != self.last:
+        if len(line) < 3:
             return []
         costs = [each.cost or 0 for each in line]
         least = min(reversed(range(len(line))), key=costs.__getitem__)
@@ -113,7 +116,7 @@ class TargetHistory:
         if costs[-1] <= costs[least] * (1 + THRESHOLD / 100):
             return []
         now = self._growth(op, before, line[-1].point)
-        return [Slowdown(before, line[least + 1].point, None, now)] if now else []
+        return [Slowdown(before, line[least + 1].point, None, now, line[-1].point)] if now else []
 
     def _growth(self, op: str, before: int, after: int) -> CostChange | None:
         grown = changes(self.at[before], self.at[after], op, THRESHOLD).grown
