@@ -1,48 +1,19 @@
 // int8 FULLY_CONNECTED for Armv7E-M: two rows of weights at a time, four columns a step.
 #include <arm_acle.h>
+#include <string.h>
 
-#include "fixed.h"
-
-typedef struct {
-  int32_t units, depth;
-  kr_multiplier *multipliers;  // one for each unit
-  kr_range range;
-} dense;
+#include "kr_layers.h"
 
 // Four int8 values, less their zero point, as two pairs of int16.
 typedef struct {
   int16x2_t even, odd;
 } quad;
 
-static bool prepare(kr_node *node) {
-  KR_ENSURE(kr_takes(node, 2, 3));
-  const kr_tensor *input = node->inputs[0], *weights = node->inputs[1];
-  const kr_tensor *bias = kr_optional_input(node, 2), *output = node->outputs[0];
-  KR_ENSURE(kr_is_quantised(input) && kr_is_quantised(weights) && kr_is_quantised(output));
-  KR_ENSURE(weights->rank == 2 && weights->count > 0);
-  const int32_t units = weights->dims[0], depth = weights->dims[1];
-  KR_ENSURE(input->count % depth == 0 && output->count == (int64_t)(input->count / depth) * units);
-  KR_ENSURE(!bias || (bias->type == KR_INT32 && bias->count == units));
-  KR_ENSURE(weights->scale_count == 1 || weights->scale_count == units);
-
-  dense *op = node->state = kr_persistent(sizeof *op);
-  kr_multiplier *multipliers = kr_persistent((size_t)units * sizeof *multipliers);
-  if (!op || !multipliers) return false;
-  for (int32_t i = 0; i < units; i++) {
-    const double scale = weights->scales[weights->scale_count > 1 ? i : 0];
-    const double real = (double)input->scale * scale / (double)output->scale;
-    if (!kr_quantise_multiplier(real, &multipliers[i])) return false;
-  }
-  const int32_t activation = kr_option_byte(node, 0, KR_NO_ACTIVATION);
-  *op = (dense){units, depth, multipliers, kr_activation_range(activation, output)};
-  return true;
-}
-
 static inline int16x2_t twice(int32_t value) { return (int16x2_t)((value & 0xFFFF) * 0x10001u); }
 
 static inline quad load(const int8_t *values, int16x2_t offsets) {
   uint32_t word;
-  __builtin_memcpy(&word, values, sizeof word);  // one LDR, which need not be aligned
+  memcpy(&word, values, sizeof word);  // one LDR, which need not be aligned
   return (quad){__sxtab16(offsets, word), __sxtab16(offsets, word >> 8 | word << 24)};
 }
 
@@ -69,30 +40,24 @@ static void two_sums(const int8_t *x, const int8_t *a, const int8_t *b, int32_t 
 }
 
 static bool eval(kr_node *node) {
-  const dense *op = node->state;
-  const kr_tensor *input = node->inputs[0], *weights = node->inputs[1];
-  const kr_tensor *bias = kr_optional_input(node, 2), *output = node->outputs[0];
-  const int8_t *x = input->data, *end = x + input->count;
-  for (int8_t *out = output->data; x < end; x += op->depth) {
-    for (int32_t unit = 0; unit < op->units; unit += 2) {
-      // A last odd row is paired with itself.
-      const int32_t rows = unit + 1 < op->units ? 2 : 1;
-      const int8_t *a = (const int8_t *)weights->data + unit * op->depth;
+  const kr_dense p = kr_dense_of(node);
+  const int32_t *bias = p.bias;
+  const int8_t *x = p.input;
+  int8_t *out = p.output;
+  for (int32_t row = 0; row < p.rows; row++, x += p.depth) {
+    for (int32_t unit = 0; unit < p.units; unit += 2) {
+      // A last odd row of weights is paired with itself.
+      const int32_t count = unit + 1 < p.units ? 2 : 1;
+      const int8_t *a = (const int8_t *)p.weights + unit * p.depth;
       int32_t sums[2];
-      two_sums(x, a, a + (rows - 1) * op->depth, op->depth, -input->zero_point,
-               -weights->zero_point, sums);
-      for (int32_t i = 0; i < rows; i++) {
-        const int32_t sum = sums[i] + (bias ? ((const int32_t *)bias->data)[unit + i] : 0);
-        const int32_t steps = kr_requantise(sum, op->multipliers[unit + i]);
-        *out++ = kr_stored(steps, output->zero_point, op->range);
+      two_sums(x, a, a + (count - 1) * p.depth, p.depth, p.input_offset, p.weights_offset, sums);
+      for (int32_t i = unit; i < unit + count; i++) {
+        const int32_t sum = sums[i - unit] + (bias ? bias[i] : 0);
+        *out++ = kr_to_int8(sum, p.multipliers[i], p.shifts[i], p.output_offset, p.activation);
       }
     }
   }
   return true;
 }
 
-KR_KERNEL(FULLY_CONNECTED) = {
-    .types = KR_TYPE_BIT(KR_INT8) | KR_TYPE_BIT(KR_INT32),
-    .prepare = prepare,
-    .eval = eval,
-};
+KR_KERNEL(FULLY_CONNECTED) = {.types = KR_INT8_LAYER, .prepare = kr_prepare_dense, .eval = eval};

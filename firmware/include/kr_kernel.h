@@ -70,11 +70,18 @@ void *kr_persistent(size_t bytes);
 // In prepare: memory that is the kernel's only during each eval.
 void kr_request_scratch(kr_node *node, size_t bytes);
 
+// In init or prepare: the option with this name in the TFLite schema, such as "stride_w", or in a
+// custom operator's map. A flag or an enumeration is given as its number. If the operator has no
+// such option, the model is refused, and the log lists the options that it has.
+int32_t kr_option(const kr_node *node, const char *name);
+// The same for an option that is a float, such as "beta".
+float kr_real_option(const kr_node *node, const char *name);
+
 // Field number `field` of the node's options table, as the TFLite schema lists them from 0.
 int32_t kr_option_byte(const kr_node *node, int field, int32_t fallback);
 int32_t kr_option_int(const kr_node *node, int field, int32_t fallback);
 float kr_option_float(const kr_node *node, int field, float fallback);
-// An integer from a custom operator's flexbuffer map.
+// An integer from a custom operator's flexbuffer map. False if it is not there.
 bool kr_custom_option(const kr_node *node, const char *key, int32_t *value);
 
 // Whether the node has one output and from `required` to `most` inputs, the required ones present.

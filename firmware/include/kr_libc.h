@@ -6,8 +6,15 @@
 #include <string.h>
 #else
 #include <stddef.h>
-void *memcpy(void *to, const void *from, size_t count);
-void *memset(void *to, int value, size_t count);
+#ifdef __cplusplus
+extern "C" {
+#endif
+// In parentheses, since a string.h may have made them macros too.
+void *(memcpy)(void *to, const void *from, size_t count);
+void *(memset)(void *to, int value, size_t count);
+#ifdef __cplusplus
+}
+#endif
 #endif
 
 #endif  // KR_LIBC_H_

@@ -85,6 +85,9 @@ def test_the_adapter_gets_its_operators_from_the_users_tree(tmp_path):
         (("--engine", "tflite"), "unknown engine"),
         (("--engine", "builtin", "--op", "FIL"), "did you mean FILL?"),
         (("--op", "FILL"), "give --tflm too"),
+        (("--kernel", "CONV2D"), "did you mean CONV_2D?"),
+        (("--kernel", "RELU"), "no kernel to start RELU from: choose from ADD,"),
+        (("--kernel", "ADD", "--op", "ADD"), "--op has no use with --kernel"),
         (("--tflm", "."), "the folder that holds tensorflow/"),
     ],
 )

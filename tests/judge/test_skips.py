@@ -8,12 +8,20 @@ from rig import ROOT, kernelrig, planted, write_yaml
 
 EXAMPLE = ROOT / "examples" / "optimised_kernel"
 DENSE = ("--op", "FULLY_CONNECTED", "--dtype", "int8", "--cases", 40)
-PREPARED = "  dense *op = node->state"
+ASKING = """
+static bool prepare(kr_node *node) {
+  if (!kr_prepare_dense(node)) return false;
+  const int32_t depth = kr_dense_of(node).depth, units = kr_dense_of(node).units;
+  kr_request_scratch(node, (size_t)(%s));
+  return true;
+}
+
+KR_KERNEL"""
 
 
 def example_asking_for(folder, scratch, extends):
-    code = (EXAMPLE / "fully_connected_dsp.c").read_text()
-    asking = code.replace(PREPARED, f"  kr_request_scratch(node, (size_t)({scratch}));\n{PREPARED}")
+    code = (EXAMPLE / "fully_connected_dsp.c").read_text().replace("kr_prepare_dense", "prepare")
+    asking = code.replace("KR_KERNEL", ASKING % scratch)
     (folder / "dense.c").write_text(asking)
     keys = {"sources": "dense.c", "operators": "FULLY_CONNECTED"}
     return write_yaml(folder / "t.yaml", extends=extends, **keys)

@@ -25,6 +25,7 @@ typedef struct {
   kr_table options;
   kr_vector custom_options;
   size_t scratch_bytes;
+  void *layer;  // what a function of kr_layers.h has prepared
 } kr_model_node;
 
 typedef struct {

@@ -3,10 +3,24 @@
 import re
 
 from kernelrig.errors import RigError
+from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.settings import BuildSettings
 
 _SHOWN_LINES = 12
-_C_LIBRARY = ("stdint.h", "string.h", "math.h", "stdio.h", "stdlib.h", "cstdint", "cstddef")
+_C_HEADERS = re.compile(
+    r"(assert|complex|ctype|errno|fenv|inttypes|math|setjmp|stdint|stdio|stdlib|string|time)\.h"
+    r"|c(assert|float|limits|math|stddef|stdint|stdio|stdlib|string)"
+    r"|algorithm|array|limits|new|type_traits|utility"
+)
+_C_FUNCTIONS = re.compile(
+    r"(a?(sin|cos|tan)h?|atan2|cbrt|erfc?|expm1|fdim|hypot|ilogb|[lt]gamma|log1p|logb|modf"
+    r"|nextafter|pow|remainder|scalbn)f?|str[a-z]+|ato[fil]|bsearch|l?div|qsort|s?rand"
+)
+_HEAP = ("malloc", "calloc", "realloc", "free", "aligned_alloc", "_sbrk", "sbrk")
+_UNKNOWN_NAME = re.compile(
+    r"undefined (?:reference to [`']|symbol: )([^'\n]+)"
+    r"|error: [^'\n]*undeclared (?:library )?(?:function|identifier) '(\w+)'"
+)
 
 
 def explain_failure(output: str, settings: BuildSettings) -> RigError:
@@ -18,7 +32,7 @@ def explain_failure(output: str, settings: BuildSettings) -> RigError:
 
 def _cause(output: str, settings: BuildSettings) -> str:
     if found := re.search(r"error: '?([\w./+-]+)'?(?:: No such file| file not found)", output):
-        if found[1] in _C_LIBRARY:
+        if _C_HEADERS.fullmatch(found[1]):
             return _no_c_library(found[1], settings)
         return f"the header {found[1]} was not found: add the folder that holds it to `include`"
     if re.search(r"region [`']FLASH'", output):
@@ -37,18 +51,32 @@ def _cause(output: str, settings: BuildSettings) -> str:
         r"(?:multiple definition of|duplicate symbol).{,4}kr_\w*?kernel_(\w+)", output
     ):
         return f"two files define the kernel {found[1]}: keep one of them"
-    if found := re.search(r"undefined (?:reference to [`']|symbol: )([^'\n]+)", output):
-        return f"nothing defines {found[1]}: add its file to `sources` or `libraries`"
+    if found := _UNKNOWN_NAME.search(output):
+        name = found[1] or found[2]
+        if name in _HEAP:
+            return (
+                f"the runner has no heap for {name}: ask for memory in `prepare`, with "
+                "kr_persistent or kr_request_scratch"
+            )
+        if _is_bare_zig(settings) and _C_FUNCTIONS.fullmatch(name):
+            return _no_c_library(name, settings)
+        if found[1]:
+            return f"nothing defines {name}: add its file to `sources` or `libraries`"
     return "the compiler says"
 
 
-def _no_c_library(header: str, settings: BuildSettings) -> str:
-    if settings.compiler.casefold() == "zig":
-        return (
-            f"zig has no {header} for a bare chip: set `compiler` to GCC, such as arm-none-eabi-gcc"
-        )
+def _is_bare_zig(settings: BuildSettings) -> bool:
+    return settings.compiler.casefold() == "zig" and CPUS[settings.cpu].arch is not None
+
+
+def _no_c_library(missing: str, settings: BuildSettings) -> str:
+    if _is_bare_zig(settings):
+        lines = "the line `compiler: arm-none-eabi-gcc`"
+        if CPUS[settings.cpu].arch == "riscv":
+            lines = "`compiler: riscv64-unknown-elf-gcc` and `flags: --specs=picolibc.specs`"
+        return f"zig has no {missing} for a bare chip, and GCC has: add {lines} to the target file"
     return (
-        f"{settings.compiler} has no {header}: install its C library (Debian: "
+        f"{settings.compiler} has no {missing}: install its C library (Debian: "
         "libnewlib-arm-none-eabi and libstdc++-arm-none-eabi-newlib; for RISC-V, "
         "picolibc-riscv64-unknown-elf with `--specs=picolibc.specs` in `flags`)"
     )

@@ -7,7 +7,9 @@ from pathlib import Path
 from kernelrig.errors import InputError, spelling
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.shipped import FIRMWARE
-from kernelrig.toolchain.compiler import cached_file
+from kernelrig.toolchain.compiler import cached_file, find_compiler
+from kernelrig.toolchain.cpus import CPUS
+from kernelrig.toolchain.option_table import option_table
 from kernelrig.toolchain.parts import EngineParts
 from kernelrig.toolchain.settings import BuildSettings
 
@@ -18,7 +20,19 @@ _STOCK_DEFINITION = re.compile(r"^KR_(?:CUSTOM_)?KERNEL\((\w+)\) =", re.MULTILIN
 def builtin_parts(settings: BuildSettings) -> EngineParts:
     if settings.registrations:
         raise InputError("`registrations` chooses among TFLM's kernels: add `engine: tflm`")
-    return EngineParts(lambda own: _sources(settings, own), (f"-I{_FOLDER}",))
+    flags, link_flags = _c_library(settings)
+    return EngineParts(lambda own: _sources(settings, own), (f"-I{_FOLDER}", *flags), link_flags)
+
+
+def _c_library(settings: BuildSettings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The flags to compile and to link with, by which a user's kernel gets the usual headers."""
+    if not settings.sources and not settings.libraries:
+        return (), ()
+    compiler = find_compiler(settings.compiler)
+    if compiler.is_zig:
+        # After the user's own folders, which may hold a library.
+        return (f"-idirafter{FIRMWARE / 'libc'}",) if CPUS[settings.cpu].arch else (), ()
+    return (), ("-lm",) if compiler.has_library("libm.a") else ()
 
 
 def _sources(settings: BuildSettings, own: Mapping[str, str]) -> list[Path]:
@@ -45,4 +59,10 @@ def _sources(settings: BuildSettings, own: Mapping[str, str]) -> list[Path]:
     lines += ["const kr_registration kr_registrations[] = {", *rows, "{NULL, 0, NULL, false}};\n"]
     table = cached_file("registrations.c", "\n".join(lines).encode())
     kernels = sorted({stock_files[op] for op in chosen - own.keys()})
-    return [*sorted(_FOLDER.glob("*.c")), *kernels, table]
+    return [*sorted(_FOLDER.glob("*.c")), *kernels, table, *(_helpers(own) if own else ())]
+
+
+def _helpers(own: Mapping[str, str]) -> list[Path]:
+    """What only a user's kernels call: kr_layers.h, and options by name."""
+    options = cached_file("option_fields.c", option_table(own).encode())
+    return [*sorted(_FOLDER.glob("layers/*.c")), options]

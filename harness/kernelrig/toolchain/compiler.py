@@ -69,10 +69,10 @@ class Compiler:
 
     @property
     def has_libc(self) -> bool:
-        return (
-            self.is_zig
-            or Path(os.fsdecode(self.run(["-print-file-name=libc.a"])).strip()).is_absolute()
-        )
+        return self.is_zig or self.has_library("libc.a")
+
+    def has_library(self, name: str) -> bool:
+        return Path(os.fsdecode(self.run([f"-print-file-name={name}"])).strip()).is_absolute()
 
     def run(self, arguments: Sequence[str], zig_cache: Path | None = None) -> bytes:
         """Returns its standard output."""

@@ -33,7 +33,7 @@ def project_files(engine: str, operators: Iterable[str], tflm: Path | None) -> d
     generated = {}
     if engine == "builtin":
         settings = BuildSettings(board="host", cpu="host", operators=tuple(operators))
-        headers = (FIRMWARE / "engines" / engine).rglob("*.h")
+        headers = (FIRMWARE / "engines" / engine).glob("*.h")
         sources |= _listed(engine, (*builtin_parts(settings).sources({}), *headers))
         sources["host.c"] = FIRMWARE / "boards" / "host" / "main.c"
         sources["host.yaml"] = _TEMPLATES / "host.yaml"
