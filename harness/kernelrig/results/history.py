@@ -1,5 +1,6 @@
 """Reading a history."""
 
+import functools
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,8 @@ from kernelrig.results.sheets import ROW, make_sheet
 
 R = TypeVar("R")
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_RECENT_CELLS = 12
+"""Whose marks are kept, since one operator's are asked for several times in a row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +112,7 @@ class History:
         self._database = database
         tables = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'sheets'")
         self._has_additions = bool(tables.fetchall())
+        self._recent_marks = functools.lru_cache(_RECENT_CELLS)(self._marks)
 
     def _rows(self, query: str, *lists: Iterable[object]) -> sqlite3.Cursor:
         return self._database.execute(query, [json.dumps(list(each)) for each in lists])
@@ -144,16 +148,18 @@ class History:
                 by_op.setdefault(cell.op, []).append(cell)
         return by_op
 
-    def marks(self, cell: Cell) -> Iterator[Mark]:
+    def marks(self, cell: Cell) -> Sequence[Mark]:
         """Those of its compared cases, in the order in which they ran."""
+        return self._recent_marks(cell)
+
+    def _marks(self, cell: Cell) -> Sequence[Mark]:
         query = (
             "SELECT iif(digest = '', name, digest), name, case_id, cell, verdict, state, count, ?,"
             " ?, arena, stack, explanation FROM results JOIN cases ON cases.id = case_id"
             " WHERE cell = ? AND state != 'uncompared' ORDER BY position"
         )
-        return map(
-            Mark._make, self._database.execute(query, [cell.unit, cell.is_sanitized, cell.id])
-        )
+        rows = self._database.execute(query, [cell.unit, cell.is_sanitized, cell.id])
+        return list(map(Mark._make, rows))
 
     def uncompared(self, cells: Iterable[Cell]) -> dict[str, str]:
         """The verdict of each case that was not compared, by its id."""

@@ -4,6 +4,7 @@ A sheet only repeats rows of the table `results`. Cells with the same results sh
 """
 
 import hashlib
+import operator
 import sqlite3
 
 import numpy as np
@@ -33,7 +34,8 @@ def make_sheet(database: sqlite3.Connection, cell: int) -> bytes:
         (key_of(digest), case, RANKS[state], CHECK_FOR.get(verdict, 0), count or 0)
         for digest, case, state, verdict, count in database.execute(query, [cell])
     ]
-    return np.array(rows, ROW).tobytes()
+    # Many sheets are sorted together when they are read, and sorted stretches make that quick.
+    return np.array(sorted(rows, key=operator.itemgetter(0)), ROW).tobytes()
 
 
 def store_sheets(database: sqlite3.Connection) -> None:

@@ -26,17 +26,17 @@ class Standing:
         """A failure of the rig says nothing of a kernel, so a later attempt does away with it."""
         return [(part, text) for part in self.latest for text in part.target.problems]
 
-    def is_latest(self, cell: Cell) -> bool:
+    def _is_latest(self, cell: Cell) -> bool:
         return cell.part in self._latest_ids
 
     def latest_cells(self, op: str) -> list[Cell]:
-        return list(filter(self.is_latest, self.cells.get(op, ())))
+        return list(filter(self._is_latest, self.cells.get(op, ())))
 
     def results(self, op: str) -> Iterator[Mark]:
         """Every compared result that counts, the oldest first. A case may have several."""
         for cell in self.cells.get(op, ()):
             marks = self.history.marks(cell)
-            yield from marks if self.is_latest(cell) else (m for m in marks if m.state == "failed")
+            yield from marks if self._is_latest(cell) else (m for m in marks if m.state == "failed")
 
     def marks(self, op: str) -> dict[str, Mark]:
         """By digest: what the commit is judged on."""

@@ -14,16 +14,6 @@ from kernelrig.results.costs import REAL_SIZE
 from kernelrig.results.sheets import EXACT, RANKS, ROW, SANITIZED, key_of
 
 
-class Sheet(NamedTuple):
-    point: int
-    content: bytes
-    is_latest: bool
-    """If not, its job was run again, and only its failures count."""
-    has_unit: bool
-    """Whether its costs are in the unit of the series."""
-    is_sanitized: bool
-
-
 class Sample(NamedTuple):
     point: int
     passed: int
@@ -43,11 +33,21 @@ class Since(NamedTuple):
 class Series:
     """Has one row for each digest at each point, in that order."""
 
-    def __init__(self, sheets: Sequence[Sheet]) -> None:
-        """The sheets come oldest first."""
-        points, contents, are_latest, have_unit, are_sanitized = zip(*sheets, strict=True)
-        rows = np.frombuffer(b"".join(contents), ROW)
-        sheet = np.repeat(np.arange(len(sheets)), [len(each) // ROW.itemsize for each in contents])
+    def __init__(
+        self,
+        points: Sequence[int],
+        sheets: Sequence[bytes],
+        are_latest: Sequence[bool],
+        have_unit: Sequence[bool],
+        are_sanitized: Sequence[bool],
+    ) -> None:
+        """Each has an item for every cell, oldest first.
+
+        Of a cell that is not the latest of its job only the failures count, and of one in another
+        unit than the series only the verdicts.
+        """
+        rows = np.frombuffer(b"".join(sheets), ROW)
+        sheet = np.repeat(np.arange(len(sheets)), [len(each) // ROW.itemsize for each in sheets])
         order = np.argsort(rows["key"], kind="stable")
         if not all(are_latest):
             order = order[(np.array(are_latest)[sheet] | (rows["rank"] == RANKS["failed"]))[order]]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from kernelrig.results.changes import Changes, changes
 from kernelrig.results.costs import EXACT_UNIT, LEAST_NOISE, THRESHOLD, CostChange
-from kernelrig.results.history import Cell, History, Mark, Part
-from kernelrig.results.page.series import Series, Sheet
+from kernelrig.results.history import History, Mark, Part
+from kernelrig.results.page.series import Series
 from kernelrig.results.sheets import key_of
 from kernelrig.results.standing import Standing
 from kernelrig.results.timeline import Point
@@ -39,6 +39,7 @@ class TargetHistory:
         self.now = Standing(history, []) if self.last is None else self.at[self.last]
         self._point_of = {part.id: i for i, each in self.at.items() for part in each.parts}
         self._parts = {part.id: part for each in self.at.values() for part in each.parts}
+        self._latest = {part.id for each in self.at.values() for part in each.latest}
         self._cells = history.cells(self._parts.values())
         self.ops = sorted(self._cells)
         with_cells = {self._point_of[cell.part] for each in self._cells.values() for cell in each}
@@ -54,13 +55,13 @@ class TargetHistory:
 
     def series(self, op: str) -> Series:
         cells, unit = self._cells[op], self.unit(op)
-
-        def sheet(cell: Cell, content: bytes) -> Sheet:
-            point = self._point_of[cell.part]
-            is_latest = self.at[point].is_latest(cell)
-            return Sheet(point, content, is_latest, cell.unit == unit, cell.is_sanitized)
-
-        return Series(list(map(sheet, cells, self._history.sheets(cells))))
+        return Series(
+            points=[self._point_of[cell.part] for cell in cells],
+            sheets=self._history.sheets(cells),
+            are_latest=[cell.part in self._latest for cell in cells],
+            have_unit=[cell.unit == unit for cell in cells],
+            are_sanitized=[cell.is_sanitized for cell in cells],
+        )
 
     def changes(self, op: str) -> Changes | None:
         """None also for a target that did not run: it has not lost every case."""
