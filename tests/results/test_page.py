@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -360,16 +362,56 @@ def test_on_a_phone_nothing_runs_off_the_screen_and_a_tap_reads_a_chart(browser,
 
 
 def test_coverage_over_time_unites_a_commits_shards(page, tmp_path):
-    for commit, shard, reached in ("a", "1/1", "1000"), ("b", "1/2", "1100"), ("b", "2/2", "0110"):
+    for commit, shard, reached in ("a", "1/1", "0001"), ("b", "1/2", "1100"), ("b", "2/2", "0110"):
         folder = write_run(
             tmp_path / "runs" / (commit + shard[0]), [case(shard)], commit, shard=shard
         )
         lines = "".join(f"DA:{number},{ran}\n" for number, ran in enumerate(reached, 1))
         (folder / "coverage.info").write_text(f"TN:kernelrig_board\nSF:a.c\n{lines}end_of_record\n")
     kernelrig("report", tmp_path / "runs", "--history", tmp_path / "history.db", out=tmp_path / "a")
+    assert "DA:4,0\nLF:4\nLH:3" in (tmp_path / "a" / "coverage.info").read_text()
     shutil.rmtree(tmp_path / "runs")
     kernelrig("report", "--history", tmp_path / "history.db", out=tmp_path)
     page.goto((tmp_path / "index.html").as_uri())
     expect(page.locator("aside")).to_contain_text("75.0% of lines, from 25.0% at a")
     page.get_by_role("link", name="Over time").click()
     expect(page.locator(".readout").last).to_have_text("b lines: 75.0% (3 of 4)")
+
+
+def test_benchs_speed_ups_and_sweep_are_kept_in_the_history(page, tmp_path):
+    targets = "-t", "qemu-m4", "-t", planted(tmp_path, "fill.c", {}, extends="qemu-m4", flags="-O0")
+    options = "--op", "FULLY_CONNECTED", "--sweep", "in_channels=1:3"
+    for commit in "ab":
+        kernelrig("bench", *targets, *options, "--commit", commit, out=tmp_path / "runs" / commit)
+    bench = json.loads((tmp_path / "runs/b/bench.json").read_text())
+    (tmp_path / "runs/bench.json").write_text('{"benchmarks": ["of another tool"]}')
+    arguments = "report", tmp_path / "runs", "--history", tmp_path / "history.db"
+    assert "merged 2 runs" in kernelrig(*arguments, out=tmp_path).output
+    assert "had 2 already" in kernelrig(*arguments, out=tmp_path).output
+    kernelrig("report", "--history", tmp_path / "history.db", out=tmp_path)
+    page.goto((tmp_path / "index.html").as_uri())
+    mean, last = bench["summary"][0]["geometric_mean"], bench["rows"][-1]
+    expect(page.locator(".explanation")).to_contain_text(f"planted runs at {mean:.2f}")
+    expect(page.locator("td b").last).to_contain_text(f"{last['speedups']['planted']:.2f}")
+    expect(page.locator(".readout")).to_contain_text(
+        [f"in_channels 3 qemu-m4: {last['counts']['qemu-m4']:,}", f"b planted: {mean:.2f}"]
+    )
+    (tmp_path / "runs/a/bench.json").write_text(json.dumps(bench)[:-9])
+    done = kernelrig(*arguments, out=tmp_path)
+    assert done.status == 2 and "truncated or corrupt" in done.output
+
+
+def test_every_page_of_a_released_history_opens(page, tmp_path):
+    history = shutil.copy(ROOT / "tests/released/0.1.0/history.db", tmp_path)
+    kernelrig("report", "--history", history, out=tmp_path)
+    address, texts, waiting = (tmp_path / "index.html").as_uri(), {}, {"#"}
+    while waiting:
+        page.goto("about:blank")
+        page.goto(address + (view := waiting.pop()))
+        texts[view] = page.inner_text("main")
+        links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
+        waiting |= {*links} - {*texts}
+    assert not [text for text in texts.values() if re.search("undefined|NaN|null|Not here", text)]
+    (text,) = (text for view, text in texts.items() if view.startswith("#finding"))
+    assert "kernelrig replay failures/FILL-s5-0001-smallest-on-board -t board" in text
+    assert "did not store how its target was given" in text

@@ -43,7 +43,7 @@ def command(
     if not run_dirs and history and not (history.is_file() and history.stat().st_size):
         raise InputError(f"there is no history in {history}: make one with `run --history`")
     check_file(out / "index.html", "index.html", "--out")
-    coverage = read_coverage(folders)
+    coverage = read_coverage(_of_last_covered_commit(folders))
     if with_source and not coverage:
         raise InputError("--include-source needs a run that had --coverage")
     own_coverage_files(out, will_write=bool(coverage))
@@ -71,3 +71,12 @@ def _runs(root: Path, has_benches: bool) -> list[Path]:
         if has_benches:
             return []
         raise
+
+
+def _of_last_covered_commit(folders: list[Path]) -> list[Path]:
+    """The lines of two commits have other numbers, so their coverage cannot be added up."""
+    from kernelrig.results.stored import TRACEFILE, read_run
+
+    runs = {each: read_run(each).run for each in folders if (each / TRACEFILE).is_file()}
+    last = max(runs.values(), key=lambda run: run.started, default=None)
+    return [folder for folder, run in runs.items() if last and run.commit == last.commit]

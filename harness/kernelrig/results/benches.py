@@ -38,6 +38,7 @@ class _Row(_Record):
     counts: dict[str, _Amount]
     speedups: dict[str, _Amount] = {}
     verdicts: dict[str, str] = {}
+    wrong: list[str] = []
     explanations: dict[str, str] = {}
     spread: dict[str, tuple[_Amount, _Amount]] = {}
     work: _Amount | None = None

@@ -113,7 +113,7 @@ def _of_counts(
     if moved and steady:
         these, others = (choices_of([each.mark for each in side]) for side in (moved, steady))
         if len(these) == len(moved) and (shape := shared_shape(these, others)):
-            lead = f"{len(moved):,} changed alone too, and " if is_whole else ""
+            lead = f"{len(moved):,} passed the threshold, and " if is_whole else ""
             change = replace(change, shape=lead + shape)
     yield change
 

@@ -34,7 +34,7 @@ function operatorSquare(target, op, cell) {
   const signs = [
     compared(cell) || cell.absent,
     cell.known,
-    hasNews(cell) || state === "dead",
+    hasNews(cell) || (state === "dead" && (target.ran || cell.absent)),
     cell.failed,
     changed(cell, "failing"),
   ];

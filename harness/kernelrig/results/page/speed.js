@@ -2,7 +2,7 @@
 
 const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 1)}×`;
 const benchName = (bench) =>
-  `${bench.targets.map((each) => each.name).join(" against ")}: ${bench.selection || "typical shapes"}`;
+  `${bench.targets.map((each) => each.name).join(", ")}: ${bench.selection || "typical shapes"}`;
 const runName = (run) => shortName(run.commit) ?? minute(run.started);
 
 function benchMeans(bench) {
@@ -41,8 +41,8 @@ function shapeTable(bench) {
   const measured = (row, i) => {
     const [count, spread, verdict] = [row.counts[i], row.spread[i], row.verdicts[i]];
     if (count === null) {
-      const state = [null, "skipped"].includes(verdict) ? "uncompared" : "failed";
-      return h("span", { title: row.explanations[i] }, badge(state, verdict ?? "no count"));
+      const state = row.wrong.includes(bench.targets[i].name) ? "failed" : "uncompared";
+      return [badge(state, verdict ?? "not run"), h("small.prose", row.explanations[i])];
     }
     const each = row.work && `${(count / row.work).toPrecision(3)} each ${row.work_unit}`;
     const range = spread && spread.map(number).join(" to ");

@@ -39,8 +39,14 @@ def _shown(runs: list[Bench]) -> Json:
             {
                 "commit": bench.run.commit,
                 "started": bench.run.started,
-                "summary": [each.model_dump() for each in bench.summary if each.op is None],
+                "summary": _overall(bench),
             }
             for bench in runs
         ],
     }
+
+
+def _overall(bench: Bench) -> list[Json]:
+    """A run of one operator has no entry for all operators together."""
+    together = [each for each in bench.summary if each.op is None]
+    return [each.model_dump() for each in together or bench.summary]

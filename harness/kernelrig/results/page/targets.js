@@ -98,6 +98,7 @@ function pair(i, j) {
             h(".prose", a.get(key) ?? "–"),
             h(".prose", b.get(key) ?? "–"),
           ]),
+          ".stacked",
         ),
       ),
     card(
