@@ -20,6 +20,8 @@ from kernelrig.diagnose.model.check import ModelCheck
 from kernelrig.diagnose.model.inputs import as_inputs
 from kernelrig.diagnose.model.load import Model, load_model
 from kernelrig.diagnose.model.parts import layer_case
+from kernelrig.diagnose.model.references import LiteRt
+from kernelrig.diagnose.model.stimulus import varied_trace
 from kernelrig.diagnose.model.trace import trace_model
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.known import load_known
@@ -88,6 +90,7 @@ class Rig:
             warnings.warn(text, stacklevel=2)
         self._held = contextlib.ExitStack()
         self._crew = self._held.enter_context(self._run.crew(self._target))
+        self._litert = self._held.enter_context(contextlib.closing(LiteRt()))
         self._names: Counter[str] = Counter()
         self._closed = False
 
@@ -111,11 +114,15 @@ class Rig:
         )
         arrays = [(model.name, np.asarray(each)) for each in inputs]
         given = as_inputs(arrays, model.graph) if inputs else ()
-        trace = trace_model(model, self._operators, given, seed, None)
         if isinstance(subject, Node):
+            trace = trace_model(model, self._operators, given, seed, None)
             if trace.gaps:
                 raise InputError(trace.gaps[0])
             return self._case(replace(layer_case(trace, 0), id=model.name))
+        if given:
+            trace = trace_model(model, self._operators, given, seed, None, self._litert)
+        else:
+            trace = varied_trace(model, self._operators, seed, None, self._litert)
         check = ModelCheck(self._started(), trace, self._run.recorder, self._run.plan.strict)
         check.run(lambda _: None)
         assert check.whole

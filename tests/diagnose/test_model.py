@@ -178,7 +178,7 @@ def test_a_branch_that_is_not_taken_needs_a_reference_too(tmp_path, out):
     outer, true = branch("IF"), Tensor("bool", (1,), data=np.array([True]))
     options = {"then_subgraph_index": branch("ABS"), "else_subgraph_index": branch("MyOwn")}
     graph = with_layer(outer, 0, inputs=(true, *outer.inputs), options=options)
-    done = kernelrig("model", save(tmp_path / "if.tflite", graph), "-t", "tflm-host", out=out)
+    done = kernelrig("model", save(tmp_path / "if.tflite", graph), *NATIVE, out=out)
     assert (done.status, done.verdicts) == (3, {"unchecked": 2})
 
 

@@ -1,37 +1,50 @@
 """kernelrig model"""
 
+import contextlib
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from kernelrig.cli import options
 from kernelrig.cli.summary import progress, say, shown_run, table
-from kernelrig.errors import InputError, RigError
+from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
     from kernelrig.diagnose.model.check import ModelCheck
     from kernelrig.diagnose.model.trace import Trace
 
-_INPUT_HELP = "An .npy file for each input in turn, or one .npz.  [default: seeded values]"
+_INPUT_HELP = (
+    "For each input in turn: .npy, raw bytes, CSV, a C array, WAV or an image; or one .npz.  "
+    "[default: seeded values]"
+)
+_SCALING_HELP = "What --input's numbers are: stored, real, or pixels for minus-128, 0..1 or -1..1."
+_LAYOUT_HELP = "chw if --input has its channels first; bgr to swap its red and blue."
+_RESIZE_HELP = "Fit an image or a sound to the input: stretch or crop."
+_INDEX_HELP = "The element of the output that a lone score is.  [default: the top one]"
 _STEPS_HELP = "Invokes.  [default: as many as --input has, or 8 for a stateful model]"
 _EXPORT_HELP = "Write the first wrong layer here, with made-up weights and inputs."
 _DESKTOP_HELP = "Also say where LiteRT's default kernels part from TFLM's arithmetic."
-_OBSERVED_HELP = "Run no target: say which arithmetic gives the output in FILE."
+_OBSERVED_HELP = "Run no target: say what reproduces the output in FILE, such as a serial log."
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE.tflite")],
+    context: Context,
+    file: Annotated[Path, Argument(metavar="MODEL", help="A .tflite file, or its C array.")],
     target: options.Targets = None,
     inputs: Annotated[
         list[Path] | None, Option("--input", metavar="FILE", help=_INPUT_HELP)
     ] = None,
+    scaling: Annotated[str | None, Option(metavar="HOW", help=_SCALING_HELP)] = None,
+    layout: Annotated[str | None, Option(metavar="ORDER", help=_LAYOUT_HELP)] = None,
+    resize: Annotated[str | None, Option(metavar="HOW", help=_RESIZE_HELP)] = None,
     seed: options.Seed = None,
     steps: Annotated[int | None, Option(metavar="N", min=1, help=_STEPS_HELP)] = None,
     suite: Annotated[
         str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
     ] = "smoke",
+    known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = False,
     allow_unchecked: Annotated[
@@ -40,19 +53,25 @@ def command(
     export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
     desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
     observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
+    score_index: Annotated[int | None, Option(metavar="N", min=0, help=_INDEX_HELP)] = None,
     commit: options.Commit = None,
     history: options.History = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
-    """Check a model on targets, layer by layer and whole, and name the first wrong layer."""
+    """Say whether a model runs on a target, and name its first wrong layer."""
     from kernelrig.cases.suite import load_suite
     from kernelrig.diagnose.model import export as exporting
     from kernelrig.diagnose.model.check import ModelCheck
+    from kernelrig.diagnose.model.conversion import Conversion
     from kernelrig.diagnose.model.desktop import against_desktop
+    from kernelrig.diagnose.model.firmware_needs import arena_line, resolver_lines
     from kernelrig.diagnose.model.inputs import read_inputs
     from kernelrig.diagnose.model.load import load_model
     from kernelrig.diagnose.model.parts import layer_case
+    from kernelrig.diagnose.model.references import LiteRt
+    from kernelrig.diagnose.model.stimulus import dullness, varied_trace
     from kernelrig.diagnose.model.trace import trace_model
+    from kernelrig.judge.known import load_known
     from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan
@@ -60,18 +79,40 @@ def command(
 
     if inputs and seed is not None:
         raise InputError("--input and --seed each give the model's inputs: give one")
+    how = Conversion.of(scaling, layout, resize)
+    if how != Conversion() and not inputs:
+        raise InputError("--scaling, --layout and --resize say how to read --input: give that too")
+    if score_index is not None and not observed:
+        raise InputError("--score-index says how to read --observed: give that too")
     model, loaded = load_model(file), load_suite(suite)
     operators = loaded.operators
-    given = read_inputs(inputs, model.graph) if inputs else ()
+    given = read_inputs(inputs, model.graph, how, say) if inputs else ()
+    litert = context.with_resource(contextlib.closing(LiteRt()))
     if observed:
-        if target or export or sanitize:
-            raise InputError("--observed runs no target: leave out -t, --export and --sanitize")
+        from kernelrig.cli.observed_summary import show_observed
+        from kernelrig.diagnose.model.printed import read_printed
+
+        if target or export or sanitize or known:
+            raise InputError(
+                "--observed runs no target: leave out -t, --export, --known and --sanitize"
+            )
         if model.graph.inputs and not inputs:
             raise InputError("--observed needs the input that your firmware had: give --input")
-        trace = trace_model(model, operators, given, 0, steps or len(given) or 1)
-        raise Exit(_observed(trace, observed, desktop))
+        count = steps or len(given) or 1
+        log = read_printed(observed, model.graph.outputs, count, score_index)
+        trace = trace_model(model, operators, given, 0, count, litert)
+        if trace.is_stateful and (printed := max(map(len, log))) > count:
+            # The firmware has invoked it in a loop, and each invoke gives another output.
+            trace = trace_model(model, operators, given, 0, printed, litert)
+        status = show_observed(trace, observed, log)
+        if desktop:
+            say(f"\n{against_desktop(trace)}")
+        raise Exit(status)
 
-    trace = trace_model(model, operators, given, seed or 0, steps)
+    if given:
+        trace = trace_model(model, operators, given, 0, steps, litert)
+    else:
+        trace = varied_trace(model, operators, seed or 0, steps, litert)
     targets = options.chosen_targets(target, operators)
     for source in (file, *(inputs or ())):
         options.check_apart(source, out)
@@ -82,6 +123,8 @@ def command(
         **({"inputs": [each.name for each in inputs]} if inputs else {"seed": seed or 0}),
         "steps": len(trace.inputs),
         "strict": strict,
+        **{name: word for name, word in vars(how).items() if word},
+        **({"known": known} if known else {}),
         **({"sanitize": True} if sanitize else {}),
         "targets": [each.name for each in targets.values()],
     }
@@ -90,6 +133,7 @@ def command(
         record,
         targets,
         loaded,
+        load_known(known or (), loaded),
         strict=strict,
         out=out,
         history=history,
@@ -112,6 +156,13 @@ def command(
             recorder.note(name, "No reproducer was written, since no layer fails alone.")
         if desktop and len(checks) == 1:
             recorder.note(name, against_desktop(trace))
+        if check.runs and check.whole and check.whole.arena:
+            is_on_host = recorder.targets[name].provenance.get("cpu", "host") == "host"
+            recorder.note(name, arena_line(check.whole.arena, check.engine, is_on_host))
+        if len(checks) == 1:
+            recorder.note(name, resolver_lines(model.graph))
+        if check.runs and (warning := dullness(trace)):
+            recorder.note(name, warning)
         left_out = list(check.left_out())
         if left_out and allow_unchecked and recorder.tallies[name].compared_ops:
             recorder.note(name, "\n  ".join(("The model was not checked in full:", *left_out)))
@@ -129,8 +180,15 @@ def command(
 
 def _layers(check: "ModelCheck", trace: "Trace") -> None:
     from kernelrig.diagnose.model.load import describe
+    from kernelrig.judge.verdict import FAILURES
 
     graph = trace.model.graph
+    if check.whole and check.runs:
+        say("The whole model loads and runs.")
+    elif check.whole and check.whole.verdict in FAILURES:
+        say(f"The model does not run: {check.whole.explanation}", "red")
+    elif check.whole:
+        say(f"The whole model was not run: {check.whole.explanation}", "yellow")
     lines = [(str(i), graph.nodes[i].outputs, check.layers[i]) for i in sorted(check.layers)]
     lines += [("whole", graph.outputs, check.whole)] if check.whole else []
     units = [result.count_unit or "count" for *_, result in lines if result.count is not None][:1]
@@ -143,29 +201,3 @@ def _layers(check: "ModelCheck", trace: "Trace") -> None:
         for index, outputs, result in lines
     ]
     table(("layer", "operator", "output", "verdict", "largest error", *units), rows, text_columns=4)
-
-
-def _observed(trace: "Trace", path: Path, desktop: bool) -> int:
-    """Returns the exit status."""
-    from kernelrig.diagnose.model.desktop import against_desktop
-    from kernelrig.diagnose.model.observed import candidates
-
-    found = candidates(trace, path)
-    if found:
-        rows = [(each.name, each.differing, f"{each.largest:g}") for each in found]
-        table(("arithmetic", "values that differ", "largest difference"), rows)
-    if desktop:
-        say(f"\n{against_desktop(trace)}")
-    if matches := [each.name for each in found if not each.differing]:
-        others = f" {len(matches) - 1} of the others give the same." * (len(matches) > 1)
-        say(f"\nThe observed output is reproduced by {matches[0]}.{others}", "green")
-        return 0
-    for index, why in trace.gaps.items():
-        raise RigError(f"TFLM's output cannot be computed, since for layer {index} {why}")
-    nearest = min(found, key=lambda each: (each.largest, each.differing))
-    say(f"\nNo arithmetic reproduces the observed output; the nearest is {nearest.name}.", "red")
-    if any(tensor.type == "float32" for tensor in trace.model.graph.outputs):
-        say("A float's last digits also depend on the C library and on the order of sums.")
-    say("Either the firmware's input is not the one given, or a kernel is suspect.")
-    say("Print the input tensor just before the invoke, then run this model with -t on that board.")
-    return 1

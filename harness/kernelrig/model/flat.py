@@ -131,6 +131,16 @@ class Table:
         start, count = self._vector(field, 1, len(self._file))
         return memoryview(self._file)[start : start + count] if count else _NOTHING
 
+    def content_at(self, field: int) -> memoryview:
+        """What lies behind the FlatBuffer, at the offset in this field and the size in the next."""
+        start, size = self.scalar(field, "Q"), self.scalar(field + 1, "Q")
+        # The converter writes 1 as a placeholder.
+        if start <= 1:
+            return _NOTHING
+        if start + size > len(self._file):
+            raise ValueError(f"a buffer of {size} bytes runs past its end")
+        return memoryview(self._file)[start : start + size]
+
     def tables(self, field: int, limit: int) -> list["Table"]:
         start, count = self._vector(field, 4, limit)
         return [Table(self._file, pointer) for pointer in range(start, start + 4 * count, 4)]

@@ -18,11 +18,12 @@ TYPES = (
     *("int4", "bfloat16"),
 )
 SIZED_TYPES = tuple(name for name in TYPES if name not in ("string", "variant", "bfloat16"))
-_STORED_AS = {"int4": "int8", "resource": "int32"}
+_NAMED_TYPES = (*TYPES, "int2", "uint4", "float8_e4m3fn", "float8_e5m2")
+_STORED_AS = {"int4": "int8", "resource": "int32", "variant": "int32"}
 
 
 def type_name(code: int) -> str:
-    return TYPES[code] if 0 <= code < len(TYPES) else f"type {code}"
+    return _NAMED_TYPES[code] if 0 <= code < len(_NAMED_TYPES) else f"number {code}"
 
 
 @functools.cache

@@ -30,21 +30,50 @@ MAX_NESTING = 16
 _MAX_NAME_BYTES = 512
 
 # Field numbers in the tables of TFLite's schema.fbs.
-_MODEL_CODES, _MODEL_SUBGRAPHS, _MODEL_BUFFERS = 1, 2, 4
+_MODEL_VERSION, _MODEL_CODES, _MODEL_SUBGRAPHS, _MODEL_BUFFERS, _MODEL_METADATA = 0, 1, 2, 4, 6
 _CODE_SMALL, _CODE_CUSTOM, _CODE_VERSION, _CODE_WIDE = range(4)
 _GRAPH_TENSORS, _GRAPH_INPUTS, _GRAPH_OUTPUTS, _GRAPH_NODES = range(4)
-_SHAPE, _TYPE, _BUFFER, _NAME, _QUANTISATION, _IS_VARIABLE = range(6)
+_SHAPE, _TYPE, _BUFFER, _NAME, _QUANTISATION, _IS_VARIABLE, _SPARSITY = range(7)
 _SCALES, _ZERO_POINTS, _AXIS = 2, 3, 6
 _NODE_CODE, _NODE_INPUTS, _NODE_OUTPUTS, _OPTIONS_TYPE, _OPTIONS, _CUSTOM_OPTIONS = range(6)
-_NODE_INTERMEDIATES = 8
-_BUFFER_DATA = 0
+_NODE_INTERMEDIATES, _CUSTOM_OPTIONS_OFFSET = 8, 9
+_BUFFER_DATA, _BUFFER_OFFSET = 0, 1
+_METADATA_NAME = 0
+_SCHEMA_VERSION = 3
+
+
+class _UnsupportedError(Exception):
+    """A sound model, with something in it that we do not read."""
+
+
+def has_identifier(data: bytes) -> bool:
+    return data[4:8] == IDENTIFIER
+
+
+def is_model(data: bytes) -> bool:
+    """By its start alone. TFLM never looks for the identifier, so a model may lack it."""
+    if has_identifier(data):
+        return True
+    try:
+        root = Table(data)
+        return root.scalar(_MODEL_VERSION, "I") == _SCHEMA_VERSION and _MODEL_SUBGRAPHS in root
+    except BAD_OFFSET:
+        return False
+
+
+def stores_by_offset(data: bytes) -> bool:
+    """Whether a model that `read_model` takes has constants behind its FlatBuffer."""
+    buffers = Table(data).tables(_MODEL_BUFFERS, MAX_ITEMS)
+    return any(not b.content(_BUFFER_DATA) and b.content_at(_BUFFER_OFFSET) for b in buffers)
 
 
 def read_model(data: bytes, source: object) -> Graph:
-    if data[4:8] != IDENTIFIER:
+    if not is_model(data):
         raise InputError(f"{source} is not a .tflite model: its {len(data)} bytes lack TFL3 at 4")
     try:
         return _Model(data).graph(0)
+    except _UnsupportedError as error:
+        raise InputError(f"{source} {error}") from None
     except BAD_OFFSET as error:
         raise InputError(
             f"{source} is truncated or corrupt ({len(data)} bytes; {error}): copy it again"
@@ -65,7 +94,14 @@ class _Model:
         self._file = file
         self._subgraphs = model.tables(_MODEL_SUBGRAPHS, MAX_SUBGRAPHS)
         buffers = model.tables(_MODEL_BUFFERS, MAX_ITEMS)
-        self._contents = [buffer.content(_BUFFER_DATA) for buffer in buffers]
+        self._contents = [b.content(_BUFFER_DATA) or b.content_at(_BUFFER_OFFSET) for b in buffers]
+        for entry in model.tables(_MODEL_METADATA, MAX_ITEMS):
+            if bytes(entry.content(_METADATA_NAME)[:32]) == b"COMPRESSION_METADATA":
+                raise _UnsupportedError(
+                    "is compressed in TFLM's older way, by COMPRESSION_METADATA, which only a "
+                    "build with USE_TFLM_COMPRESSION runs and kernelrig does not read: give the "
+                    "model from before that step, or compress it again to use TFLM_DECODE"
+                )
         codes = model.tables(_MODEL_CODES, MAX_ITEMS)
         self._codes = [(_op_name(code), code.scalar(_CODE_VERSION, "i", 1)) for code in codes]
         self._graphs: dict[int, Graph] = {}
@@ -100,7 +136,7 @@ class _Model:
         return Graph(tuple(nodes), *ends, tuple(tensors))
 
     def _options(self, node: Table, depth: int) -> dict[str, Any]:
-        if custom := node.content(_CUSTOM_OPTIONS):
+        if custom := node.content(_CUSTOM_OPTIONS) or node.content_at(_CUSTOM_OPTIONS_OFFSET):
             return CustomOptions(bytes(custom))
         # The bindings know each field's width and default.
         found = node.table(_OPTIONS)
@@ -126,6 +162,11 @@ def _op_name(code: Table) -> str:
 def _tensor(tensor: Table, contents: list[memoryview]) -> Tensor:
     element_type = type_name(tensor.scalar(_TYPE, "b"))
     shape = tensor.numbers(_SHAPE, "i", MAX_RANK)
+    if _SPARSITY in tensor:
+        raise _UnsupportedError(
+            f"has a sparse tensor, {element_type}{list(shape)}, which neither TFLM nor kernelrig "
+            "reads: convert the model without Optimize.EXPERIMENTAL_SPARSITY"
+        )
     buffer = tensor.scalar(_BUFFER, "I")
     raw = _at(contents, buffer, "buffer")
     variable = bool(tensor.scalar(_IS_VARIABLE, "B"))

@@ -6,6 +6,7 @@ from kernelrig.model import Array
 from kernelrig.numerics.arithmetic import Arithmetic
 
 SMALLEST_NORMAL = 2.0**-126
+_FEW_TERMS, _FEW_SUMS = 4, 256
 
 
 def operand(x: Array, arithmetic: Arithmetic) -> Array:
@@ -56,8 +57,36 @@ def _sum_rounded_to_odd(a: Array, b: Array) -> Array:
 
 def accumulate(total: Array, a: Array, b: Array, arithmetic: Arithmetic) -> Array:
     """`total += a[..., i] * b[..., i]` for each i in turn."""
+    if a.shape[-1] > _FEW_TERMS and total.size <= _FEW_SUMS:
+        totals = _checked_guess(total, a, b, arithmetic)
+        if totals is not None:
+            return totals[..., -1].copy()
     plain = "separate-multiply-add" in arithmetic and "keep-subnormals" in arithmetic
     for i in range(a.shape[-1]):
         p, q = a[..., i], b[..., i]
         total = total + p * q if plain else multiply_add(p, q, total, arithmetic)
     return total
+
+
+def _checked_guess(total: Array, a: Array, b: Array, arithmetic: Arithmetic) -> Array | None:
+    """Every running total of a few long sums, without several NumPy calls for each term.
+
+    They are guessed as if nothing were flushed or rounded twice, and then all the steps are taken
+    properly at once, each from the guess before it. None if any comes out otherwise.
+    """
+    is_fused = "fused-multiply-add" in arithmetic
+    products = np.multiply(a, b, dtype=np.float64 if is_fused else np.float32)
+    if products.shape[:-1] != total.shape:
+        return None
+    totals = np.concatenate([total[..., None], products], axis=-1, dtype=np.float32)
+    if is_fused:
+        for i in range(a.shape[-1]):
+            totals[..., i + 1] = totals[..., i] + products[..., i]
+    else:
+        totals = np.add.accumulate(totals, axis=-1)
+    if arithmetic.variants:
+        proper = multiply_add(a, b, totals[..., :-1], arithmetic)
+        if proper.tobytes() != totals[..., 1:].tobytes():
+            return None
+    # Which of two NaNs a sum keeps depends on how NumPy was asked for it.
+    return None if np.isnan(totals[..., -1]).any() else totals

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,9 @@ from kernelrig.targets import programs
 
 _PROGRAM = Path(programs.__file__).with_name("host_runtime.py")
 _BOOT = 120.0
+# The wheel tells how much of its arena is in use only by printing lines like these.
+_ALLOCATIONS = re.compile(r"\[RecordingMicroAllocator\].*\s*")
+_ARENA_USED = re.compile(r"Arena allocation total (\d+) bytes")
 
 
 class _OutlivedError(RigError):
@@ -123,7 +127,9 @@ class HostDevice:
         if outcome.stop is None and not case.valid:
             self.close()
         later = self._log.take()
-        return replace(outcome, log=log or later)
+        used = _ARENA_USED.search(log)
+        log = _ALLOCATIONS.sub("", log or later)
+        return replace(outcome, log=log, arena=int(used[1]) if used else None)
 
     def _request(self, case: Case) -> dict[str, object]:
         channels = channel_bytes(case.graph) if case.valid else 0
@@ -133,6 +139,7 @@ class HostDevice:
             "model": _text(case.model),
             "arena": (1 << 18) + 16 * (tensors + len(case.model)) + channels,
             "variables": sum(node.op == "VAR_HANDLE" for node in case.graph.all_nodes),
+            "print_allocations": case.op == "MODEL",
             "fills": self._fills,
             "inputs": [
                 [(array.dtype.str, array.shape, _text(array.tobytes())) for array in inputs]

@@ -1,10 +1,7 @@
 """Where LiteRT, the desktop runtime, parts from TFLM's arithmetic."""
 
-import contextlib
-from dataclasses import replace
-
 from kernelrig.cases.case import Case
-from kernelrig.diagnose.graphs import substituted
+from kernelrig.diagnose.model.litert import litert, on_litert
 from kernelrig.diagnose.model.load import label
 from kernelrig.diagnose.model.parts import layer_case, separable, whole_case
 from kernelrig.diagnose.model.trace import Trace
@@ -13,29 +10,10 @@ from kernelrig.judge.compare import largest_error
 from kernelrig.judge.decide import judge
 from kernelrig.judge.verdict import Judgement
 from kernelrig.numerics import Arithmetic
-from kernelrig.outcome import Outcome
 from kernelrig.results.explanation import explain
-from kernelrig.targets.load import load_target
 from kernelrig.targets.target import Device
 
 _LEAD = "LiteRT's default kernels"
-
-
-def litert(kernels: str) -> contextlib.closing[Device]:
-    target = load_target("litert").model_copy(update={"kernels": kernels})
-    return contextlib.closing(target.start())
-
-
-def on_litert(device: Device, case: Case) -> Outcome:
-    """Old converters gave a bias its weights' axis, which TFLM ignores and LiteRT refuses."""
-    new = {
-        tensor: replace(tensor, quantisation=replace(tensor.quantisation, axis=0))
-        for tensor in case.graph.tensors
-        if tensor.quantisation and tensor.quantisation.axis and len(tensor.shape) == 1
-    }
-    draft = replace(case.draft, graph=substituted(case.graph, new))
-    (outcome,) = device.run([replace(case, draft=draft, stored_model=None) if new else case])
-    return outcome
 
 
 def _judged(device: Device, case: Case) -> Judgement:

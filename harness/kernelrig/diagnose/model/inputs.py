@@ -2,7 +2,7 @@
 
 import tokenize
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,24 @@ from kernelrig.cases.case import Steps
 from kernelrig.cases.folder import MAX_DATA_BYTES, read_arrays
 from kernelrig.choices.stream import Stream
 from kernelrig.diagnose.graphs import holds_reals
+from kernelrig.diagnose.model.conversion import Conversion, converted
+from kernelrig.diagnose.model.images import IMAGE_SUFFIXES, from_image
 from kernelrig.diagnose.model.load import describe
+from kernelrig.diagnose.model.samples import (
+    SOURCE_SUFFIXES,
+    TEXT_SUFFIXES,
+    Samples,
+    from_source,
+    from_text,
+    from_wav,
+)
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Graph, Tensor
 from kernelrig.model.graph import limits, storage
 
 SHAPE_SLOTS = {"TRANSPOSE_CONV": 0, "FILL": 0, "RESHAPE": 1, "BROADCAST_TO": 1}
 """Operators that take their output's shape as an input."""
+_AS_THEY_ARE = Conversion()
 
 
 def seeded_inputs(graph: Graph, seed: int, steps: int) -> Steps:
@@ -48,12 +59,16 @@ def seeded(stream: Stream, tensor: Tensor) -> Array:
     return stream.integers(max(low, -(1 << 15)), min(high, 1 << 16), tensor.shape).astype(dtype)
 
 
-def read_numpy(path: Path) -> dict[str, Array]:
-    """An .npy file's array has no name. Nothing is unpickled."""
+def _check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     if path.stat().st_size > MAX_DATA_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_DATA_BYTES} bytes")
+
+
+def read_numpy(path: Path) -> dict[str, Array]:
+    """An .npy file's array has no name. Nothing is unpickled."""
+    _check_file(path)
     if path.suffix.casefold() == ".npz" or zipfile.is_zipfile(path):
         return read_arrays(path)
     try:
@@ -65,26 +80,76 @@ def read_numpy(path: Path) -> dict[str, Array]:
         ) from None
 
 
-def read_inputs(paths: Sequence[Path], graph: Graph) -> Steps:
-    """A file for each input in turn, or one .npz for all."""
-    found = [(path, read_numpy(path)) for path in paths]
-    if len(found) == 1 and "in_0_0" in found[0][1]:
-        arrays = _of_case(*found[0], len(graph.inputs))
-    elif len(found) == 1:
-        arrays = _by_name(*found[0], graph.inputs)
-    else:
-        arrays = [(path, array) for path, each in found for array in each.values()]
-    return as_inputs(arrays, graph)
+def read_inputs(
+    paths: Sequence[Path],
+    graph: Graph,
+    how: Conversion = _AS_THEY_ARE,
+    tell: Callable[[str], None] = lambda _: None,
+) -> Steps:
+    """A file for each input in turn, or one .npz for all. `tell` hears of each conversion."""
+    found: list[tuple[Path, Array | None]] = []
+    for path in paths:
+        _check_file(path)
+        arrays = read_numpy(path) if _is_numpy(path) else None
+        if arrays is None:
+            found.append((path, None))
+        elif len(paths) > 1:
+            found += [(path, array) for array in arrays.values()]
+        elif "in_0_0" in arrays:
+            found += _of_case(path, arrays, len(graph.inputs))
+        else:
+            found += _by_name(path, arrays, graph.inputs)
+    _check_count(len(found), graph)
+    ready = []
+    for i, ((path, array), tensor) in enumerate(zip(found, graph.inputs, strict=True)):
+        if array is None or how != _AS_THEY_ARE:
+            samples = _samples(path, array, tensor, how)
+            array, done = converted(str(path), samples, tensor, how)
+            steps = f" in {len(array)} steps" * (len(array) > 1)
+            tell(f"Input {i}, {describe(tensor)}{steps}, is {path}: {done}.")
+        ready.append((path, array))
+    return as_inputs(ready, graph)
+
+
+def _is_numpy(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_marked = file.read(6).startswith((b"\x93NUMPY", b"PK\x03\x04"))
+    return is_marked or path.suffix.casefold() in (".npy", ".npz")
+
+
+def _samples(path: Path, array: Array | None, tensor: Tensor, how: Conversion) -> Samples:
+    suffix = path.suffix.casefold()
+    if array is not None:
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"{path} does not hold real numbers")
+        if how.layout != "chw":
+            _check_shape(str(path), array, tensor)
+        return Samples(array, "numbers", f"an array of {array.dtype.name}")
+    if suffix in IMAGE_SUFFIXES:
+        if how.layout == "chw":
+            raise InputError(f"{path} is an image, whose layout is known: leave --layout chw out")
+        return from_image(path, tensor, how.resize)
+    if suffix == ".wav":
+        return from_wav(path, (1, *tensor.shape)[-1])
+    if suffix in SOURCE_SUFFIXES:
+        return from_source(path, tensor)
+    if suffix in TEXT_SUFFIXES:
+        return from_text(path, tensor)
+    return Samples(np.fromfile(path, np.uint8), "bytes", "raw bytes")
+
+
+def _check_count(count: int, graph: Graph) -> None:
+    if count != len(graph.inputs) or not count:
+        wanted = ", ".join(map(describe, graph.inputs))
+        raise InputError(
+            f"the model has {len(graph.inputs)} inputs ({wanted}) and was given {count}: "
+            "give one for each, in order"
+        )
 
 
 def as_inputs(arrays: Sequence[tuple[object, Array]], graph: Graph) -> Steps:
     """From an array for each input, with where it came from."""
-    if len(arrays) != len(graph.inputs) or not arrays:
-        wanted = ", ".join(map(describe, graph.inputs))
-        raise InputError(
-            f"the model has {len(graph.inputs)} inputs ({wanted}) and was given {len(arrays)}: "
-            "give one for each, in order"
-        )
+    _check_count(len(arrays), graph)
     series = [
         _as_steps(f"{path}: input {i}", array, tensor)
         for i, ((path, array), tensor) in enumerate(zip(arrays, graph.inputs, strict=True))
@@ -121,19 +186,29 @@ def _by_name(
 
 
 def _as_steps(place: str, array: Array, tensor: Tensor) -> Array:
-    """A first axis may count steps, in front of the model's batch of 1 or in its place."""
     dtype = storage(tensor.type)
-    problem = (
-        f"{place} is {array.dtype.name}{list(array.shape)} where the model has {describe(tensor)}"
-    )
     if array.dtype.newbyteorder("=") != dtype:
-        cure = f"convert it with .astype('{dtype}')"
+        cure = f"convert it with .astype('{dtype}'), as --scaling stored does"
         if array.dtype.kind == "f" and dtype.kind != "f" and tensor.quantisation:
-            cure = f"quantise it as round(x / {tensor.scale!r}) + {tensor.zero_point}"
+            formula = f"round(x / {tensor.scale!r}) + {tensor.zero_point}"
+            cure = f"quantise it as {formula}, as --scaling real does"
         elif (array.dtype.name, tensor.type) == ("uint8", "int8"):
-            cure = "pixels from 0 to 255 usually need 128 taken off"
-        raise InputError(f"{problem}: the type is wrong; {cure}")
+            cure = "pixels from 0 to 255 usually need 128 taken off, as by --scaling minus-128"
+        raise InputError(f"{_unlike(place, array, tensor)}: the type is wrong; {cure}")
+    _check_shape(place, array, tensor)
+    return array.astype(dtype).reshape(-1, *tensor.shape)
+
+
+def _check_shape(place: str, array: Array, tensor: Tensor) -> None:
+    """A first axis may count steps, in front of the model's batch of 1 or in its place."""
     shapes = [tensor.shape, *([tensor.shape[1:]] if tensor.shape[:1] == (1,) else [])]
     if not array.size or (array.shape not in shapes and array.shape[1:] not in shapes):
-        raise InputError(f"{problem}: the shape is wrong; only a first axis of steps may be added")
-    return array.astype(dtype).reshape(-1, *tensor.shape)
+        cure = "only a first axis of steps may be added"
+        if len(tensor.shape) == 4 and array.shape[-3:] == (tensor.shape[3], *tensor.shape[1:3]):
+            cure = "if its channels come first, give --layout chw"
+        raise InputError(f"{_unlike(place, array, tensor)}: the shape is wrong; {cure}")
+
+
+def _unlike(place: str, array: Array, tensor: Tensor) -> str:
+    seen = f"{array.dtype.name}{list(array.shape)}"
+    return f"{place} is {seen} where the model has {describe(tensor)}"

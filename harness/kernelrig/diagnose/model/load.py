@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelrig.diagnose.model.model_file import model_bytes
+from kernelrig.diagnose.model.obstacles import FIXED_BATCH, is_flex, is_recurrent
 from kernelrig.errors import InputError
 from kernelrig.model import Graph, Node, Tensor
 from kernelrig.model.graph import SIZED_TYPES
-from kernelrig.model.read import MAX_MODEL_BYTES, read_model
+from kernelrig.model.read import read_model
 from kernelrig.model.schema import BAD_OFFSET
 from kernelrig.model.schema import bindings as fb
 from kernelrig.model.work import tensor_bytes, working_bytes
@@ -43,11 +45,7 @@ class Model:
 
 
 def load_model(path: Path) -> Model:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}: give a .tflite model")
-    if (size := path.stat().st_size) > MAX_MODEL_BYTES:
-        raise InputError(f"{path} has {size} bytes, over the limit of {MAX_MODEL_BYTES}")
-    data = path.read_bytes()
+    data = model_bytes(path)
     model = Model(path, data, read_model(data, path))
     for check in (_npus, _sizes, _wiring, _dynamic_shapes):
         for problem in check(model):
@@ -65,6 +63,12 @@ def describe(tensor: Tensor) -> str:
     return f"{tensor.type}{list(tensor.shape)}"
 
 
+def is_tied(node: Node) -> bool:
+    """To other layers, by a resource variable, so that it cannot run alone."""
+    inner = [tensor for graph in node.subgraphs for each in graph.graphs for tensor in each.tensors]
+    return not node.outputs or any(t.type == "resource" for t in (*node.tensors, *inner))
+
+
 def _npus(model: Model) -> Iterator[str]:
     for node in model.graph.all_nodes:
         if npu := _NPUS.get(node.op.casefold()):
@@ -77,11 +81,18 @@ def _npus(model: Model) -> Iterator[str]:
 def _sizes(model: Model) -> Iterator[str]:
     if len(model.graph.all_nodes) > MAX_LAYERS:
         yield f"has {len(model.graph.all_nodes)} layers, over the limit of {MAX_LAYERS}"
+    flex = next(filter(is_flex, model.graph.all_nodes), None)
+    cure = FIXED_BATCH if is_recurrent(model.graph) else _CURE
     for tensor in (tensor for graph in model.graph.graphs for tensor in graph.tensors):
         if min(tensor.shape, default=0) < 0:
-            yield f"has a dynamic shape: {describe(tensor)} depends on run-time values. {_CURE}"
-        if tensor.type not in SIZED_TYPES:
-            yield f"has a tensor of type {tensor.type}, which kernelrig cannot hold"
+            yield f"has a dynamic shape: {describe(tensor)} depends on run-time values. {cure}"
+        # A list of tensors passes only between Flex operators, which the target will refuse.
+        if tensor.type not in SIZED_TYPES and not (flex and tensor.type == "variant"):
+            more = f" TFLM also has no Flex operator, such as its {flex.op}." if flex else ""
+            yield (
+                f"has a tensor of type {tensor.type}, which neither TFLM's kernels nor kernelrig "
+                f"compute in: convert the model to int8, int16 or float32.{more}"
+            )
         if tensor_bytes(tensor) > MAX_TENSOR_BYTES:
             yield f"has a tensor {describe(tensor)}, over the limit of {MAX_TENSOR_BYTES} bytes"
     if (total := working_bytes(model.graph)) > MAX_WORKING_BYTES:
@@ -103,6 +114,8 @@ def _wiring(model: Model) -> Iterator[str]:
 
 def _dynamic_shapes(model: Model) -> Iterator[str]:
     """An open batch size passes from input to output. Any other open size comes from values."""
+    if explains_open_sizes(model.graph):
+        return
     try:
         subgraph = fb.Model.GetRootAs(model.data).Subgraphs(0)
         tables = {tensor: subgraph.Tensors(i) for i, tensor in enumerate(model.graph.file_order)}
@@ -118,6 +131,11 @@ def _dynamic_shapes(model: Model) -> Iterator[str]:
         opens = opened.isdisjoint(node.inputs) and not opened.isdisjoint(node.outputs)
         if node.op in _SHAPED_BY_VALUES or (opens and takes_run_time_sizes(node)):
             yield dynamic_shape(index, node)
+
+
+def explains_open_sizes(graph: Graph) -> bool:
+    """Such a model goes to the target, whose refusal names the layer that has to change."""
+    return is_recurrent(graph) or any(map(is_flex, graph.all_nodes))
 
 
 def takes_run_time_sizes(node: Node) -> bool:

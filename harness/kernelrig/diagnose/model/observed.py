@@ -1,110 +1,187 @@
-"""Which arithmetic reproduces the output that a user's own firmware gave."""
+"""What reproduces the output that a user's own firmware gave: an arithmetic, or a mistake."""
 
 import contextlib
-from collections.abc import Iterator
+import functools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from kernelrig.cases.case import Steps
-from kernelrig.diagnose.model.desktop import litert, on_litert
-from kernelrig.diagnose.model.load import describe
+from kernelrig.diagnose.model.inputs import seeded_inputs
+from kernelrig.diagnose.model.litert import litert, on_litert
+from kernelrig.diagnose.model.matching import Matcher, Result, log_orders
+from kernelrig.diagnose.model.mistakes import Mistake, mistakes, results_of
 from kernelrig.diagnose.model.parts import whole_case
-from kernelrig.diagnose.model.printed import Printed, read_printed
+from kernelrig.diagnose.model.printed import Printed, Series, line_ranges
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.errors import InputError
 from kernelrig.judge import variants
 from kernelrig.judge.compare import MisshapenError, as_arrays
-from kernelrig.model import Array, Tensor
-from kernelrig.model.graph import limits, storage
 from kernelrig.numerics import Arithmetic
+
+STRONG = -3
+"""The base 10 logarithm of the greatest chance of a coincidence at which evidence is strong."""
+_UNRELATED_INPUTS = 4
+_ANOTHER_ORDER = "Compare the order of your labels, and of the printing, with that of training."
+
+Pairs = list[tuple[Printed, Result]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    log_chance: float
+    """The base 10 logarithm of the chance of a coincidence, over everything that was tried."""
+    compared: int
+    saturated: int
+    is_common: bool
+    """An unrelated input gives the printed values too."""
+
+    @property
+    def is_strong(self) -> bool:
+        return self.log_chance <= STRONG and not self.is_common
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """An arithmetic."""
+
     name: str
     differing: int
     largest: float
-    """In the units of the observed values."""
+    """In the units of the printed values."""
+    matching_lines: tuple[int, ...]
+    """Of the results that it does give."""
 
 
-def candidates(trace: Trace, path: Path) -> list[Candidate]:
-    """TFLM's default arithmetic first. The file has every step's outputs, or the last one's."""
-    printed = read_printed(path)
-    outputs, steps = trace.model.graph.outputs, len(trace.inputs)
-    size = sum(tensor.size for tensor in outputs)
-    if printed.values.size not in (size, size * steps):
-        each = f", or {size * steps} in all {steps} steps" * (steps > 1)
-        raise InputError(
-            f"{path} has {printed.values.size} numbers, and the model's output "
-            f"({', '.join(map(describe, outputs))}) has {size}{each}: keep only the output's "
-            "values, with a point for decimals"
-        )
-    tensors = outputs * (printed.values.size // size)
-    ends = np.cumsum([tensor.size for tensor in tensors])[:-1]
-    pieces = zip(np.split(printed.values, ends), np.split(printed.slack, ends), strict=True)
-    parts = [Printed(values, slack, printed.notation) for values, slack in pieces]
-    computed = {
-        name: [array for step in arrays for array in step][-len(tensors) :]
-        for name, arrays in _computed(trace)
-    }
+@dataclass(frozen=True)
+class Explanation:
+    """A mistake that gives the printed values."""
 
-    def read_as(is_real: bool) -> list[Candidate]:
-        seen = [_meaning(path, *pair, is_real) for pair in zip(parts, tensors, strict=True)]
+    name: str
+    cure: str
+    evidence: Evidence
+
+
+class Observer:
+    """Of one model and its input. It computes each thing once, however many logs it is shown."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._matcher = trace, Matcher(trace.model.graph)
+
+    def candidates(self, log: Sequence[Series]) -> list[Candidate]:
+        """TFLM's default arithmetic first."""
         found = []
-        for name, arrays in computed.items():
-            triples = zip(seen, arrays, tensors, strict=True)
-            errors = np.concatenate([_errors(*each, is_real) for each in triples])
-            found.append(Candidate(name, int(np.count_nonzero(errors)), float(errors.max())))
+        for name, results in self._arithmetics:
+            pairs = self._paired(log, results)
+            errors = [self._matcher.errors(*pair) for pair in pairs]
+            lines = (
+                n for (p, _), e in zip(pairs, errors, strict=True) for n in p.lines if not e.any()
+            )
+            every = np.concatenate(errors)
+            found.append(
+                Candidate(name, int(np.count_nonzero(every)), float(every.max()), (*lines,))
+            )
         return found
 
-    if printed.notation != "real":
-        return read_as(False)
-    # `1.00` is a dequantised value, but `-1.28e+02` may well be a stored one.
-    found = read_as(True)
-    if all(each.differing for each in found) and (printed.values == np.rint(printed.values)).all():
-        return read_as(False)
-    return found
+    def evidence(self, log: Sequence[Series], name: str) -> Evidence:
+        """For the match of the arithmetic of that name."""
+        return self._evidence(log, self._paired(log, dict(self._arithmetics)[name]), 0)
 
+    def explanations(self, log: Sequence[Series]) -> list[Explanation]:
+        """The strongest first."""
+        right = self._arithmetics[0][1]
+        found: dict[str, Explanation] = {}
+        if self._gives(self._paired(log, right)):
+            # Only a float's last digits differ, and no mistake is needed for that.
+            return []
+        outcomes = {r.stored.tobytes() for each in self._mistakes for r in each.results[-16:]}
+        tried = math.log10(len(outcomes) + 1)
+        for mistake in self._mistakes:
+            starts = range(len(mistake.results)) if mistake.any_start else [None]
+            for start in starts if mistake.results else ():
+                if self._gives(pairs := self._paired(log, mistake.results, start)):
+                    name = mistake.name + f", so that this is invoke {(start or 0) + 1}" * bool(
+                        start
+                    )
+                    evidence = self._evidence(log, pairs, tried)
+                    found.setdefault(name, Explanation(name, mistake.cure, evidence))
+                    break
+        pairs = [(p, self._matcher.sorted_like(p, r)) for p, r in self._paired(log, right)]
+        if not any("another order" in name for name in found) and self._gives(pairs):
+            orders = np.logaddexp(tried * math.log(10), log_orders(pairs[0][1]) * math.log(10))
+            evidence = self._evidence(log, pairs, float(orders) / math.log(10))
+            name = "the outputs are in another order"
+            found[name] = Explanation(name, _ANOTHER_ORDER, evidence)
+        return sorted(found.values(), key=lambda each: not each.evidence.is_strong)
 
-def _meaning(path: Path, printed: Printed, tensor: Tensor, is_real: bool) -> Printed:
-    """`is_real` takes the numbers for dequantised values, and not for the stored ones."""
-    dtype, values = storage(tensor.type), printed.values
-    if printed.notation == "bits":
-        # printf widens a negative int8 to 0xffffff80.
-        values = (
-            (values % 256.0**dtype.itemsize).astype(f"u{dtype.itemsize}").view(dtype).astype(float)
-        )
-        return replace(printed, values=values)
-    if dtype.kind not in "iu" or (is_real and tensor.quantisation):
-        return printed
-    low, high = limits(tensor.type)
-    if (beyond := values[(values < low) | (values > high)]).size:
-        raise InputError(
-            f"{path} has {beyond[0]:g}, which the output's type {tensor.type} cannot hold: print "
-            "the values in that type"
-        )
-    return replace(printed, slack=np.zeros(values.size))
+    def check_meaning(self, path: Path, log: Sequence[Series]) -> None:
+        """For a log that nothing reproduces. Raises InputError if it may have been misread."""
+        for printed, result in self._paired(log, self._arithmetics[0][1]):
+            place = f"{path}, {line_ranges(printed.lines)}" if printed.lines else path
+            if beyond := self._matcher.beyond_type(printed):
+                raise InputError(
+                    f"{place} has {beyond[0]:g}, which the output's type {beyond[1]} cannot hold: "
+                    "print the values in that type"
+                )
+            for index in range(min(result.stored.size, 4096)) if printed.places is None else ():
+                if self._gives([(replace(printed, places=(index,)), result)]) and not self._gives(
+                    [(printed, result)]
+                ):
+                    raise InputError(
+                        f"{place} has one score, which is not the top one but equals element "
+                        f"{index} of the output: give --score-index with the element that it is"
+                    )
 
+    def _paired(
+        self, log: Sequence[Series], results: Sequence[Result], start: int | None = None
+    ) -> Pairs:
+        """A series ends at the last step, unless it is longer, as when one input is repeated."""
+        pairs: Pairs = []
+        for series in log:
+            first = max(0, len(results) - len(series)) if start is None else start
+            is_cycle = start is None and not self._trace.is_stateful
+            for i, printed in enumerate(series, first):
+                pairs.append(
+                    (printed, results[i % len(results) if is_cycle else min(i, len(results) - 1)])
+                )
+        return pairs
 
-def _errors(seen: Printed, computed: Array, tensor: Tensor, is_real: bool) -> Array:
-    """Zero where the two agree as far as the digits go."""
-    values = computed.astype(float).ravel()
-    with np.errstate(all="ignore"):
-        slack = seen.slack * (1 + 1e-9)
-        if is_real and tensor.quantisation and computed.dtype.kind != "f":
-            values = (values - tensor.zero_point) * tensor.scale
-            # The firmware may have dequantised in float32 or in float64.
-            slack = slack + np.abs(values) * 2.0**-23
-        errors = np.abs(values - seen.values)
-        if computed.dtype == np.float32:
-            # The shortest digits that name a float32 need not be the nearest.
-            errors[seen.values.astype(np.float32) == values] = 0
-        same = (
-            (errors <= slack) | (values == seen.values) | np.isnan(values) & np.isnan(seen.values)
-        )
-    return np.where(same, 0, np.nan_to_num(errors, nan=np.inf, posinf=np.inf))
+    def _gives(self, pairs: Pairs) -> bool:
+        return not any(self._matcher.errors(*pair, is_loose=True).any() for pair in pairs)
+
+    def _evidence(self, log: Sequence[Series], pairs: Pairs, log_tried: float) -> Evidence:
+        """A result that is printed again, in a loop or in another form, counts once."""
+        matcher = self._matcher
+        chances: dict[tuple[bytes, object], tuple[float, int, int]] = {}
+        for printed, result in pairs:
+            flags = result.is_saturated[matcher.places(printed, result)]
+            key = result.stored.tobytes(), printed.places
+            chances[key] = matcher.log_chance(printed, result), flags.size, int(flags.sum())
+        chance, compared, saturated = map(sum, zip(*chances.values(), strict=True))
+        is_common = any(self._gives(self._paired(log, each)) for each in self._unrelated)
+        return Evidence(min(0, chance + log_tried), int(compared), int(saturated), is_common)
+
+    @functools.cached_property
+    def _unrelated(self) -> list[list[Result]]:
+        trace = self._trace
+        if trace.gaps or not trace.model.graph.inputs:
+            return []
+        # A user's input may well be that of one of the first seeds.
+        seeds = range(1 << 32, (1 << 32) + _UNRELATED_INPUTS)
+        inputs = (seeded_inputs(trace.model.graph, seed, len(trace.inputs)) for seed in seeds)
+        return list(filter(None, (results_of(trace, self._matcher, each) for each in inputs)))
+
+    @functools.cached_property
+    def _mistakes(self) -> list[Mistake]:
+        return list(mistakes(self._trace, self._matcher, self._arithmetics[0][1]))
+
+    @functools.cached_property
+    def _arithmetics(self) -> list[tuple[str, list[Result]]]:
+        computed = _computed(self._trace)
+        return [(name, list(map(self._matcher.result, steps))) for name, steps in computed]
 
 
 def _computed(trace: Trace) -> Iterator[tuple[str, Steps]]:

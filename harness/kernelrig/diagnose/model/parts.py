@@ -3,22 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from kernelrig.cases.case import Case
 from kernelrig.choices import Value
 from kernelrig.diagnose.graphs import holds_reals, substituted
+from kernelrig.diagnose.model.load import is_tied
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.model import Graph, Node, Tensor
+from kernelrig.model.graph import storage
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import Values
 
 WHOLE = "MODEL"
 """In place of an operator's name."""
-
-
-def is_tied(node: Node) -> bool:
-    """To other layers, by a resource variable, so that it cannot run alone."""
-    inner = [tensor for graph in node.subgraphs for each in graph.graphs for tensor in each.tensors]
-    return not node.outputs or any(t.type == "resource" for t in (*node.tensors, *inner))
 
 
 def separable(trace: Trace) -> list[int]:
@@ -41,7 +39,8 @@ def layer_case(trace: Trace, index: int, values: Sequence[Values] = ()) -> Case:
         if type(value) in (bool, int, str):
             params.setdefault(name.casefold(), value)
     label = f"{trace.model.name}-layer-{index:02}"
-    return Case(label, node.op, dtype, params, draft, trace.operators)
+    case = Case(label, node.op, dtype, params, draft, trace.operators)
+    return _without_goldens(case) if index in trace.gaps else case
 
 
 def whole_case(trace: Trace) -> Case:
@@ -52,7 +51,15 @@ def whole_case(trace: Trace) -> Case:
     params: dict[str, Value] = {"dtype": dtype, "layers": len(graph.nodes)}
     draft = Draft(defined, trace.inputs)
     case = Case(f"{trace.model.name}-whole", WHOLE, dtype, params, draft, trace.operators)
-    return replace(case, stored_model=trace.model.data) if defined is graph else case
+    case = replace(case, stored_model=trace.model.data) if defined is graph else case
+    return _without_goldens(case) if trace.gaps else case
+
+
+def _without_goldens(case: Case) -> Case:
+    """It can show only whether the device runs it. Zeros stand in for the right outputs."""
+    zeros = tuple(np.zeros(tensor.shape, storage(tensor.type)) for tensor in case.graph.outputs)
+    outputs = (zeros,) * len(case.draft.inputs)
+    return replace(case, golden="given", stored_outputs=outputs, operators={})
 
 
 def prefix_case(trace: Trace, length: int) -> Case:

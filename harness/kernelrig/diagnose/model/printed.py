@@ -1,7 +1,10 @@
-"""The numbers that a firmware printed, as a file."""
+"""A model's output as a firmware printed it: which lines of a log hold it, and their values."""
 
 import decimal
+import itertools
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,70 +12,258 @@ from typing import Literal
 import numpy as np
 
 from kernelrig.diagnose.model.inputs import read_numpy
+from kernelrig.diagnose.model.load import describe
+from kernelrig.diagnose.model.monitor import MAX_LINES, Line, Number, monitor_lines
 from kernelrig.errors import InputError
-from kernelrig.model import Array
+from kernelrig.model import Array, Tensor
+from kernelrig.model.graph import storage
 
 MAX_TEXT_BYTES = 16 << 20
-
-# As in `score: 5`, `Output 0: 5` and `out[3] = 5`.
-_LABEL = re.compile(r"(?<![^\s,;])[^\s,;:=]{1,80}[ \t]{0,8}[:=]")
-_SEPARATORS = re.compile(r"""[\s,;|()\[\]{}"']+""")
-_NUMBER = re.compile(r"[-+]?(?:(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:e[-+]?\d{1,3})?f?|inf|nan)")
-_HEX = re.compile(r"0x[0-9a-f]{1,16}")
 
 
 @dataclass(frozen=True)
 class Printed:
+    """The outputs of one invoke, or some of their values."""
+
     values: Array
     """Flat, as float64."""
     slack: Array
     """How far each may be from what it stands for: half a unit of its last digit."""
     notation: Literal["whole", "real", "bits"]
     """`bits` is hexadecimal."""
+    lines: tuple[int, ...] = ()
+    places: tuple[int, ...] | None = None
+    """The element of the outputs that each value is. None is the largest, as for a top score."""
 
 
-def read_printed(path: Path) -> Printed:
+Series = list[Printed]
+"""What one statement of the firmware printed, invoke after invoke."""
+_Group = list[list[Line]]
+"""The lines of each result of a series."""
+
+
+def read_printed(
+    path: Path, outputs: Sequence[Tensor], steps: int = 1, index: int | None = None
+) -> list[Series]:
+    """`index` says which element a lone score is."""
+    size = sum(tensor.size for tensor in outputs)
+    if index is not None and index >= size:
+        raise InputError(f"--score-index is {index}, and the model's output has {size} values")
     if path.suffix.casefold() in (".npy", ".npz"):
-        arrays = list(read_numpy(path).values())
-        if not arrays or any(array.dtype.kind not in "biuf" for array in arrays):
-            raise InputError(f"{path} does not hold real numbers")
-        values = np.concatenate([array.astype(float).ravel() for array in arrays])
-        is_real = any(array.dtype.kind == "f" for array in arrays)
-        return Printed(values, np.zeros(values.size), "real" if is_real else "whole")
+        return [_from_numpy(path, outputs, size, steps)]
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES} bytes for text")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not text in UTF-8 ({error.reason}): save it so") from None
-    return _from_text(path, text.casefold().replace("\N{MINUS SIGN}", "-"))
+    # A chip that starts at another baud rate prints bytes that are no text.
+    text = path.read_text("utf-8-sig", "replace")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path} is over the limit of {MAX_LINES} lines")
+    if "\0\n\0" in text or (text.startswith("\ufffd\ufffd") and "\0" in text[:5]):
+        raise InputError(f"{path} is not text in UTF-8: save it so")
+    lines = list(monitor_lines(text))
+    groups = _whole(lines, size, steps)
+    if not _is_named(groups) and (in_hex := _in_bare_hex(text, outputs, steps, groups)):
+        return in_hex
+    groups = groups or _scattered(lines, size)
+    if not groups:
+        return _some_scores(path, lines, outputs, steps, index)
+    if len(groups) > 1 and not _is_named(groups):
+        places = " and ".join(f"line {group[0][0].number}" for group in groups[:4])
+        raise InputError(f"{path}: the output may start at {places}: keep only its own lines")
+    return [[each for lines in group for each in _printed(path, lines, size)] for group in groups]
 
 
-def _from_text(path: Path, text: str) -> Printed:
-    """Labels and words are passed over; anything else that starts like a number is refused."""
-    words = []
-    for number, line in enumerate(text.splitlines(), 1):
-        if found := re.search(r"\([\d.]{1,40}\)", line.partition("#")[0]):
-            raise InputError(
-                f"{path}, line {number}: {found[0]} may be negative: drop its brackets"
-            )
-        for word in _SEPARATORS.split(_LABEL.sub(" ", line.partition("#")[0])):
-            if _HEX.fullmatch(word) or _NUMBER.fullmatch(word):
-                words.append(word)
-            elif re.match(r"[-+.]*\d", word):
-                raise InputError(f"{path}, line {number}: {word[:40]!r} is not a plain number")
-    if words and all(word.startswith("0x") for word in words):
-        return Printed(
-            np.array([int(word, 16) for word in words], float), np.zeros(len(words)), "bits"
-        )
+def _from_numpy(path: Path, outputs: Sequence[Tensor], size: int, steps: int) -> Series:
+    arrays = list(read_numpy(path).values())
+    if not arrays or any(array.dtype.kind not in "biuf" for array in arrays):
+        raise InputError(f"{path} does not hold real numbers")
+    values = np.concatenate([array.astype(float).ravel() for array in arrays])
+    if values.size not in (size, size * steps):
+        raise InputError(_wrong_count(path, values.size, outputs, steps))
+    is_real = any(array.dtype.kind == "f" for array in arrays)
+    return [
+        Printed(each, np.zeros(size), "real" if is_real else "whole", (), tuple(range(size)))
+        for each in values.reshape(-1, size)
+    ]
+
+
+def _wrong_count(path: Path, count: int, outputs: Sequence[Tensor], steps: int) -> str:
+    size = sum(tensor.size for tensor in outputs)
+    each = f", or {size * steps} in all {steps} steps" * (steps > 1)
+    return (
+        f"{path} has {count} numbers, and the model's output ({', '.join(map(describe, outputs))}) "
+        f"has {size}{each}: keep only the output's values, with a point for decimals"
+    )
+
+
+def _runs(lines: Sequence[Line]) -> Iterator[tuple[bool, list[Line]]]:
+    """Lines of one style in a row, and whether they or their heading say that they are outputs."""
+
+    def style(line: Line) -> object:
+        return line.numbers and (bool(line.words), line.names_output, line.names_the_top)
+
+    heading = False
+    for has_numbers, group in itertools.groupby(lines, style):
+        run = list(group)
+        if has_numbers:
+            yield heading or run[0].names_output, run
+        heading = not has_numbers and any(line.names_output for line in run[-2:])
+
+
+def _results(run: list[Line], size: int, steps: int) -> _Group:
+    """A result ends where a line does, so a column of times cannot pass for further results."""
+    results: _Group = []
+    rest: list[Line] = []
+    count = 0
+    for line in run:
+        rest.append(line)
+        count += len(line.numbers)
+        if count == size or (not results and count == size * steps):
+            results.append(rest)
+            rest, count = [], 0
+    # A loop's last result may be cut short, which only labels can show.
+    is_cut = (
+        results
+        and count < size
+        and all(a.words and a.words == b.words for a, b in zip(rest, results[0], strict=False))
+    )
+    return results if not rest or is_cut else []
+
+
+def _whole(lines: Sequence[Line], size: int, steps: int) -> list[_Group]:
+    """The series that have every value. If some are named as outputs, only those."""
+    groups: dict[tuple[bool, object], _Group] = defaultdict(list)
+    for is_named, run in _runs(lines):
+        results = _results(run, size, steps)
+        if not results and run[0].words:
+            # Lines of other numbers may stand next to it: take each kind of line by itself.
+            alike = (list(each) for _, each in itertools.groupby(run, lambda line: line.words))
+            results = [result for each in alike for result in _results(each, size, steps)]
+        for result in results:
+            groups[is_named, result[0].words].append(result)
+    named = [_Named(group) for (is_named, _), group in groups.items() if is_named]
+    return [*named] or list(groups.values())
+
+
+class _Named(_Group):
+    """The log says that these are outputs."""
+
+
+def _is_named(groups: Sequence[_Group]) -> bool:
+    return any(isinstance(group, _Named) for group in groups)
+
+
+def _scattered(lines: Sequence[Line], size: int) -> list[_Group]:
+    """One result with other text between its lines, if nothing else has numbers."""
+    runs = list(_runs(lines))
+    if any(is_named for is_named, _ in runs):
+        runs = [(is_named, run) for is_named, run in runs if is_named]
+    elif len({bool(run[0].words) for _, run in runs}) > 1:
+        return []
+    result = [line for _, run in runs for line in run]
+    labels = {number.label for line in result for number in line.numbers}
+    is_loop = len(labels) == 1 and len(result) > 1
+    return [[result]] if sum(len(line.numbers) for line in result) == size and not is_loop else []
+
+
+def _in_bare_hex(
+    text: str, outputs: Sequence[Tensor], steps: int, in_decimal: Sequence[_Group]
+) -> list[Series]:
+    """Only where the numbers cannot be decimal ones: some have letters, or a leading zero."""
+    size = sum(tensor.size for tensor in outputs)
+    widths = np.repeat([storage(t.type).itemsize for t in outputs], [t.size for t in outputs])
+    decimal_lines = {line.number for group in in_decimal for result in group for line in result}
+    lines = list(monitor_lines(text, is_hex=True))
+    for count in dict.fromkeys((size, int(widths.sum()), 1)):
+        groups = _whole(lines, count, steps)
+        if not groups or (len(groups) > 1 and not _is_named(groups)):
+            continue
+        numbers = {line.number for result in groups[0] for line in result}
+        words = [[n.text[2:] for line in result for n in line.numbers] for result in groups[0]]
+        is_hex = any(re.search(r"[a-f]|^0\d", word) for each in words for word in each)
+        if not is_hex or not numbers >= decimal_lines:
+            continue
+        if count != size:
+            if any(len("".join(each)) != 2 * widths.sum() for each in words):
+                continue
+            words = [_from_memory(bytes.fromhex("".join(each)), widths) for each in words]
+        if all(len(word) <= 16 for each in words for word in each):
+            return [
+                [
+                    _of_bits(each[start : start + size], result)
+                    for each, result in zip(words, groups[0], strict=True)
+                    for start in range(0, len(each), size)
+                ]
+            ]
+    return []
+
+
+def _from_memory(content: bytes, widths: Array) -> list[str]:
+    ends = np.cumsum(widths).tolist()
+    return [content[a:b][::-1].hex() for a, b in itertools.pairwise([0, *ends])]
+
+
+def _of_bits(words: Sequence[str], lines: Sequence[Line]) -> Printed:
+    values = np.array([int(word, 16) for word in words], float)
+    numbers = tuple(line.number for line in lines)
+    return Printed(values, np.zeros(values.size), "bits", numbers, tuple(range(values.size)))
+
+
+def _some_scores(
+    path: Path, lines: Sequence[Line], outputs: Sequence[Tensor], steps: int, index: int | None
+) -> list[Series]:
+    """Where no whole result was printed, each line may still have one value."""
+    size = sum(tensor.size for tensor in outputs)
+    runs = list(_runs(lines))
+    named = [line for is_named, run in runs if is_named for line in run]
+    found = named or [line for _, run in runs for line in run]
+    indices = [line.numbers[0].index if index is None else index for line in found]
+    is_lone = all(len(line.numbers) == 1 and not line.names_several for line in found)
+    # A bare column may as well be a whole output with a value too many or too few.
+    kinds = {(line.words, line.numbers[0].text * (not line.words)) for line in found}
+    is_alike = len(kinds) == 1 or None not in indices or all(e.names_the_top for e in found)
+    if not found or not is_lone or not is_alike or any(i and i >= size for i in indices):
+        count = sum(len(line.numbers) for line in found)
+        where = f" (read from {line_ranges([line.number for line in found])})" * bool(found)
+        raise InputError(_wrong_count(path, count, outputs, steps) + where)
+    series: dict[int | None, Series] = defaultdict(list)
+    for line, place in zip(found, indices, strict=True):
+        places = None if place is None else (place,)
+        series[place].append(_of_numbers(path, line.numbers, (line.number,), places))
+    return list(series.values())
+
+
+def _printed(path: Path, lines: Sequence[Line], size: int) -> Series:
+    """More than one if the lines hold every step."""
+    numbers = [number for line in lines for number in line.numbers]
+    # A list of classes may be sorted by score.
+    indices = [-1 if number.index is None else number.index for number in numbers]
+    places = tuple(indices if sorted(indices) == [*range(size)] else range(size))
+    where = tuple(line.number for line in lines)
+    starts = range(0, len(numbers), size)
+    return [_of_numbers(path, numbers[at : at + size], where, places) for at in starts]
+
+
+def _of_numbers(
+    path: Path, numbers: Sequence[Number], lines: tuple[int, ...], places: tuple[int, ...] | None
+) -> Printed:
+    words = [number.text for number in numbers]
+    if all(word.startswith("0x") for word in words):
+        values = np.array([int(word, 16) for word in words], float)
+        return Printed(values, np.zeros(values.size), "bits", lines, places)
     if any(word.startswith("0x") for word in words):
-        raise InputError(f"{path} mixes decimal and hexadecimal numbers: keep only the output")
-    numbers = [decimal.Decimal(re.sub(r"(?<!n)f$", "", word)) for word in words]
-    values = np.array(numbers, float)
+        raise InputError(f"{path}, line {lines[0]}: decimal and hexadecimal numbers are mixed")
+    exact = [decimal.Decimal(word) for word in words]
+    values, is_percent = np.array(exact, float), np.array([n.is_percent for n in numbers])
     is_whole = all(word.lstrip("+-").isdigit() for word in words)
-    return Printed(values, _slack(numbers, values), "whole" if is_whole else "real")
+    slack = _slack(exact, values)
+    if is_whole:
+        # A whole percentage may have been rounded, or cut off by a cast.
+        values, slack = values + is_percent / 4, slack + is_percent / 4
+    unit = np.where(is_percent, 100, 1)
+    notation: Literal["whole", "real"] = "whole" if is_whole and not is_percent.any() else "real"
+    return Printed(values / unit, slack / unit, notation, lines, places)
 
 
 def _slack(numbers: list[decimal.Decimal], values: Array) -> Array:
@@ -84,3 +275,14 @@ def _slack(numbers: list[decimal.Decimal], values: Array) -> Array:
         max(last_place, each.adjusted() - digits + 1) if each else last_place for each in numbers
     ]
     return np.where(np.isfinite(values), 0.5 * 10.0 ** np.clip(places, -300, 300), 0)
+
+
+def line_ranges(numbers: Sequence[int]) -> str:
+    """Such as `lines 3-5, 9`."""
+    ordered = sorted(set(numbers))
+    runs = [
+        [n for _, n in run]
+        for _, run in itertools.groupby(enumerate(ordered), lambda p: p[1] - p[0])
+    ]
+    texts = [f"{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs]
+    return f"line{'s' * (len(ordered) > 1)} {', '.join(texts[:8])}{', ...' * (len(texts) > 8)}"

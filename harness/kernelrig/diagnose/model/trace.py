@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from kernelrig.cases.case import Steps
 from kernelrig.cases.folder import MAX_STEPS
 from kernelrig.choices.stream import Stream
@@ -14,12 +12,14 @@ from kernelrig.diagnose.model.load import (
     MAX_WORKING_BYTES,
     Model,
     dynamic_shape,
+    explains_open_sizes,
     label,
     takes_run_time_sizes,
 )
+from kernelrig.diagnose.model.references import GapError, LiteRt, References, ShapeError
+from kernelrig.diagnose.model.remembered import remembering
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Node
-from kernelrig.model.graph import storage
 from kernelrig.model.work import working_bytes
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Inputs, State
@@ -43,6 +43,10 @@ class Trace:
     gaps: dict[int, str]
     """Why there is no reference, for the layers that have none."""
     is_stateful: bool
+    misshapen: frozenset[int] = frozenset()
+    """The layers among `gaps` whose stored shapes are not what the operator computes."""
+    borrowed: frozenset[int] = frozenset()
+    """The layers whose values come from LiteRT."""
 
     @property
     def aborts(self) -> bool:
@@ -55,8 +59,13 @@ def trace_model(
     given: Steps,
     seed: int,
     steps: int | None,
+    second: LiteRt | None = None,
 ) -> Trace:
-    """Without `steps`, a stateful model gets enough of them to run its last layer twice."""
+    """Without `steps`, a stateful model gets enough of them to run its last layer twice.
+
+    `second` computes the layers that we cannot, and must stay open while the trace is in use.
+    """
+    operators = remembering(operators)
 
     def traced(count: int) -> Trace:
         size = count * working_bytes(model.graph)
@@ -66,7 +75,8 @@ def trace_model(
                 f"{MAX_STEPS} steps and {MAX_WORKING_BYTES} bytes: give fewer --steps"
             )
         inputs = tuple(given[step % len(given)] for step in range(count if given else 0))
-        return _Tracer(model, operators).run(inputs or seeded_inputs(model.graph, seed, count))
+        inputs = inputs or seeded_inputs(model.graph, seed, count)
+        return _Tracer(model, operators, second).run(inputs)
 
     trace = traced(steps or len(given) or 1)
     if steps or len(given) > 1 or not trace.is_stateful:
@@ -80,8 +90,11 @@ def trace_model(
 class _Tracer:
     """Stands between the interpreter and each reference."""
 
-    def __init__(self, model: Model, operators: Operators) -> None:
+    def __init__(self, model: Model, operators: Operators, second: LiteRt | None) -> None:
         self._model, self._operators = model, operators
+        self._references = References(operators, second)
+        self._misshapen: set[int] = set()
+        self._borrowed: set[int] = set()
         self._indices = {id(node): index for index, node in enumerate(model.graph.nodes)}
         self._ran: dict[int, list[int]] = defaultdict(list)
         self._gaps: dict[int, str] = {}
@@ -99,8 +112,12 @@ class _Tracer:
         has_variables = any(t.variable for each in graph.graphs for t in each.tensors)
         is_stateful = self._keeps_state or has_variables or bool(interpreter.handles)
         steps = [self._ran[index] for index in range(len(graph.nodes))]
+        borrowed = self._borrowed - self._gaps.keys()
+        operators = self._references.as_operators(graph, [graph.nodes[i] for i in borrowed])
         return Trace(
-            self._model, self._operators, inputs, self._values, steps, self._gaps, is_stateful
+            *(self._model, operators, inputs, self._values, steps, self._gaps, is_stateful),
+            misshapen=frozenset(self._misshapen),
+            borrowed=frozenset(borrowed),
         )
 
     def _reference(
@@ -110,49 +127,34 @@ class _Tracer:
         if index is None:
             return self._computed(node, inputs, state)
         self._ran[index].append(len(self._values))
+        borrowed = self._references.borrowed
         try:
-            return self._computed(node, inputs, state)
+            results = self._computed(node, inputs, state)
         except AbortError:
             self._keeps_state = True
             raise
         except OversizeError as error:
             raise InputError(f"{self._model.path}, {label(index, node)}: {error}") from None
-        except Exception as error:
-            if isinstance(error, _OtherShapeError) and takes_run_time_sizes(node):
-                raise InputError(f"{self._model.path} {dynamic_shape(index, node)}") from None
-            reason = f"the reference of {node.op} does not cover it ({error!r})"
-            self._gaps.setdefault(index, str(error) if isinstance(error, _GapError) else reason)
-        stream = Stream(f"gap/{index}/{len(self._values)}")
-        return [seeded(stream / i, tensor) for i, tensor in enumerate(node.outputs)]
-
-    def _computed(self, node: Node, inputs: Inputs, state: State) -> Sequence[Array]:
-        for each in (*(inner for graph in node.subgraphs for inner in graph.all_nodes), node):
-            op = self._operators.get(each.op)
-            if op is None or op.reference is None:
-                raise _GapError(f"there is no reference for {each.op}")
-        assert op and op.reference
-        given = list(filter(None, node.inputs))
-        has_int_weights = any(t.quantisation and t.type in ("int8", "uint8", "int4") for t in given)
-        if has_int_weights and any(t.type == "float32" for t in given):
-            raise _GapError(
-                f"there is no reference for a hybrid {node.op} (quantised weights only)"
-            )
-        results = [np.asarray(each) for each in op.reference(node, inputs, state, Arithmetic())]
-        self._keeps_state |= bool(state.keys() - {"bound"})
-        for tensor, result in zip(node.outputs, results, strict=True):
-            if result.shape != tensor.shape:
-                raise _OtherShapeError(
-                    f"the reference of {node.op} gives the shape {list(result.shape)} where the "
-                    f"model says {list(tensor.shape)}"
-                )
-            if result.dtype != storage(tensor.type):
-                raise _GapError(f"there is no reference for {node.op} in {tensor.type}")
+        except GapError as error:
+            self._note_gap(index, node, error)
+            stream = Stream(f"gap/{index}/{len(self._values)}")
+            return [seeded(stream / i, tensor) for i, tensor in enumerate(node.outputs)]
+        if self._references.borrowed > borrowed:
+            self._borrowed.add(index)
         return results
 
+    def _computed(self, node: Node, inputs: Inputs, state: State) -> Sequence[Array]:
+        results = self._references(node, inputs, state, Arithmetic())
+        self._keeps_state |= bool(state.keys() - {"bound"})
+        return results
 
-class _GapError(Exception):
-    pass
-
-
-class _OtherShapeError(_GapError):
-    pass
+    def _note_gap(self, index: int, node: Node, error: GapError) -> None:
+        if isinstance(error, ShapeError) and takes_run_time_sizes(node):
+            if self._gaps:
+                # The sizes may be values that were made up after an earlier gap.
+                error = GapError(f"its shape depends on layer {min(self._gaps)}")
+            elif not explains_open_sizes(self._model.graph):
+                raise InputError(f"{self._model.path} {dynamic_shape(index, node)}") from None
+        if isinstance(error, ShapeError) and index not in self._gaps:
+            self._misshapen.add(index)
+        self._gaps.setdefault(index, str(error))

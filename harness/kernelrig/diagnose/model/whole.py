@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
-from kernelrig.diagnose.model.parts import is_tied, layer_case, prefix_case
+from kernelrig.diagnose.model.load import is_tied
+from kernelrig.diagnose.model.parts import layer_case, prefix_case
 from kernelrig.diagnose.model.trace import Trace
 from kernelrig.diagnose.trials import Failure
 from kernelrig.judge.compare import as_arrays

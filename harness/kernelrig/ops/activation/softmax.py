@@ -127,16 +127,18 @@ def _draw_built_rows(operands: Operands, rows: str, beta: float) -> Tensor:
     return operands.feed("input", steps, Quantisation((scale,), (0,)))
 
 
-def _note_totals(operands: Operands, x: Tensor, beta: float) -> None:
+def totals_reached(x: Tensor, rows: Array, beta: float) -> dict[str, bool]:
     """Whether the powers of some row add up to where fixed-point kernels run out of bits."""
-    gaps = _gaps(np.moveaxis(operands.steps(x), -1, 0))
-    scale = x.scale * float(np.float32(beta))
+    gaps, scale = _gaps(rows), x.scale * float(np.float32(beta))
     if x.type == "int16":
-        operands.choices.note("total_rounds_up", int16_total_rounds_up(gaps, scale))
-        return
+        return {"total_rounds_up": int16_total_rounds_up(gaps, scale)}
     most = powers_of(gaps, scale, Arithmetic()).total.max()
-    for limit in 512, 4096:
-        operands.choices.note(f"powers_reach_{limit}", bool(most >= limit << 19))
+    return {f"powers_reach_{limit}": bool(most >= limit << 19) for limit in (512, 4096)}
+
+
+def _note_totals(operands: Operands, x: Tensor, beta: float) -> None:
+    for name, value in totals_reached(x, np.moveaxis(operands.steps(x), -1, 0), beta).items():
+        operands.choices.note(name, value)
 
 
 def _draw_softmax(c: Choices) -> Draft:

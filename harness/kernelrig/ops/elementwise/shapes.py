@@ -74,13 +74,13 @@ def draw_pair(c: Choices, max_rank: int = 6, one_way: bool = False) -> tuple[Sha
         ones = next((axis for axis, dim in enumerate(second) if dim > 1), len(second))
         second = second[c.between("dropped_axes", 0, ones) :]
     c.note("repeats", min(math.prod(first), math.prod(second)) < math.prod(shape))
-    c.note("fills_planes", _fills_planes(first, second) or _fills_planes(second, first))
+    c.note("fills_planes", fills_planes(first, second) or fills_planes(second, first))
     if kind != "none" and not one_way and c.flag("swapped", 30):
         return second, first
     return first, second
 
 
-def _fills_planes(shape: Shape, other: Shape) -> bool:
+def fills_planes(shape: Shape, other: Shape) -> bool:
     """Whether `shape` ends in (several, 1, 1), and each value meets several rows of `other`."""
     (planes, *plane), rows = (1, 1, 1, *shape)[-3:], (1, 1, *other)[-2]
     return planes > 1 and plane == [1, 1] and rows > 1

@@ -36,6 +36,8 @@ class Tflm:
         # The wheel's arena is fresh heap, which glibc fills with the complement of this setting.
         self.mallopt(M_PERTURB, fill ^ 0xFF)
         self.interpreter = self.runtime.Interpreter.from_bytes(model, arena_size=request["arena"])
+        if request["print_allocations"]:
+            self.interpreter.print_allocations()
 
     def reset(self) -> int:
         return int(self.interpreter.reset() or 0)

@@ -1,0 +1,139 @@
+"""What `kernelrig model --observed` says of a firmware's log."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kernelrig.cli.summary import say, table
+from kernelrig.errors import RigError
+
+if TYPE_CHECKING:
+    from kernelrig.diagnose.model.observed import Candidate, Evidence, Explanation
+    from kernelrig.diagnose.model.printed import Series
+    from kernelrig.diagnose.model.trace import Trace
+
+_SHOWN_VALUES = 12
+_SHOWN_MISTAKES = 4
+
+
+def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
+    """Returns the exit status."""
+    from kernelrig.diagnose.model.observed import Observer
+
+    for series in log:
+        _what_was_read(path, series)
+    if _model_is_at_fault(trace):
+        return 1
+    observer = Observer(trace)
+    found = observer.candidates(log)
+    if found:
+        say()
+        rows = [(each.name, each.differing, f"{each.largest:g}") for each in found]
+        table(("arithmetic", "values that differ", "largest difference"), rows)
+    if matches := [each.name for each in found if not each.differing]:
+        others = f" {len(matches) - 1} of the others give the same." * (len(matches) > 1)
+        say(f"\nThe observed output is reproduced by {matches[0]}.{others}", "green")
+        say(_strength(observer.evidence(log, matches[0])))
+        return 0
+    for index, why in trace.gaps.items():
+        raise RigError(f"TFLM's output cannot be computed, since for layer {index} {why}")
+    explanations = observer.explanations(log)
+    is_explained = any(each.evidence.is_strong for each in explanations)
+    if not explanations:
+        observer.check_meaning(path, log)
+    nearest = min(found, key=lambda each: (each.largest, each.differing))
+    say(f"\nNo arithmetic reproduces the observed output; the nearest is {nearest.name}.", "red")
+    _mistakes([each for each in explanations if each.evidence.is_strong == is_explained])
+    if not is_explained:
+        _unexplained(trace, found[0], bool(explanations))
+    return 1
+
+
+def _what_was_read(path: Path, series: "Series") -> None:
+    from kernelrig.diagnose.model.printed import line_ranges
+
+    first = series[0]
+    lines = [number for each in series for number in each.lines]
+    shown = [
+        f"{int(v):#x}" if first.notation == "bits" else f"{v:g}"
+        for v in first.values[:_SHOWN_VALUES]
+    ]
+    values = ", ".join(shown) + f", ... ({first.values.size} values)" * (
+        first.values.size > _SHOWN_VALUES
+    )
+    if first.places is None:
+        values += ", taken for the top score"
+    elif first.places != tuple(range(first.values.size)):
+        values += f", taken for element {', '.join(map(str, first.places[:_SHOWN_VALUES]))}"
+    if len(series) > 1:
+        is_repeated = len({each.values.tobytes() for each in series}) == 1
+        values += (
+            f" ({len(series)} times)" if is_repeated else f" (the first of {len(series)} results)"
+        )
+    say(f"Read {f'{line_ranges(lines)} of ' * bool(lines)}{path}: {values}")
+
+
+def _model_is_at_fault(trace: "Trace") -> bool:
+    """Whatever the firmware printed then, it is not the model's output."""
+    from kernelrig.diagnose.model.load import label
+    from kernelrig.diagnose.model.obstacles import STORED_BY_OFFSET, obstacle
+    from kernelrig.model.read import stores_by_offset
+
+    graph = trace.model.graph
+    for index in sorted(trace.misshapen)[:1]:
+        say(
+            f"\nThe model is at fault in {label(index, graph.nodes[index])}: {trace.gaps[index]}.",
+            "red",
+        )
+        return True
+    causes = [STORED_BY_OFFSET] * stores_by_offset(trace.model.data)
+    for index, node in enumerate(graph.nodes):
+        if (found := obstacle(graph, node)) and found.is_certain:
+            causes.append(f"in layer {index}, {found.text}")
+    for cause in causes[:1]:
+        say(f"\nTFLM itself would not run this model: {cause}.", "yellow")
+        say("Check what AllocateTensors() and Invoke() return in your firmware.", "yellow")
+    return False
+
+
+def _mistakes(explanations: Sequence["Explanation"]) -> None:
+    for each in explanations[:_SHOWN_MISTAKES]:
+        if each.evidence.is_strong:
+            say(f"\nThis reproduces it: {each.name}.", "yellow")
+            say(f"  {each.cure}\n  {_strength(each.evidence)}")
+        else:
+            say(f"\nPerhaps by coincidence, this gives the same values: {each.name}.")
+    if explanations and not explanations[0].evidence.is_strong:
+        say(f"  {_strength(explanations[0].evidence)}\n")
+
+
+def _strength(evidence: "Evidence") -> str:
+    count = f"{evidence.compared} value{'s' * (evidence.compared > 1)}"
+    if evidence.saturated:
+        count += f", {evidence.saturated} of them saturated"
+    odds = 10 ** -max(evidence.log_chance, -9)
+    chance = f"about 1 in {float(f'{odds:.1g}'):,.0f}" if odds < 1e9 else "under 1 in a billion"
+    if evidence.is_strong:
+        return f"The evidence is strong: on {count}, the chance of a coincidence is {chance}."
+    why = f"the chance of a coincidence is {chance}" if odds >= 1.5 else "almost anything matches"
+    why = "unrelated inputs give the same" if evidence.is_common else why
+    return (
+        f"The evidence is weak: on {count}, {why}. Print every value, for an input that leaves "
+        "the model in doubt."
+    )
+
+
+def _unexplained(trace: "Trace", default: "Candidate", has_guesses: bool) -> None:
+    from kernelrig.diagnose.model.printed import line_ranges
+
+    if not has_guesses:
+        say("Nor does any of the usual mistakes with the input, the state or the printing.")
+    if default.matching_lines:
+        say(
+            f"TFLM's default arithmetic does give {line_ranges(default.matching_lines)}. If the "
+            "others are of other inputs, leave them out."
+        )
+    if any(tensor.type == "float32" for tensor in trace.model.graph.outputs):
+        say("A float's last digits also depend on the C library and on the order of sums.")
+    say("Either the firmware's input is not the one given, or a kernel is suspect.")
+    say("Print the input tensor just before the invoke, then run this model with -t on that board.")

@@ -1,0 +1,104 @@
+"""The numbers in an input file that does not say which type and shape they are meant for."""
+
+import re
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from kernelrig.errors import InputError
+from kernelrig.model import Array, Tensor
+from kernelrig.model.c_source import MAX_SOURCE_BYTES, CArray, c_arrays
+from kernelrig.model.work import tensor_bytes
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".log")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
+
+_SEPARATORS = re.compile(r"""[\s,;|\[\]{}"']+""")
+_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?f?|inf|nan)|0x[0-9a-f]{1,8}")
+_SYMBOL = re.compile(r"^\s*[a-z_][\w ]{0,40}[:=]")
+
+
+@dataclass(frozen=True)
+class Samples:
+    values: Array
+    kind: Literal["numbers", "bytes", "pixels", "sound"]
+    """`bytes` are as they lie in memory, and `sound` is 16-bit PCM."""
+    origin: str
+    """What was read, in words."""
+
+
+def from_text(path: Path, tensor: Tensor) -> Samples:
+    text, size = _text(path), tensor.size
+    if re.search(r"\]\s*=\s*\{", text):
+        return from_source(path, tensor)
+    rows: list[list[str]] = []
+    headings = 0
+    for number, line in enumerate(text.casefold().replace("\N{MINUS SIGN}", "-").split("\n"), 1):
+        line = _SYMBOL.sub("", re.split("#|//", line, maxsplit=1)[0])
+        if re.search(r"\d,\d", line) and re.search(r"\d[;\t]\s*[-+]?\d", line):
+            raise InputError(
+                f"{path}, line {number}: a comma here may be a decimal sign or a separator: "
+                "write decimals with a point, and use one separator"
+            )
+        words = list(filter(None, _SEPARATORS.split(line)))
+        others = [word for word in words if not _NUMBER.fullmatch(word)]
+        if others and (rows or 2 * len(others) < len(words)):
+            raise InputError(f"{path}, line {number}: {others[0][:40]!r} is not a plain number")
+        headings += bool(others)
+        rows += [words] if words and not others else []
+    words = [word for row in rows for word in row]
+    if len(words) != size and len(rows) > 1 and len(rows[0]) % size and size % len(rows[0]):
+        raise InputError(
+            f"{path} has rows of {len(rows[0])} numbers, and the model's input has {size}: leave "
+            "out any column of labels, times or row numbers"
+        )
+    is_bits = all(word.startswith("0x") for word in words)
+    values = [int(w, 16) if "x" in w else float(re.sub(r"(?<!n)f$", "", w)) for w in words]
+    origin = "text" + f" after {headings} line{'s' * (headings > 1)} of headings" * bool(headings)
+    return _listed(CArray("", np.array(values, float), is_bits, 1), origin)
+
+
+def from_source(path: Path, tensor: Tensor) -> Samples:
+    arrays, size = c_arrays(_text(path), path), tensor.size
+    fitting = [each for each in arrays if each.values.size in (size, tensor_bytes(tensor))]
+    if len(fitting or arrays) != 1:
+        found = ", ".join(f"{each.name}[{each.values.size}]" for each in (fitting or arrays)[:8])
+        raise InputError(
+            f"{path} must define one array of {size} numbers, and has {found or 'none'}"
+        )
+    (array,) = fitting or arrays
+    return _listed(array, f"the C array {array.name}".strip())
+
+
+def from_wav(path: Path, channels: int) -> Samples:
+    """`channels` is the size of the input's last axis, which a file of several must have."""
+    try:
+        with wave.open(str(path)) as file:
+            layout, frames = file.getparams(), file.readframes(file.getnframes())
+    except (wave.Error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} is not a WAV file of PCM ({error}): save it so") from None
+    if layout.sampwidth != 2 or layout.nchannels not in (1, channels):
+        raise InputError(
+            f"{path} has {layout.nchannels} channels of {8 * layout.sampwidth} bits: save it as "
+            "mono in 16 bits, as your firmware records it"
+        )
+    values = np.frombuffer(frames, "<i2", len(frames) // 2).astype(float)
+    return Samples(values, "sound", f"sound at {layout.framerate} Hz")
+
+
+def _listed(array: CArray, origin: str) -> Samples:
+    if array.is_bits and (content := array.content()):
+        return Samples(np.frombuffer(content, np.uint8), "bytes", f"bytes in {origin}")
+    return Samples(array.values, "numbers", origin)
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_SOURCE_BYTES} bytes for text")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not text in UTF-8 ({error.reason}): save it so") from None
