@@ -307,6 +307,34 @@ failures:
       reference/softmax.h and reference/log_softmax.h sum a row's powers with 12 integer bits, which
       overflow once the total is 4096.
 
+  - engine: tflm
+    op: TFLite_Detection_PostProcess
+    where: max_classes_per_detection > 1 and not use_regular_nms
+    verdicts: [mismatch, memory, crash, refused]
+    reason: >-
+      The fast way of kernels/detection_postprocess.cc advances its box's index for each class and
+      also multiplies it by the number of classes, so it skips places and writes past its outputs.
+      LiteRT lists each box's classes side by side.
+
+  - engine: tflm
+    op: TFLite_Detection_PostProcess
+    # Any that runs the runner: the wheel has no guard bands, and does not show it.
+    cpu: [host, cortex-m0, cortex-m4, cortex-m7, cortex-m33, cortex-m55, rv32imac]
+    where: >-
+      use_regular_nms and num_classes > 1 and max_detections + min(detections_per_class, boxes) >
+      max_detections * boxes
+    verdicts: [memory, mismatch]
+    reason: >-
+      The regular way of kernels/detection_postprocess.cc puts a class's survivors after the best
+      boxes so far, in scratch buffers of max_detections times the number of boxes. With one
+      detection or one box that is too little.
+
+  - engine: litert
+    op: TFLite_Detection_PostProcess
+    where: max_classes_per_detection > 1 and score_levels <= 256
+    verdicts: [mismatch]
+    reason: LiteRT lists a box's classes of equal score in no fixed order; TFLM puts the first first.
+
   - engine: litert
     op: WHILE
     where: input_moves_place

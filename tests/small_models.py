@@ -66,3 +66,71 @@ def on_tflm(path, *inputs):
         interpreter.set_input(array, index)
     interpreter.invoke()
     return interpreter.get_output(0)
+
+
+def quantised(shape, scale=0.05, zero_point=0, data=None, element="int8"):
+    return Tensor(element, shape, Quantisation((float(np.float32(scale)),), (zero_point,)), data)
+
+
+def dense(x, units, scale, seed=3):
+    """A FULLY_CONNECTED of random weights, whose output has that scale."""
+    depth = x.size // x.shape[0]
+    data = np.random.default_rng(seed).integers(-127, 128, (units, depth)).astype(np.int8)
+    weights = quantised(data.shape, 0.01, data=data)
+    return Node("FULLY_CONNECTED", (x, weights), (quantised((x.shape[0], units), scale, 3),))
+
+
+def chain(*nodes):
+    return Graph(nodes, nodes[0].inputs[:1], nodes[-1].outputs)
+
+
+def classifier(classes=4, scale=1 / 255, zero_point=-128):
+    """Takes an `image`. Its second layer's output lies where its input did."""
+    first = dense(quantised((1, 6, 6, 3), scale, zero_point), 16, 40 * scale)
+    second = dense(first.output, 12, 130 * scale, seed=4)
+    return chain(first, second, dense(second.output, classes, 260 * scale, seed=5))
+
+
+def with_softmax(graph):
+    (logits,) = graph.outputs
+    shares = quantised(logits.shape, 1 / 256, -128)
+    return chain(*graph.nodes, Node("SOFTMAX", (logits,), (shares,), {"beta": 1.0}))
+
+
+def streaming():
+    """Keeps its last input in a resource variable, and its output is always saturated."""
+    x, kept, total = (quantised((1, 4), zero_point=-5) for _ in range(3))
+    options = {"container": "", "shared_name": "last"}
+    first, handle = Tensor("resource", ()), Tensor("resource", ())
+    zeros = quantised((1, 4), zero_point=-5, data=np.full((1, 4), -5, np.int8))
+    start = Node("VAR_HANDLE", (), (first,), options), Node("ASSIGN_VARIABLE", (first, zeros), ())
+    lift = quantised((1, 4), 1.0, data=np.full((1, 4), 100, np.int8))
+    nodes = (
+        Node("CALL_ONCE", (), (), {"init_subgraph_index": Graph(start, (), ())}),
+        Node("VAR_HANDLE", (), (handle,), options),
+        Node("READ_VARIABLE", (handle,), (kept,)),
+        Node("ADD", (x, kept), (total,)),
+        Node("ASSIGN_VARIABLE", (handle, x), ()),
+        Node("ADD", (total, lift), (quantised((1, 4)),)),
+    )
+    return Graph(nodes, (x,), nodes[-1].outputs)
+
+
+def float_lstm(frames, features=3, units=(16, 12)):
+    """Layers of LSTM over that many frames, and a dense one for each frame."""
+    rng = np.random.default_rng(0)
+
+    def weights(*shape):
+        return Tensor("float32", shape, data=np.float32(rng.normal(0, 0.2, shape)))
+
+    x, nodes = Tensor("float32", (1, frames, features)), []
+    for count in units:
+        gates = [weights(count, size) for size in (x.shape[2], count) for _ in range(4)]
+        biases = [weights(count) for _ in range(4)]
+        state = [Tensor("float32", (1, count), variable=True) for _ in range(2)]
+        inputs = x, *gates, *[None] * 3, *biases, None, None, *state, *[None] * 4
+        x = Tensor("float32", (1, frames, count))
+        options = {"fused_activation_function": 4, "cell_clip": 10.0, "time_major": False}
+        nodes.append(Node("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, (x,), options))
+    scores = Tensor("float32", (frames, 4))
+    return chain(*nodes, Node("FULLY_CONNECTED", (x, weights(4, units[-1])), (scores,)))

@@ -16,6 +16,7 @@ lacks:
   - SignalRfft
   - SignalStacker
   - SignalWindow
+  - TFLM_DECODE
   - ADD_N: [int8]
   - CUMSUM: [int8]
   - SQUARED_DIFFERENCE: [int16]

@@ -7,6 +7,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from kernelrig.diagnose.model.printed import read_printed
 from kernelrig.errors import InputError
+from kernelrig.model import Tensor
 from rig import SHARED_MODELS, kernelrig, needs_models
 from small_models import conv_net, image, on_tflm, save
 
@@ -99,14 +100,17 @@ def test_what_cannot_be_the_output_is_refused(net):
 )
 def test_numbers_are_read_as_firmware_prints_them(text, tmp_path):
     (tmp_path / "seen.csv").write_bytes(text.encode())
-    assert read_printed(tmp_path / "seen.csv").values.tolist() == [-128, 0, 17]
+    ((printed,),) = read_printed(tmp_path / "seen.csv", [Tensor("int8", (3,))])
+    assert printed.values.tolist() == [-128, 0, 17]
 
 
-@pytest.mark.parametrize("data", [b"1 2 took 12ms", b"0x10 16", b"1,(2.5)", "1 2".encode("utf-16")])
+@pytest.mark.parametrize(
+    "data", [b"1 2 3", b"0x10 16", b"1,(2.5)", b"0,5 0,25", "1 2".encode("utf-16")]
+)
 def test_text_that_could_be_misread_is_refused(data, tmp_path):
     (tmp_path / "seen.txt").write_bytes(data)
     with pytest.raises(InputError, match=r"seen\.txt"):
-        read_printed(tmp_path / "seen.txt")
+        read_printed(tmp_path / "seen.txt", [Tensor("int8", (2,))])
 
 
 @needs_models

@@ -52,3 +52,19 @@ def test_flushing_takes_operands_and_results():
     a, b = np.array([2**-140, -(2**-100)], np.float32), np.array([2**30, 2**-30], np.float32)
     assert floats.multiply(a, b, Arithmetic()).tolist() == [2**-110, -(2**-130)]
     assert floats.multiply(a, b, FLUSH).tobytes() == np.array([0.0, -0.0], np.float32).tobytes()
+
+
+@pytest.mark.parametrize(
+    "names", ["", "fused-multiply-add", "flush-to-zero", "fused-multiply-add flush-to-zero"]
+)
+@pytest.mark.parametrize("pattern", ["uniform", "wide", "tiny", "special"])
+def test_a_few_long_sums_are_those_of_one_term_at_a_time(names, pattern):
+    arithmetic = Arithmetic.of(names.split())
+    a, b = (values(Stream(name), pattern, "float32", (9, 40)) for name in "ab")
+    b = b if pattern != "tiny" else values(Stream("b"), "uniform", "float32", b.shape)
+    total = np.zeros(9, np.float32)
+    with np.errstate(all="ignore"):
+        found = floats.accumulate(total, a, b, arithmetic)
+        for p, q in zip(a.T, b.T, strict=True):
+            total = floats.multiply_add(p, q, total, arithmetic)
+    np.testing.assert_array_equal(found, total)

@@ -15,7 +15,6 @@ from kernelrig.ops import Draft, Graph, Node, Tensor
 from kernelrig.ops.registry import load_operators
 from kernelrig.targets.load import load_target
 
-LEFT_OUT = {"TFLM_DECODE", "TFLite_Detection_PostProcess"}
 OURS = {name for name, op in load_operators().items() if op.reference}
 
 
@@ -48,4 +47,4 @@ def test_custom_operators():
     pattern = rb"(?<=\0)(Signal[A-Z]\w+|CIRCULAR_BUFFER|TFLM_[A-Z]+|TFLite_\w+)(?=\0)"
     names = {name.decode() for name in re.findall(pattern, library.read_bytes())}
     assert len(names) >= 17
-    assert names - OURS == LEFT_OUT
+    assert names <= OURS

@@ -20,11 +20,12 @@ def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
     """Returns the exit status."""
     from kernelrig.diagnose.model.observed import Observer
 
-    for series in log:
-        _what_was_read(path, series)
     if _model_is_at_fault(trace):
         return 1
     observer = Observer(trace)
+    log = observer.as_meant(log)
+    for series in log:
+        _what_was_read(path, series)
     found = observer.candidates(log)
     if found:
         say()

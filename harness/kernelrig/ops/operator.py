@@ -41,6 +41,6 @@ class Operator:
     bound: Callable[[Node, Inputs, Array], Array] | None = None
     """For a float output and its golden: how far each element may be off and still be `close`."""
     keeps_output: bool = False
-    """It leaves parts of its first output as they were, so only a variable can be compared."""
+    """It leaves parts of its outputs as they were, so only variables can be compared."""
     on_spec: Params = field(default_factory=dict, hash=False)
     """For an operator that notes some cases as `off_spec`: the choices that rule those out."""

@@ -151,6 +151,12 @@ def _recurrent(node: Node, steps: list[Inputs]) -> Found:
         yield from (("state_zero_point", state.zero_point), ("memory_size", node.input(2).shape[1]))
 
 
+def _detection(node: Node, steps: list[Inputs]) -> Found:
+    yield "boxes", node.input(0).shape[1]
+    yield "use_regular_nms", bool(node.options.get("use_regular_nms"))
+    yield "detections_per_class", node.options.get("detections_per_class", 100)
+
+
 _BY_OPERATOR: dict[str, Callable[[Node, list[Inputs]], Found]] = {
     **dict.fromkeys(_LINEAR, _linear),
     **dict.fromkeys(("PAD", "PADV2"), _pad),
@@ -161,5 +167,6 @@ _BY_OPERATOR: dict[str, Callable[[Node, list[Inputs]], Found]] = {
     "FILL": _fill,
     "SOFTMAX": _softmax,
     "SPACE_TO_BATCH_ND": _space_to_batch,
+    "TFLite_Detection_PostProcess": _detection,
     "TRANSPOSE": _transpose,
 }

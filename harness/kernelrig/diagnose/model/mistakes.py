@@ -35,14 +35,15 @@ class Mistake:
 
 
 def mistakes(trace: Trace, matcher: Matcher, right: Sequence[Result]) -> Iterator[Mistake]:
-    """`right` is what the model gives on the trace's inputs. The cheap ones come first."""
+    """`right` is what the model gives on the trace's inputs."""
     yield from _in_printing(trace, matcher, right)
     yield from _in_later_invokes(trace, matcher)
-    graph, seen = trace.model.graph, {_bits(trace.inputs)}
-    for name, cure, inputs in _other_inputs(graph.inputs, trace.inputs):
-        if _bits(inputs) not in seen:
-            seen.add(_bits(inputs))
-            yield Mistake(name, cure, results_of(trace, matcher, inputs))
+    computed: dict[bytes, list[Result]] = {}
+    for name, cure, inputs in _other_inputs(trace.model.graph.inputs, trace.inputs):
+        if (bits := _bits(inputs)) != _bits(trace.inputs):
+            if bits not in computed:
+                computed[bits] = results_of(trace, matcher, inputs)
+            yield Mistake(name, cure, computed[bits])
 
 
 def results_of(trace: Trace, matcher: Matcher, inputs: Steps) -> list[Result]:
@@ -115,7 +116,7 @@ def _other_inputs(tensors: Sequence[Tensor], steps: Steps) -> Iterator[tuple[str
         given = np.stack([step[i] for step in steps])
         which = f" (input {i})" * (len(tensors) > 1)
         with np.errstate(all="ignore"):
-            found = [*_misscaled(tensor, given), *_misplaced(given), *_unwritten(tensor, given)]
+            found = [*_unwritten(tensor, given), *_misscaled(tensor, given), *_misplaced(given)]
         for name, cure, values in found:
             series = values.reshape(given.shape)
             yield (

@@ -3,6 +3,7 @@
 Nothing here knows the right output, so no number is chosen because it happens to match.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,14 +12,18 @@ MAX_LINES = 200_000
 
 _COLOUR = re.compile(r"(?:\x1b|\u241b|\^\[|\\033|\\x1b)\[[\d;?]*[a-z]|\[[01](?:;\d\d)?m")
 _CLOCK = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ t])?\d{1,4}:\d\d:\d\d(?:[.:]\d+(?:,\d{3}(?=\]))?)?"
+_MISLEADING_TAG = r"(?: \w{0,20}(?:loop|time|frame|sample|count|input)\w{0,20}:)?"
 _STAMP = re.compile(
     r"\s*(?:"
     + "|".join(
         (
             rf"[\[(]?{_CLOCK}z?[\])]?(?: ?[ap]m\b)?\s*(?:-?>|[-|:,] )?",  # Arduino, Zephyr
             r"\d{1,4}:\d\d\.\d+\s*(?:-?>)?",
-            r"[iwedv] \([\d:. -]{1,30}\)",  # ESP-IDF
-            r"<(?:inf|wrn|err|dbg|info|debug|warning|error)>|[iwed]:(?= )",  # Zephyr, nRF5
+            rf"[iwedv] \([\d:. -]{{1,30}}\){_MISLEADING_TAG}",  # ESP-IDF
+            rf"<(?:inf|wrn|err|dbg|info|debug|warning|error)>{_MISLEADING_TAG}",  # Zephyr, nRF5
+            r"(?<![^\n])[iwed]:(?= +[a-z])",  # Zephyr's minimal log
+            r"\w{1,40}\(\):",  # The name of a function
+            r"[\d.]{1,20} ?[mu]?s *(?:-?>|[-|:,] )",
             r"\[ *[a-z][^\]]{0,60}\]:?",  # A level, a tag or a place in the source
             r"[\[(] *\+?[\d.]{1,20} ?[mu]?s?[\])]:?(?= *(?:\[ *[a-z]|[^\s\[(,;]))",
             r"\+?[\d.]{1,20} *(?:-?>|\|(?![^|]*\|))",  # Also SEGGER's RTT viewer
@@ -49,14 +54,21 @@ _DUMP = re.compile(r"^\s*(?:0x)?[0-9a-f]{4,8}(?::\s+|  +)(?=[0-9a-f]{2}\b)|\s\|.
 _UNIT = re.compile(
     r"[mun\u00b5\u03bc]?s(?:ec(?:ond)?s?)?|m(?:illi|icro)\w+|[km]i?b|bytes|[km]?hz|cycles|ticks|fps"
 )
-# A number that one of these words names is no output of a model.
-_OTHER = re.compile(
-    r"t|ts|ms|us|dt|\w*time\w*|timing|millis|micros|ticks?|took|elapsed|latency|duration|cycles|"
-    r"dsp|fps|arena|heap|stack|memory|ram|free|used|bytes|sizes?|len|length|dims?|dimensions|"
-    r"shape|rank|type|scale|zero|zp|offset|count|number|num|version|status|baud|rate|inputs?|"
-    r"features|iter|iteration|loop|run|step|frame|sample|seq|threshold|expected|golden|argmax|"
-    r"idx|index|id|addr|address"
+# One of these words names a single number, which is no output of a model.
+_TIME = re.compile(
+    r"t|ts|ms|us|dt|\w{0,9}time\w*|timing|millis|micros|ticks?|took|elapsed|latency|duration|"
+    r"cycles|dsp|fps|count|iter|iteration|loop|frame|sample|seq"
 )
+# Nor is any number that follows one of these.
+_OTHER = re.compile(
+    r"arena|heap|stack|memory|ram|used|bytes|sizes?|len|length|dims?|dimensions|shape|rank|type|"
+    r"scale|point|zp|offset|number|num|version|status|baud|rate|inputs?|features|threshold|"
+    r"expected|golden|argmax|idx|index|id|addr|address"
+)
+_COUNTED = re.compile(r"(?:run|step|iter|iteration|loop|frame|sample|invoke|inference) #?\d+ ?:")
+_ASIDE = re.compile(r"(?<=[\d%]) \([-+]?[\d.]{1,40} ?%?\)")
+"""The same value in other units, as in `11 (4.79)`."""
+_RAW = re.compile(r"raw|q|int|quanti[sz]ed")
 _NAMES_A_CLASS = re.compile(r"(?:class|label|digit|category|predicted|prediction)$")
 _OUTPUT = re.compile(
     r"scores?|out|outputs?|probs?|probabilit(?:y|ies)|preds?|predictions?|results?|logits?|"
@@ -74,6 +86,8 @@ class Number:
     label: str
     index: int | None
     """Of the output's element, where the label has one."""
+    is_value: bool
+    """It follows a colon or an equals sign, and so is not just part of a sentence."""
 
 
 @dataclass(frozen=True)
@@ -122,38 +136,56 @@ def monitor_lines(text: str, is_hex: bool = False) -> Iterator[Line]:
 def _parsed(number: int, body: str, is_hex: bool) -> Line:
     numbers: list[Number] = []
     words: list[str] = []
-    label, index, is_named = "", None, False
+    label, index, uses = "", None, 0
+    body = _ASIDE.sub("", body)
     tokens = list(_TOKEN.finditer(body))
-    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+    for token, following in itertools.zip_longest(tokens, tokens[1:]):
         found = (_HEX if is_hex else _NUMBER).fullmatch(token["word"] or "")
         if found is None or body[token.end() : token.end() + 1] in (":", "="):
             words += _words(token[0])
-            if (_UNIT.fullmatch(token[0].rstrip(".")) and is_named) or token[0] == "%":
-                continue
-            label = f"{'' if is_named else label[-80:]} {token[0]}"
-            digits = re.findall(r"(?<![a-z\d.])\d+", token["label"] or "")
-            index, is_named = (
-                int(digits[-1]) if digits and re.search("[a-z[]", token[0]) else None,
-                False,
-            )
+            is_unit = uses and (_UNIT.fullmatch(token[0].rstrip(".")) or token[0] == "%")
+            if not is_unit and not _COUNTED.fullmatch(token[0]):
+                label = f"{'' if uses else label[-80:]} {token[0]}"
+                index, uses = _index(token["label"] or ""), 0
             continue
-        is_first, is_named = not is_named, True
-        after = following[0].rstrip(".") if following else ""
-        is_class = is_first and _NAMES_A_CLASS.search(" ".join(_words(label))) and index is None
-        is_class = is_class and found["number"].isdigit() and not _NUMBER.fullmatch(after)
-        if not (_UNIT.fullmatch(after) or _is_other(label) or is_class):
+        after, uses = following[0].rstrip(".") if following else "", uses + 1
+        names_a_class = _NAMES_A_CLASS.search(" ".join(_words(label))) and index is None
+        is_class = names_a_class and uses == 1 and found["number"].isdigit()
+        is_class = is_class and not _NUMBER.fullmatch(after)
+        if not (_UNIT.fullmatch(after) or _is_other(label, uses) or is_class):
             text = "0x" * is_hex + found["number"]
-            numbers.append(Number(text, bool(found["percent"]) or after == "%", label, index))
-    return Line(number, tuple(numbers), tuple(words))
+            before = body[max(0, token.start() - 8) : token.start()].rstrip()
+            is_percent = bool(found["percent"]) or after == "%"
+            numbers.append(Number(text, is_percent, label, index, before.endswith((":", "="))))
+    return Line(number, _likeliest(numbers), tuple(words))
+
+
+def _index(label: str) -> int | None:
+    """A bare `5:` may as well be a time."""
+    digits = re.findall(r"(?<![a-z\d.])\d+", label)
+    return int(digits[-1]) if digits and re.search(r"[a-z\[]", label) else None
+
+
+def _likeliest(numbers: list[Number]) -> tuple[Number, ...]:
+    """What comes before `scores:` is none of them. Beside `raw` ones, the others say no more."""
+    named = (i for i, each in enumerate(numbers) if any(map(_OUTPUT.fullmatch, _words(each.label))))
+    numbers = numbers[next(named, 0) :]
+    raw = [each for each in numbers if any(map(_RAW.fullmatch, _words(each.label)))]
+    return tuple(raw or numbers)
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[a-z]+", text)
 
 
-def _is_other(label: str) -> bool:
-    """The last word that says anything decides, as in `input size` and `run 3 score`."""
+def _is_other(label: str, uses: int = 1) -> bool:
+    """Whether a number is no output, given how many have followed its label, itself included.
+
+    The label's last telling word decides, as in `output size` and `frame score`.
+    """
     for word in reversed(_words(label)):
+        if _TIME.fullmatch(word):
+            return uses == 1
         if _OTHER.fullmatch(word) or _OUTPUT.fullmatch(word):
             return not _OUTPUT.fullmatch(word)
     return False

@@ -71,6 +71,12 @@ class Observer:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._matcher = trace, Matcher(trace.model.graph)
 
+    def as_meant(self, log: Sequence[Series]) -> Sequence[Series]:
+        """`11 05` may be decimal or not. It is hexadecimal if only that gives the right output."""
+        other = [[each.as_hex or each for each in series] for series in log]
+        matches = (any(not c.differing for c in self.candidates(each)) for each in (log, other))
+        return other if not next(matches) and next(matches) else log
+
     def candidates(self, log: Sequence[Series]) -> list[Candidate]:
         """TFLM's default arithmetic first."""
         found = []

@@ -86,6 +86,11 @@ def _obstacles(graph: Graph, node: Node) -> Iterator[Obstacle]:
         )
     elif any(t.type == "float16" for t in node.tensors):
         yield Obstacle(f"this {op} has float16 values, which TFLM does not run. {_FULL_INTEGER}")
+    elif op == "TFLite_Detection_PostProcess" and any(t.type != "float32" for t in node.tensors):
+        yield Obstacle(
+            f"this {op} has quantised inputs, and TFLM's takes only float32. Convert the model to "
+            "int8 with today's converter, which dequantises them first"
+        )
     elif op not in _TAKES_UINT8 and any(t.type == "uint8" and t.quantisation for t in node.tensors):
         yield Obstacle(
             f"this {op} is quantised to uint8, which TFLM no longer runs. {_FULL_INTEGER}",

@@ -98,7 +98,7 @@ def _cut(
 def _defined(trace: Trace, graph: Graph, aborts: bool) -> Graph:
     """What an invoke may leave unwritten by design becomes a variable, which starts as zero."""
     ops = ((node, trace.operators.get(node.op)) for node in graph.nodes)
-    unwritten = [node.output for node, op in ops if op and op.keeps_output and node.outputs]
+    unwritten = [t for node, op in ops if op and op.keeps_output for t in node.outputs]
     unwritten += graph.outputs if aborts else ()
     new = {tensor: replace(tensor, variable=True) for tensor in unwritten if not tensor.variable}
     return substituted(graph, new) if new else graph

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -34,6 +34,8 @@ class Printed:
     lines: tuple[int, ...] = ()
     places: tuple[int, ...] | None = None
     """The element of the outputs that each value is. None is the largest, as for a top score."""
+    as_hex: "Printed | None" = None
+    """The other way to read numbers that all have two digits."""
 
 
 Series = list[Printed]
@@ -61,6 +63,8 @@ def read_printed(
         raise InputError(f"{path} is over the limit of {MAX_LINES} lines")
     if "\0\n\0" in text or (text.startswith("\ufffd\ufffd") and "\0" in text[:5]):
         raise InputError(f"{path} is not text in UTF-8: save it so")
+    if found := re.search(r"[,;]\([\d.]{1,40}\)", text):
+        raise InputError(f"{path}: {found[0][1:]} may be negative: drop its brackets")
     lines = list(monitor_lines(text))
     groups = _whole(lines, size, steps)
     if not _is_named(groups) and (in_hex := _in_bare_hex(text, outputs, steps, groups)):
@@ -181,7 +185,8 @@ def _in_bare_hex(
             continue
         numbers = {line.number for result in groups[0] for line in result}
         words = [[n.text[2:] for line in result for n in line.numbers] for result in groups[0]]
-        is_hex = any(re.search(r"[a-f]|^0\d", word) for each in words for word in each)
+        sign = r"[a-f]" if in_decimal else r"[a-f]|^0\d"
+        is_hex = any(re.search(sign, word) for each in words for word in each)
         if not is_hex or not numbers >= decimal_lines:
             continue
         if count != size:
@@ -218,12 +223,13 @@ def _some_scores(
     runs = list(_runs(lines))
     named = [line for is_named, run in runs if is_named for line in run]
     found = named or [line for _, run in runs for line in run]
+    is_prose = not named and any(each.words and not each.numbers[0].is_value for each in found)
     indices = [line.numbers[0].index if index is None else index for line in found]
     is_lone = all(len(line.numbers) == 1 and not line.names_several for line in found)
     # A bare column may as well be a whole output with a value too many or too few.
     kinds = {(line.words, line.numbers[0].text * (not line.words)) for line in found}
     is_alike = len(kinds) == 1 or None not in indices or all(e.names_the_top for e in found)
-    if not found or not is_lone or not is_alike or any(i and i >= size for i in indices):
+    if not found or is_prose or not (is_lone and is_alike) or any(i and i >= size for i in indices):
         count = sum(len(line.numbers) for line in found)
         where = f" (read from {line_ranges([line.number for line in found])})" * bool(found)
         raise InputError(_wrong_count(path, count, outputs, steps) + where)
@@ -263,7 +269,11 @@ def _of_numbers(
         values, slack = values + is_percent / 4, slack + is_percent / 4
     unit = np.where(is_percent, 100, 1)
     notation: Literal["whole", "real"] = "whole" if is_whole and not is_percent.any() else "real"
-    return Printed(values / unit, slack / unit, notation, lines, places)
+    printed = Printed(values / unit, slack / unit, notation, lines, places)
+    if notation != "whole" or len(words) < 2 or not all(re.fullmatch(r"\d\d", w) for w in words):
+        return printed
+    bits = np.array([int(word, 16) for word in words], float)
+    return replace(printed, as_hex=Printed(bits, np.zeros(bits.size), "bits", lines, places))
 
 
 def _slack(numbers: list[decimal.Decimal], values: Array) -> Array:

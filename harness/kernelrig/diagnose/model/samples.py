@@ -43,6 +43,8 @@ def from_text(path: Path, tensor: Tensor) -> Samples:
                 f"{path}, line {number}: a comma here may be a decimal sign or a separator: "
                 "write decimals with a point, and use one separator"
             )
+        if re.search(r"[,;] *[,;][ ,;]*+[^\s,;]", line) and re.match(r"[\s\"]*[-+.\d]", line):
+            raise InputError(f"{path}, line {number}: a value is empty")
         words = list(filter(None, _SEPARATORS.split(line)))
         others = [word for word in words if not _NUMBER.fullmatch(word)]
         if others and (rows or 2 * len(others) < len(words)):

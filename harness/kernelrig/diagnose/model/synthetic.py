@@ -44,7 +44,7 @@ def kept_operands(layer: Case) -> Iterator[Tensor]:
     for slot, tensor in enumerate(node.inputs):
         if tensor is None or holds_reals(tensor) or tensor.variable:
             continue
-        is_table = node.op.startswith("Signal") and tensor.data is not None
+        is_table = node.op.startswith(("Signal", "TFLM_DECODE")) and tensor.data is not None
         if is_table or (tensor.type in ("int32", "int64") and _is_size(node, slot, moves_data)):
             yield tensor
 

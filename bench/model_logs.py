@@ -1,0 +1,74 @@
+"""`kernelrig model`: how often a wrong log is explained away, and how long a float LSTM takes."""
+
+import argparse
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import wrong_logs
+from rig import SHARED_MODELS, start_kernelrig
+from small_models import classifier, float_lstm, image, save, with_softmax
+
+_FRAMES = 128
+
+
+def explained(scratch: Path, count: int) -> None:
+    models = {
+        "2 logits": classifier(2),
+        "4 logits": classifier(4),
+        "2 shares": with_softmax(classifier(2, scale=1 / 4096)),
+        "4 shares": with_softmax(classifier(4, scale=1 / 4096)),
+    }
+    cases = [(name, save(scratch / f"{name}.tflite", g), image()) for name, g in models.items()]
+    for name, shape in ("kws_ref_model", (1, 49, 10, 1)), ("person_detect", (1, 96, 96, 1)):
+        if (path := SHARED_MODELS / f"{name}.tflite").is_file():
+            cases.append((name, path, np.random.default_rng(0).integers(-128, 128, shape, np.int8)))
+    print(f"{'model':14} {'wrong values':13} logs matched explained guessed")
+    for name, path, x in cases:
+        usual = wrong_logs.uniform if "logits" in name else wrong_logs.shares
+        for draw in usual, wrong_logs.nearly_right:
+            found = wrong_logs.tally(path, x, draw, count, scratch / "log.txt")
+            counts = "{logs:4} {matched:7} {explained:9} {guessed:7}".format_map(found)
+            print(f"{name:14} {draw.__name__:13} {counts}", flush=True)
+
+
+def lstm(scratch: Path) -> Iterator[str]:
+    path = save(scratch / "lstm.tflite", float_lstm(_FRAMES))
+    np.save(scratch / "x.npy", np.zeros((1, _FRAMES, 3), np.float32) + 0.5)
+    np.save(scratch / "y.npy", np.ones((_FRAMES, 4), np.float32))
+    commands = {
+        "-t tflm-host": (0, "-t", "tflm-host", "--out", scratch / "out"),
+        "--observed": (1, "--input", scratch / "x.npy", "--observed", scratch / "y.npy"),
+    }
+    for name, (status, *options) in commands.items():
+        begun, used = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        process = start_kernelrig("model", path, *options)
+        output, seconds = process.communicate()[0], time.monotonic() - begun
+        used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used
+        size = path.stat().st_size
+        print(f"a float LSTM of {size} bytes, {name}: {seconds:.1f} s ({used:.1f} s of CPU)")
+        if process.returncode != status:
+            yield output
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--logs", type=int, default=1000, help="for each model and kind of value")
+    count = parser.parse_args().logs
+    with tempfile.TemporaryDirectory() as folder:
+        explained(Path(folder), count)
+        wrong = list(lstm(Path(folder)))
+    for problem in wrong:
+        print(f"wrong: {problem}")
+    return bool(wrong)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

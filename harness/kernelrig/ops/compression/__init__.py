@@ -1,0 +1,1 @@
+"""Operators that unpack compressed constants."""

@@ -1,0 +1,1 @@
+"""What turns a detector's raw outputs into boxes."""

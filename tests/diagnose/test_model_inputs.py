@@ -1,0 +1,137 @@
+"""`--input` in each form that people have, against values worked out here."""
+
+import wave
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from kernelrig.diagnose.model.conversion import Conversion
+from kernelrig.diagnose.model.inputs import read_inputs
+from kernelrig.errors import InputError
+from kernelrig.model import Graph, Tensor
+from rig import kernelrig
+from small_models import classifier, image, quantised, save
+
+VALUES = [-128, 0, 17, 127, -2, 5]
+SIX = quantised((1, 6), 0.5, 3)
+PIXELS = (image()[0].astype(int) + 128).astype(np.uint8)
+
+
+def read(path, tensor, content=None, **how):
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    steps = read_inputs([path], Graph((), (tensor,), ()), Conversion(**how))
+    return np.stack([x for (x,) in steps])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.bin", np.int8(VALUES).tobytes()),
+        ("x.csv", "-128,0,17,127,-2,5,\n"),
+        ("x.CSV", "\ufeffa;b;c\r\n\r\n-128;0;17\r\n127;\N{MINUS SIGN}2;+5\r\n"),
+        ("x.csv", '"-128","0","17"\n"127","-2","5"'),
+        ("x.txt", "# features\n-1.28e+02\n0.0\n17\n127\n-2\n5\n"),
+        ("x.txt", "features: [[-128    0   17]\n [ 127   -2    5]]"),
+        ("x.txt", "0x80 0x00 0x11 0x7F 0xFE 0x05"),
+        ("x.json", "[-128, 0, 17, 127, -2, 5]"),
+        ("x.h", "const int8_t x[2][3] = {{-128, 0, 17}, /* 9, */ {127, -2, 5}};\nint n = 6;"),
+        ("x.cc", "int other[] = {1, 2};\nunsigned char x[] = {0x80,0x00,0x11,0x7f,0xfe,0x05};"),
+    ],
+)
+def test_the_inputs_own_size_and_range_need_no_option(name, content, tmp_path):
+    assert read(tmp_path / name, SIX, content).tolist() == [[VALUES]]
+
+
+def test_floats_and_several_steps(tmp_path):
+    tensor, steps = Tensor("float32", (2,)), [[0.5, -3], [2, 0.25]]
+    assert read(tmp_path / "x.raw", tensor, np.float32(steps).tobytes()).tolist() == steps
+    assert read(tmp_path / "x.csv", tensor, "x,y\n0.5,-3\n2,.25\n").tolist() == steps
+    assert read(tmp_path / "x.h", tensor, "float x[] = {0.5f, -3.f, 2, 25e-2F};").tolist() == steps
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("x.csv", "0.5,1,2,3,4,5", "--scaling real"),
+        ("x.csv", "200,1,2,3,4,5", "minus-128"),
+        ("x.bin", bytes(24), "--scaling real if they are float32"),
+        ("x.bin", bytes(7), "has 7 bytes"),
+        ("x.csv", "1,2,3", "has 3 values"),
+        ("x.csv", "0,5;1,5;2,5", "decimal sign"),
+        ("x.csv", "1,2,3\n4,five,6", "line 2: 'five'"),
+        ("x.csv", "1,2,3,,4,5,6", "empty"),
+        ("x.csv", "0,1,2,3,4,5,6\n" * 6, "rows of 7 numbers"),
+        (
+            "x.h",
+            "int a[] = {1,2,3,4,5,6}, n; int b[] = {1,2,3,4,5,6}; int c[] = {1,2,3,4,5,6};",
+            "one array",
+        ),
+        ("x.wav", b"RIFF", "not a WAV file"),
+        ("x.png", b"\x89PNG", "not an image"),
+        ("x.txt", "", "has 0 values"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused(name, content, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / name, SIX, content)
+
+
+def test_each_scaling(tmp_path):
+    def scaled(scaling, tensor):
+        return read(tmp_path / "x.csv", tensor, "0,51,255", scaling=scaling).ravel().tolist()
+
+    assert scaled("minus-128", quantised((3,))) == [-128, -77, 127]
+    assert scaled("real", quantised((3,), 2.0, 10)) == [10, 36, 127]
+    assert scaled("0..1", quantised((3,), 0.01, -5)) == [-5, 15, 95]
+    assert scaled("-1..1", Tensor("float32", (3,))) == pytest.approx([-1, -0.6, 1])
+    with pytest.raises(InputError, match="does not fit into int8"):
+        scaled("stored", quantised((3,)))
+
+
+def test_an_image_is_scaled_as_the_models_range_says_or_else_as_an_option_does(tmp_path):
+    Image.fromarray(PIXELS).save(path := tmp_path / "x.png")
+    np.testing.assert_array_equal(read(path, quantised((1, 6, 6, 3), 1 / 255, -128))[0], image())
+    planar = read(path, Tensor("float32", (1, 3, 6, 6)), scaling="real", layout="bgr")
+    np.testing.assert_array_equal(planar[0, 0], PIXELS[..., ::-1].transpose(2, 0, 1))
+    for tensor in quantised((1, 6, 6, 3)), Tensor("float32", (1, 6, 6, 3)):
+        with pytest.raises(InputError, match="give --scaling"):
+            read(path, tensor)
+
+
+def test_an_image_of_another_size_needs_an_option(tmp_path):
+    Image.fromarray(np.uint8([[0, 0, 90, 90, 0, 0]] * 2)).save(path := tmp_path / "x.bmp")
+    tensor = Tensor("uint8", (1, 2, 2, 1))
+    with pytest.raises(InputError, match="--resize"):
+        read(path, tensor)
+    assert read(path, tensor, resize="crop").ravel().tolist() == [90] * 4
+    assert 0 < read(path, tensor, resize="stretch").max() < 90
+
+
+def test_channels_first_in_an_array(tmp_path):
+    np.save(path := tmp_path / "x.npy", image().transpose(0, 3, 1, 2))
+    np.testing.assert_array_equal(read(path, quantised((1, 6, 6, 3)), layout="chw")[0], image())
+
+
+def test_sound(tmp_path):
+    with wave.open(str(path := tmp_path / "x.wav"), "wb") as file:
+        file.setparams((1, 2, 16000, 0, "NONE", ""))
+        file.writeframes(np.int16([1, -16384, 3, 4]).tobytes())
+    assert read(path, Tensor("int16", (2,))).tolist() == [[1, -16384], [3, 4]]
+    assert read(path, Tensor("int16", (5,)), resize="crop").tolist() == [[1, -16384, 3, 4, 0]]
+    assert read(path, Tensor("float32", (4,)), scaling="-1..1")[0, 1] == -0.5
+    for tensor, cause in (Tensor("float32", (4,)), "--scaling"), (SIX, "spectrogram"):
+        with pytest.raises(InputError, match=cause):
+            read(path, tensor)
+
+
+def test_the_command_says_what_it_did(tmp_path, out):
+    Image.fromarray(PIXELS).save(tmp_path / "x.png")
+    options = "--input", tmp_path / "x.png", "--scaling", "-1..1"
+    done = kernelrig(
+        "model", save(tmp_path / "m.tflite", classifier()), "-t", "native", *options, out=out
+    )
+    assert done.status == 0
+    assert "in RGB order, scaled to -1..1, quantised as round(x / 0.003921569) -128" in done.output
+    assert "which clamped" in done.output
