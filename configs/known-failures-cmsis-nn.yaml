@@ -65,7 +65,7 @@ failures:
   # transpose-helium-offsets
   - engine: tflm
     op: TRANSPOSE
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and (rank == 2 and dim_1 * min(dim_0 - 1, 7) > 65535 and dim_1 <= 65535)
     verdicts: [mismatch]
@@ -114,7 +114,7 @@ failures:
   # svdf-kernel-sums
   - engine: tflm
     op: SVDF
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: state_type == 'int8' and state_zero_point != 0
     verdicts: [mismatch]
     reason: >-
@@ -218,7 +218,7 @@ failures:
   # conv-int16-long-sum
   - engine: tflm
     op: CONV_2D
-    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    cpu: [cortex-m4, cortex-m4-nofpu, cortex-m7, cortex-m7-sp, cortex-m33, cortex-m33-nofpu]
     where: sum_bits > 31 and out_height * out_width % 2 == 1
     verdicts: [mismatch]
     reason: >-
@@ -228,7 +228,7 @@ failures:
   # conv-int16-last-channel
   - engine: tflm
     op: CONV_2D
-    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    cpu: [cortex-m4, cortex-m4-nofpu, cortex-m7, cortex-m7-sp, cortex-m33, cortex-m33-nofpu]
     where: >-
       dtype == 'int16' and has_bias and bias_type == 'int64' and (not constant_weights or terms % 4
       + terms * out_channels % 4 > 4) and terms > 512 and terms % 4 != 0 and out_channels % 2 == 1
@@ -250,7 +250,7 @@ failures:
   # conv-row-unused-columns
   - engine: tflm
     op: CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and height == 1 and kernel_h == 1 and dilation_w == 1 and groups == 1 and
       stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and (out_width - 1) * stride_w +
@@ -263,7 +263,7 @@ failures:
   # conv-row-right-padding
   - engine: tflm
     op: CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       weights_type == 'int8' and dtype == 'int8' and height == 1 and kernel_h == 1 and dilation_w ==
       1 and groups == 1 and stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and
@@ -280,7 +280,7 @@ failures:
   # conv-row-int4-short
   - engine: tflm
     op: CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       weights_type == 'int4' and height == 1 and kernel_h == 1 and dilation_w == 1 and groups == 1
       and stride_w * in_channels % 4 == 0 and kernel_w * dilation_h > 1 and (out_width - 1) *
@@ -315,7 +315,7 @@ failures:
   # depthwise-int4-compiler
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       weights_type == 'int4' and in_channels > 1 and not (depth_multiplier > 1 or batch > 1 or
       dilation_h > 1 or dilation_w > 1)
@@ -328,7 +328,7 @@ failures:
   # depthwise-blocks-no-bias
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and not has_bias and in_channels > 124 and not (depth_multiplier > 1 or batch
       > 1 or dilation_h > 1 or dilation_w > 1) and out_height * out_width > 3
@@ -340,7 +340,7 @@ failures:
   # depthwise-one-channel-scratch
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and weights_type == 'int8' and in_channels == 1 and depth_multiplier > 1 and
       height == 1 and kernel_h == 1 and dilation_w == 1 and kernel_w * dilation_h > 1 and stride_w %
@@ -353,7 +353,7 @@ failures:
   # depthwise-one-channel-row
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and weights_type == 'int8' and in_channels == 1 and depth_multiplier > 1 and
       height == 1 and kernel_h == 1 and dilation_w == 1 and kernel_w * dilation_h > 1 and stride_w %
@@ -382,7 +382,7 @@ failures:
   # depthwise-fast-16-bits
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: [cortex-m4, cortex-m7, cortex-m33]
+    cpu: [cortex-m4, cortex-m4-nofpu, cortex-m7, cortex-m7-sp, cortex-m33, cortex-m33-nofpu]
     where: >-
       dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
       1) and (kernel_h != 3 or kernel_w != 3) and ((out_height - 1) * stride_h - pad_h > 32767 or
@@ -396,7 +396,7 @@ failures:
   # depthwise-long-kernel
   - engine: tflm
     op: DEPTHWISE_CONV_2D
-    cpu: cortex-m55
+    cpu: [cortex-m55, cortex-m85]
     where: >-
       dtype == 'int8' and not (depth_multiplier > 1 or batch > 1 or dilation_h > 1 or dilation_w >
       1) and terms > 8000

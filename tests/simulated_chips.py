@@ -1,11 +1,12 @@
-"""An nRF52840 and an STM32F446 over unicorn: enough for a flash algorithm and for the runner.
+"""Chips of four makers over unicorn: enough for pyOCD, their flash algorithms and the runner.
 
-The debug registers are those of the Armv7-M Architecture Reference Manual, C1.6. No interrupt is
-ever taken, and a fault locks the core up.
+The debug registers are those of the Armv7-M Architecture Reference Manual, C1.6. A fault is taken
+as a HardFault. No interrupt is ever taken, and there is no MPU.
 """
 
 import contextlib
 import os
+import random
 import struct
 import threading
 import time
@@ -14,16 +15,21 @@ from collections import deque
 from typing import ClassVar
 
 import unicorn as uc
+from pyocd.core.exceptions import TransferFaultError
 from unicorn import arm_const as arm
 
 RAM = 0x20000000
-CPUID, AIRCR, CYCCNT = 0xE000ED00, 0xE000ED0C, 0xE0001004
+CPUID, VTOR, AIRCR, SHPR2, CFSR = 0xE000ED00, 0xE000ED08, 0xE000ED0C, 0xE000ED1C, 0xE000ED28
+ISAR3, MVFR0, MVFR2 = 0xE000ED6C, 0xE000EF40, 0xE000EF48
+CYCCNT, SYST_CVR = 0xE0001004, 0xE000E018
 DHCSR, DCRSR, DCRDR, DEMCR = range(0xE000EDF0, 0xE000EE00, 4)
+CATCH_RESET, CATCH_FAULT = 1, 1 << 10
 ROM_TABLE, SYSTEM_CONTROL = 0xE00FF000, 0xE000E000
-CORE_REGISTERS = [getattr(arm, f"UC_ARM_REG_R{n}") for n in range(16)] + [arm.UC_ARM_REG_XPSR]
+CORE_REGISTERS = [getattr(arm, f"UC_ARM_REG_R{n}") for n in range(16)]
+CORE_REGISTERS += [arm.UC_ARM_REG_XPSR, arm.UC_ARM_REG_SP]
 FPB = 0xE0002000
 COMPARATORS = range(FPB + 8, FPB + 32, 4)
-BREAKPOINT = 7
+UNDEFINED, BREAKPOINT = 1, 7
 SLICE = 200_000
 
 
@@ -33,33 +39,51 @@ def component(base, part, kind):
     return {base + 0xFD0 + 4 * i: value for i, value in enumerate(ids)}
 
 
-CORTEX_M4 = {
-    CPUID: 0x410FC241,
-    ROM_TABLE: (SYSTEM_CONTROL - ROM_TABLE) % 2**32 | 3,
-    ROM_TABLE + 4: (FPB - ROM_TABLE) % 2**32 | 3,
-    **component(FPB, 0x003, 14),
-    **component(ROM_TABLE, 0x4C4, 1),
-    **component(SYSTEM_CONTROL, 0x00C, 14),
-}
+def core(cpuid, part, kind=14):
+    return {
+        CPUID: cpuid,
+        ROM_TABLE: (SYSTEM_CONTROL - ROM_TABLE) % 2**32 | 3,
+        ROM_TABLE + 4: (FPB - ROM_TABLE) % 2**32 | 3,
+        **component(FPB, 0x003, 14),
+        **component(ROM_TABLE, 0x4C4, 1),
+        **component(SYSTEM_CONTROL, part, kind),
+    }
+
+
+DSP, FPU = {ISAR3: 0x01111131}, {MVFR0: 0x10110021}
+# unicorn's model, and the registers by which a debugger knows the core.
+M0_PLUS = arm.UC_CPU_ARM_CORTEX_M0, core(0x410CC601, 0x008)
+M3 = arm.UC_CPU_ARM_CORTEX_M3, core(0x411FC231, 0x000)
+M4 = arm.UC_CPU_ARM_CORTEX_M4, core(0x410FC241, 0x00C) | DSP | FPU
+ARMV8_SCS = core(0x410FD213, 0xD21, 9) | {SYSTEM_CONTROL + 0xFBC: 0x47702A04}
+M33 = arm.UC_CPU_ARM_CORTEX_M33, ARMV8_SCS | DSP | FPU | {MVFR2: 0x40}
 
 
 class Chip:
     """Runs in a thread of its own, with its UART on a pty. Hold `lock` to touch it."""
 
+    CORE = M4
+    AT_POWER_ON: ClassVar = {}
+
     def __init__(self):
         self.lock = threading.Lock()
-        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
-        self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
+        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)
+        self.cpu.ctl_set_cpu_model(self.CORE[0])
+        self.cpu.ctl_set_tcg_buffer_size(4 << 20)
         self.cpu.mem_map(self.FLASH.start, len(self.FLASH))
         self.cpu.mem_map(RAM, self.RAM_SIZE)
         for base in (0x10000000, 0x40000000, 0x50000000, 0xE0000000):
             self.cpu.mmio_map(base, 1 << 20, self.on_read, base, self.on_write, base)
         self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
-        self.registers = CORTEX_M4 | self.AT_POWER_ON
+        self.registers = self.CORE[1] | self.AT_POWER_ON
         self.locked = self.halted = self.asleep = False
         self.stuck = {}
         self.erased = []
         self.probe_resets = 0
+        self.watchdog = None
+        """Seconds of running after which it resets the chip, unless it is turned off."""
+        self.disturbances = 0
+        """The probe's accesses to RAM between a start of the cycle counter and its reading."""
         self.received, self.sent = deque(), bytearray()
         self.erase(self.FLASH)
         self.erased.clear()
@@ -88,56 +112,106 @@ class Chip:
             time.sleep(0.002)
 
     def step(self):
+        if self.halted:
+            self.fed = time.monotonic()
+        elif self.watchdog and self.watchdog_on and time.monotonic() > self.fed + self.watchdog:
+            self.reset()
         if self.halted or self.locked_up or (self.asleep and not self.received):
             return
+        self.asleep, self.cause = False, None
         try:
             stop = self.breakpoint()
-            self.cpu.emu_start(self.cpu.reg_read(arm.UC_ARM_REG_PC) | 1, stop, count=SLICE)
-            self.halted |= self.cpu.reg_read(arm.UC_ARM_REG_PC) == stop
-            last = self.cpu.mem_read(self.cpu.reg_read(arm.UC_ARM_REG_PC) - 2, 2)
-            self.asleep = last == b"\x30\xbf" and not self.received
-        except uc.UcError:
-            self.locked_up = True
+            self.cpu.emu_start(self.pc | 1, stop, count=SLICE)
+            self.halted |= self.pc == stop
+            if self.pc != RAM and not self.received:
+                self.asleep |= self.cpu.mem_read(self.pc - 2, 2) == b"\x30\xbf"
+        except uc.UcError as error:
+            self.cause = 1 << 16 if error.errno == uc.UC_ERR_INSN_INVALID else 1 << 9
+        if self.cause is not None:
+            self.take_fault()
         for address, value in self.stuck.items():
             self.cpu.mem_write(address, bytes([value]))
         if self.wants_reset:
             self.reset()
 
+    @property
+    def pc(self):
+        return self.cpu.reg_read(arm.UC_ARM_REG_PC)
+
+    def take_fault(self):
+        self.halted = bool(self.registers.get(DEMCR, 0) & CATCH_FAULT)
+        self.locked_up, self.in_handler = self.in_handler and not self.halted, True
+        if self.locked_up:
+            return
+        frame = (self.cpu.reg_read(arm.UC_ARM_REG_SP) - 32) % 2**32
+        if RAM <= frame <= RAM + self.RAM_SIZE - 32:
+            link = self.cpu.reg_read(arm.UC_ARM_REG_LR)
+            self.cpu.mem_write(frame + 20, struct.pack("<2I", link, self.pc))
+        self.registers[CFSR] = self.cause
+        self.jump(frame, self.peek((self.registers[VTOR] or self.FLASH.start) + 12))
+
+    def jump(self, stack, address):
+        self.cpu.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24)
+        self.cpu.reg_write(arm.UC_ARM_REG_SP, stack)
+        self.cpu.reg_write(arm.UC_ARM_REG_PC, address | 1)
+
     def breakpoint(self):
         """That of the first comparator that is on. Its top bit selects a word's upper half."""
         values = (self.registers.get(each, 0) for each in COMPARATORS)
-        return next((v & 0x1FFFFFFC | v >> 31 << 1 for v in values if v & 1), 0xFFFFFFFE)
+        return next((v & 0x1FFFFFFC | v >> 31 << 1 for v in values if v & 1), 0xFFFFFFF0)
 
     def reset(self):
-        stack, start = struct.unpack("<2I", self.cpu.mem_read(self.FLASH.start, 8))
         self.cpu.ctl_flush_tb()
-        self.cpu.reg_write(arm.UC_ARM_REG_XPSR, 1 << 24)
-        self.cpu.reg_write(arm.UC_ARM_REG_SP, stack)
-        self.cpu.reg_write(arm.UC_ARM_REG_PC, start | 1)
-        self.halted = bool(self.registers.get(DEMCR, 0) & 1)
+        self.jump(*struct.unpack("<2I", self.cpu.mem_read(self.FLASH.start, 8)))
+        self.registers |= {VTOR: 0, SHPR2: 0}
+        self.halted = bool(self.registers.get(DEMCR, 0) & CATCH_RESET)
         self.locked_up = self.asleep = self.wants_reset = False
+        self.in_handler = self.is_counting = False
+        self.was_reset = self.watchdog_on = True
+        self.fed = time.monotonic()
         self.received.clear()
+
+    def lose_power(self):
+        self.cpu.mem_write(RAM, random.Random(0).randbytes(self.RAM_SIZE))
+        self.registers = self.CORE[1] | self.AT_POWER_ON
+        self.reset()
 
     def erase(self, span):
         self.cpu.mem_write(span.start, b"\xff" * len(span))
         self.erased.append(span)
 
     def on_exception(self, cpu, number, _):
-        self.halted, self.locked_up = number == BREAKPOINT, number != BREAKPOINT
+        if number == BREAKPOINT:
+            self.halted = True
+        else:
+            self.cause = 1 << 16 if number == UNDEFINED else 0
         cpu.emu_stop()
 
     def on_read(self, cpu, offset, size, base):
         address = base + offset
         if address == DHCSR:
-            return self.registers.get(DHCSR, 0) & 15 | 1 << 16 | self.halted << 17
+            flags = self.halted << 17 | self.locked_up << 19 | self.was_reset << 25
+            self.was_reset = False
+            return self.registers.get(DHCSR, 0) & 15 | 1 << 16 | flags
         if address == FPB:
             return len(COMPARATORS) << 4
-        if address == CYCCNT:
+        if address == CYCCNT and self.CORE is not M0_PLUS:
             self.registers[CYCCNT] = self.registers.get(CYCCNT, 0) + 1
+            self.is_counting = not self.is_counting
+        if address == SYST_CVR:
+            self.registers[address] = (self.registers[address] - 1) % 2**24
+            self.is_counting = False
         return self.read(address, self.registers.get(address, 0))
 
     def on_write(self, cpu, offset, size, value, base):
         address = base + offset
+        if address in (DCRDR, SHPR2) and not self.halted:
+            if address == DCRDR and self.CORE is M0_PLUS:
+                return
+            # The runner has rung its bell, and will only spin until the probe writes to RAM.
+            if value != self.registers.get(address, 0):
+                self.asleep = True
+                cpu.emu_stop()
         self.registers[address] = value
         if address == DHCSR:
             if self.halted and not value & 2:
@@ -153,16 +227,29 @@ class Chip:
                 self.registers[DCRDR] = self.cpu.reg_read(register)
         elif address == AIRCR and value & 4:
             self.wants_reset = True
+        elif address == SYST_CVR:
+            self.is_counting = True
         else:
             self.write(address, value)
 
+    def read(self, address, stored):
+        return stored
+
+    def write(self, address, value):
+        pass
+
     def is_memory(self, address):
-        return address in self.FLASH or RAM <= address < RAM + self.RAM_SIZE
+        if RAM + self.RAM_SIZE <= address < 0x40000000:
+            raise TransferFaultError
+        self.disturbances += self.is_counting and address >> 28 == 2 and not self.halted
+        return address in self.FLASH or address >> 28 == 2
 
     def peek(self, address):
-        """A word, as the probe reads it."""
+        """A word, as the probe reads it. Asking for the core's state gives it time to run."""
         if self.is_memory(address):
             return int.from_bytes(self.cpu.mem_read(address, 4), "little")
+        if address == DHCSR:
+            self.step()
         return self.on_read(self.cpu, address, 4, 0)
 
     def poke(self, address, data):
@@ -171,6 +258,7 @@ class Chip:
             self.on_write(self.cpu, address, 4, int.from_bytes(data, "little"), 0)
         elif address not in self.FLASH:
             self.cpu.mem_write(address, data)
+            self.asleep = False
         if self.wants_reset:
             self.probe_resets += 1
             self.reset()
@@ -229,3 +317,51 @@ class Stm32f446(Chip):
             self.registers[address] &= ~(1 << 16)
             start, end = self.SECTORS_KB[value >> 3 & 15 :][:2]
             self.erase(self.FLASH if value & 4 else self.FLASH[start << 10 : end << 10])
+
+
+class Stm32l475(Chip):
+    """Its flash cannot be written."""
+
+    FLASH = range(0x08000000, 0x08100000)
+    RAM_SIZE = 96 << 10
+
+
+class Stm32f103(Chip):
+    CORE = M3
+    FLASH = range(0x08000000, 0x08040000)
+    RAM_SIZE = 48 << 10
+    STATUS, CONTROL, ADDRESS = 0x4002200C, 0x40022010, 0x40022014
+
+    def read(self, address, stored):
+        return 0 if address == self.STATUS else stored
+
+    def write(self, address, value):
+        if address == self.CONTROL and value & 1 << 6:
+            self.registers[address] &= ~(1 << 6)
+            page = self.registers.get(self.ADDRESS, 0) & ~2047
+            self.erase(self.FLASH if value & 4 else range(page, page + 2048))
+
+
+class Kl82(Chip):
+    """Only its upper RAM is there, and its flash cannot be written."""
+
+    CORE = M0_PLUS
+    FLASH = range(128 << 10)
+    RAM_SIZE = 72 << 10
+    WATCHDOG_CONTROL, WATCHDOG_UNLOCK = 0x40052000, 0x4005200E
+
+    def __init__(self):
+        super().__init__()
+        self.watchdog = 0.5
+
+    def write(self, address, value):
+        if address == self.WATCHDOG_CONTROL and self.registers.get(self.WATCHDOG_UNLOCK) == 0xD928:
+            self.watchdog_on = bool(value & 1)
+
+
+class MuscaS1(Chip):
+    """Its flash cannot be written."""
+
+    CORE = M33
+    FLASH = range(0x200000, 0x210000)
+    RAM_SIZE = 512 << 10

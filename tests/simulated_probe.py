@@ -1,49 +1,122 @@
-"""A debug probe for real pyOCD: an ADIv5 debug port, a MEM-AP and Nordic's CTRL-AP on a chip."""
+"""A debug probe for real pyOCD: an ADIv5 debug port, a MEM-AP, and the makers' own access ports."""
 
-from pyocd.core.exceptions import TransferFaultError
+import contextlib
+import time
+from unittest import mock
+
+from pyocd.board.board_ids import BoardInfo
+from pyocd.core.exceptions import ProbeDisconnected, TransferFaultError
+from pyocd.probe.aggregator import PROBE_CLASSES
 from pyocd.probe.debug_probe import DebugProbe
+from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from simulated_chips import ROM_TABLE, Nrf52840
+from simulated_chips import ROM_TABLE, Kl82, Nrf52840
 
 DPIDR, CTRL_STAT = 0, 4
 CSW, TAR, DRW, BASE, IDR = 0, 4, 0xC, 0xF8, 0xFC
-CTRL_AP = 1 << 24
-ERASEALL, APPROTECTSTATUS = CTRL_AP + 4, CTRL_AP + 0xC
+MAKERS_AP = 1 << 24
+ERASEALL, APPROTECTSTATUS = MAKERS_AP + 4, MAKERS_AP + 0xC
+IDR_OF_A_LOCKED_NRF52 = 0x23000000
+SWD_BITS = 46
+"""Clock cycles for one register access: request, turnarounds, acknowledge, data and parity."""
 
 
 class Bench:
     """What is plugged in. It stands in for pyOCD's probe drivers and pyserial's list of ports."""
 
     def __init__(self):
-        self.chips = {}
-        self.ports = []
+        self.chips, self.boards, self.ports = {}, {}, []
+        self.product = "probe"
+        self.usb = Usb()
+        self.connections = 0
+        """How often a cable was pulled. A probe from before that stays dead."""
+        self.absent_for = 0
+        """For so many more listings, no probe is found."""
+        self.before_access = lambda: None
+        self.log = []
+        """What a J-Link would do at each connection and disconnection."""
 
-    def plug(self, chip, probe_id, usb_serial=None):
-        self.chips[probe_id] = chip
+    def plug(self, chip, probe_id="0670FF", usb_serial=None, board=None):
+        self.chips[probe_id], self.boards[probe_id] = chip, board
         port = ListPortInfo(chip.port, skip_link_detection=True)
         port.serial_number = usb_serial or probe_id
         self.ports.append(port)
         return chip
 
+    def pull_cable(self, absent_for):
+        """The boards are powered through it."""
+        self.connections += 1
+        self.absent_for = absent_for
+        for chip in self.chips.values():
+            with chip.lock:
+                chip.lose_power()
+
     def get_all_connected_probes(self, unique_id=None, is_explicit=False):
-        return [Probe(probe_id, chip) for probe_id, chip in self.chips.items()]
+        self.absent_for -= 1
+        return [Probe(self, probe_id) for probe_id in self.chips if self.absent_for < 0]
+
+
+@contextlib.contextmanager
+def simulated_bench():
+    bench = Bench()
+    with (
+        mock.patch.dict(PROBE_CLASSES, {"simulated": bench}, clear=True),
+        mock.patch.object(list_ports, "comports", lambda: bench.ports),
+    ):
+        yield bench
+    for chip in bench.chips.values():
+        chip.close()
+
+
+class Usb:
+    """Counts transfers as a CMSIS-DAP probe makes them, and can take their time.
+
+    Accesses wait in a packet until it is full, or an answer is needed. One is on its way at a time.
+    """
+
+    def __init__(self, seconds=0.0, packet=512):
+        self.seconds_each, self.packet = seconds, packet
+        self.transfers = self.accesses = self.waiting = self.filled = 0
+        self.seconds = 0.0
+
+    def add(self, frequency, size):
+        if self.filled + size > self.packet - 5:
+            self.send(frequency)
+        self.accesses += 1
+        self.waiting += 1
+        self.filled += size
+
+    def send(self, frequency):
+        if self.waiting:
+            self.transfers += 1
+            if self.seconds_each:
+                seconds = self.seconds_each + self.waiting * SWD_BITS / frequency
+                self.seconds += seconds
+                time.sleep(seconds)
+        self.waiting = self.filled = 0
 
 
 class Probe(DebugProbe):
-    vendor_name, product_name = "Simulated", "probe"
-    unique_id, is_open, wire_protocol = "", False, None
+    vendor_name, product_name = "Simulated", ""
+    unique_id, is_open, wire_protocol, associated_board_info = "", False, None, None
     supported_wire_protocols = (DebugProbe.Protocol.DEFAULT, DebugProbe.Protocol.SWD)
     capabilities = frozenset({DebugProbe.Capability.MANAGED_AP_SELECTION})
 
-    def __init__(self, probe_id, chip):
+    def __init__(self, bench, probe_id):
         super().__init__()
-        self.unique_id = probe_id
-        self.chip = chip
+        self.bench, self.connection = bench, bench.connections
+        self.unique_id, self.product_name = probe_id, bench.product
+        self.chip = bench.chips[probe_id]
+        if board := bench.boards[probe_id]:
+            self.associated_board_info = BoardInfo("a board", board)
         self.dp = {DPIDR: 0x2BA01477, CTRL_STAT: 0}
         self.ap = {CSW: 0x23000042, BASE: ROM_TABLE | 3, IDR: 0x24770011}
-        if isinstance(chip, Nrf52840):
-            self.ap[CTRL_AP + IDR] = 0x02880000
+        if isinstance(self.chip, Nrf52840):
+            self.ap[MAKERS_AP + IDR] = 0x02880000
+        if isinstance(self.chip, Kl82):
+            # Its status says that the flash is ready.
+            self.ap |= {MAKERS_AP + IDR: 0x001C0020, MAKERS_AP: 2}
 
     def open(self):
         self.is_open = True
@@ -53,40 +126,71 @@ class Probe(DebugProbe):
 
     def connect(self, protocol=None):
         self.wire_protocol = DebugProbe.Protocol.SWD
+        options = self.session.options
+        self.bench.log.append(("connect", options.get("connect_mode"), self.frequency))
+        if options.get("jlink.device") and self.chip.locked:
+            self.write_ap(ERASEALL, 1)
 
     def disconnect(self):
         self.wire_protocol = None
+        self.bench.log.append(("disconnect", self.session.options.get("jlink.power")))
 
     def set_clock(self, frequency):
         self.frequency = frequency
 
+    def assert_reset(self, asserted):
+        with self.chip.lock:
+            self.chip.reset()
+
+    def flush(self):
+        self.bench.usb.send(self.frequency)
+
+    def queue(self, size=5):
+        self.bench.before_access()
+        if self.connection != self.bench.connections:
+            raise ProbeDisconnected("the probe has gone")
+        self.bench.usb.add(self.frequency, size)
+
+    def answer(self, value, now):
+        def result():
+            self.flush()
+            return value
+
+        return result() if now else result
+
     def read_dp(self, addr, now=True):
-        value = self.dp.get(addr, 0)
-        return value if now else lambda: value
+        self.queue()
+        return self.answer(self.dp.get(addr, 0), now)
 
     def write_dp(self, addr, data):
+        self.queue()
         if addr == CTRL_STAT:
             # Each request for power is acknowledged in the bit above it.
             self.dp[addr] = data | (data & 0x50000000) << 1
 
     def read_ap(self, addr, now=True):
+        return self.answer(self.read(addr), now)
+
+    def read(self, addr):
+        self.queue(4)
         with self.chip.lock:
             if addr == DRW:
-                value = self.chip.peek(self.access()[0] & ~3)
-            elif addr == APPROTECTSTATUS:
-                value = int(not self.chip.locked)
-            elif addr == CSW:
-                value = self.ap[CSW] & ~0x40 | (not self.chip.locked) << 6
-            else:
-                value = self.ap.get(addr, 0)
-        return value if now else lambda: value
+                return self.chip.peek(self.access()[0] & ~3)
+            if addr == APPROTECTSTATUS:
+                return int(not self.chip.locked)
+            if addr == IDR and self.chip.locked and isinstance(self.chip, Nrf52840):
+                return IDR_OF_A_LOCKED_NRF52
+            if addr == CSW:
+                return self.ap[CSW] & ~0x40 | (not self.chip.locked) << 6
+            return self.ap.get(addr, 0)
 
-    def write_ap(self, addr, data):
+    def write_ap(self, addr, data, size=5):
+        self.queue(size)
         with self.chip.lock:
             if addr == DRW:
                 address, size = self.access()
-                self.chip.poke(address, data.to_bytes(4, "little")[address % 4 :][:size])
-            elif addr == ERASEALL and data:
+                self.chip.poke(address, (data % 2**32).to_bytes(4, "little")[address % 4 :][:size])
+            elif addr == ERASEALL and data and isinstance(self.chip, Nrf52840):
                 self.chip.erase(self.chip.FLASH)
                 self.chip.locked = False
             else:
@@ -101,9 +205,8 @@ class Probe(DebugProbe):
         return address, size
 
     def read_ap_multiple(self, addr, count=1, now=True):
-        values = [self.read_ap(addr) for _ in range(count)]
-        return values if now else lambda: values
+        return self.answer([self.read(addr) for _ in range(count)], now)
 
     def write_ap_multiple(self, addr, values):
         for value in values:
-            self.write_ap(addr, value)
+            self.write_ap(addr, value, 4)

@@ -12,8 +12,12 @@
 #endif
 
 // Sets the chip up and adds its UART and counter to `port`, which already has its memory, stack,
-// build id and reset. With KR_SEMIHOSTING defined, the start-up code supplies the link instead.
+// build id and reset. With KR_SEMIHOSTING or KR_RTT defined, the start-up code supplies the link
+// instead.
 void kr_board_init(kr_port *port);
+
+// What a target's `setup` file defines. It is the first code to run, before static data is set up.
+void kr_chip_setup(void);
 
 // Sets up .data and .bss and runs the program. Returns when the link closes.
 void kr_start(void (*reset)(void));

@@ -2,6 +2,13 @@
 #include "board.h"
 #include "kr_libc.h"
 
+#ifdef KR_RTT
+#if __ARM_ARCH_ISA_THUMB < 2
+#define KR_RTT_BELL 0xE000ED1C  // SHPR2: the priority of SVCall, which this firmware never takes
+#endif
+#include "kr_rtt.h"
+#endif
+
 // Defined by sections.ld.
 extern uint8_t kr_data_start[], kr_data_end[], kr_data_image[], kr_bss_start[], kr_bss_end[];
 extern uint8_t kr_stack_limit[], kr_free_start[], kr_free_end[], kr_note_start[], kr_note_end[];
@@ -70,6 +77,8 @@ void kr_start(void (*reset)(void)) {
   port.read = console_read;
   port.write = console_write;
   port.announces_start = 1;
+#elif defined(KR_RTT)
+  kr_rtt_init(&port);
 #endif
 
   for (size_t i = 0; i < span(kr_init_start, kr_init_end) / sizeof *kr_init_start; i++) {

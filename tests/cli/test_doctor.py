@@ -5,6 +5,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from cable import Cable, Noise
 from kernelrig.targets import health
+from kernelrig.targets.probes import ProbeListing
 from rig import kernelrig, write_yaml
 from wired import small_board
 
@@ -31,7 +32,7 @@ def test_probes_and_ports_are_listed_with_what_bars_them(monkeypatch, tmp_path):
     (tmp_path / "open").touch()
     ports = [ListPortInfo(str(tmp_path / name)) for name in ("open", "barred")]
     monkeypatch.setattr(health.list_ports, "comports", lambda: ports)
-    monkeypatch.setattr(health, "list_probes", lambda: {"0670FF": "ST-Link"})
+    monkeypatch.setattr(health, "list_probes", lambda: {"0670FF": ProbeListing("ST-Link")})
     output = kernelrig("doctor").output
     assert re.search(r"ok +probe 0670FF +ST-Link", output)
     assert re.search(r"ok +\S+open +a serial port", output)

@@ -11,7 +11,6 @@ from unittest import mock
 
 import pytest
 from pyocd.flash.loader import MemoryLoader
-from pyocd.probe.aggregator import PROBE_CLASSES
 from serial.tools import list_ports
 
 import rig
@@ -22,7 +21,7 @@ from kernelrig.targets.load import load_target
 from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.probes import list_probes, serial_port_of
 from simulated_chips import Nrf52840, Stm32f446
-from simulated_probe import Bench
+from simulated_probe import simulated_bench
 from stunts import stunt
 
 COPY = "memcpy(to + at, value->data, value->bytes);"
@@ -30,13 +29,9 @@ COPY = "memcpy(to + at, value->data, value->bytes);"
 
 @pytest.fixture
 def bench(monkeypatch, tmp_path):
-    bench = Bench()
-    monkeypatch.setattr(list_ports, "comports", lambda: bench.ports)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    with mock.patch.dict(PROBE_CLASSES, {"simulated": bench}, clear=True):
+    with simulated_bench() as bench:
         yield bench
-    for chip in bench.chips.values():
-        chip.close()
 
 
 @pytest.fixture
@@ -189,7 +184,7 @@ def test_no_probe(bench, run):
 
 def test_of_two_probes_only_a_whole_id_picks_one(bench, chip, run):
     other = bench.plug(Nrf52840(), "6830000012")
-    assert list_probes() == dict.fromkeys(("683000001", "6830000012"), "Simulated probe")
+    assert [*list_probes()] == ["683000001", "6830000012"]
     for keys, cause in (({}, "2 debug probes"), ({"probe": "0012"}, "no probe has the id 0012")):
         done = run(**keys)
         assert done.status == 3
@@ -311,3 +306,52 @@ def test_gdb_attaches_to_a_board_at_the_kernels_entry(chip, tmp_path, monkeypatc
     done = rig.kernelrig("replay", tmp_path / "case", "-t", target, "--gdb", free_port())
     threads[0].join()
     assert done.status == 0 and "eval in section .text" in seen[0], (done.output, seen)
+
+
+def test_a_chip_that_locks_itself_at_power_up_and_still_runs_is_unlocked(chip, run):
+    assert run().status == 0
+    chip.locked = True
+    assert "allow_mass_erase" in run().output
+    done = run(allow_mass_erase=True)
+    assert done.verdicts == {"exact": 3} and "erasing all of it" in done.output
+
+
+def test_a_chip_that_is_not_locked_is_not_unlocked(chip, run):
+    assert run(allow_mass_erase=True).status == 0
+    assert chip.FLASH not in chip.erased and chip.registers[0x10001208] == 2**32 - 1
+
+
+def test_an_image_in_flash_is_checked_without_reading_it_back(bench, chip, run, tmp_path):
+    assert run().status == 0
+    before = bench.usb.accesses
+    assert run().status == 0
+    assert bench.usb.accesses - before < len(binary(tmp_path)) / 4 / 3
+
+
+def test_options_reach_pyocd_and_a_jlink_never_cuts_the_power(bench, chip, run):
+    assert run(options={"Connect_Mode": "under-reset", "frequency": "4 MHz"}).status == 0
+    assert set(bench.log) == {("connect", "under-reset", 4_000_000), ("disconnect", False)}
+
+
+def test_a_jlink_is_not_told_of_a_locked_chip_which_it_would_erase(chip, run):
+    chip.locked = True
+    done = run(options={"jlink.device": "nRF52840_xxAA"})
+    assert (done.status, chip.erased) == (3, []) and "allow_mass_erase" in done.output
+    assert run(options={"jlink.device": "nRF52840_xxAA"}, allow_mass_erase=True).status == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"auto_unlock": True}, "only `allow_mass_erase` erases"),
+        ({"Chip_Erase": "chip"}, "only `allow_mass_erase` erases"),
+        ({"user_script": "mine.py"}, "unknown key 'user_script'"),
+        ({"frequncy": 1000}, "did you mean frequency"),
+        ({"frequency": "fast"}, "give hertz"),
+        ({"pack": "absent.pack"}, "there is no file"),
+        ({"pack": "board.yaml"}, "cannot read the `pack`"),
+    ],
+)
+def test_a_bad_option_touches_nothing(bench, chip, run, options, cause):
+    done = run(options=options)
+    assert (done.status, bench.log) == (2, []) and cause in done.output

@@ -8,6 +8,7 @@
 #define NVIC_ICER(irq) KR_REGISTER(0xE000E180 + 4 * ((irq) / 32))
 #define NVIC_ICPR(irq) KR_REGISTER(0xE000E280 + 4 * ((irq) / 32))
 #define NVIC_BIT(irq) (UINT32_C(1) << (irq) % 32)
+#define SCB_CPUID KR_REGISTER(0xE000ED00)
 #define SCB_VTOR KR_REGISTER(0xE000ED08)
 #define SCB_AIRCR KR_REGISTER(0xE000ED0C)
 #define SCB_CFSR KR_REGISTER(0xE000ED28)
@@ -15,6 +16,16 @@
 #define SCB_BFAR KR_REGISTER(0xE000ED38)
 #define SCB_CPACR KR_REGISTER(0xE000ED88)
 #define FPU_FPCCR KR_REGISTER(0xE000EF34)
+
+#define KR_MOST_INTERRUPTS (__ARM_ARCH >= 7 ? 480 : 32)
+
+// Part numbers in CPUID, and the first digit of those of Armv6-M and Armv7-M.
+enum { KR_CORTEX_M0 = 0xC20, KR_CORTEX_M7 = 0xC27, KR_BEFORE_ARMV8 = 0xC };
+
+static inline uint32_t kr_core_part(void) { return SCB_CPUID >> 4 & 0xFFF; }
+
+// A board may define this. Otherwise SysTick's interrupt is a fault.
+void kr_systick_handler(void);
 
 // Gives one interrupt a handler. A board may do so once.
 #define KR_INTERRUPT_HANDLER(irq, handler)                                                        \

@@ -27,6 +27,9 @@ static void reset(void) {
 
 void kr_reset_handler(void) {
   kr_mask_interrupts();
+#ifdef KR_CHIP_SETUP
+  kr_chip_setup();
+#endif
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
   SCB_CPACR |= FPU_FULL_ACCESS;
   // A lazy save would land in the old frame after the fault handler has reused that stack.
@@ -76,9 +79,11 @@ __attribute__((naked)) static void fault_handler(void) {
       "3: .word kr_stack_top\n");
 }
 
+void kr_systick_handler(void) __attribute__((weak, alias("fault_handler")));
+
 // The configurable faults are left disabled, so that a chip takes each as a HardFault.
 __attribute__((section(".vectors"), used)) static const struct {
   uint32_t *stack;
   void (*reset)(void);
   void (*exceptions[14])(void);
-} vectors = {kr_stack_top, kr_reset_handler, {[0 ... 13] = fault_handler}};
+} vectors = {kr_stack_top, kr_reset_handler, {[0 ... 12] = fault_handler, kr_systick_handler}};

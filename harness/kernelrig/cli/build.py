@@ -9,7 +9,10 @@ from kernelrig.cli.options import DEFAULT_TARGET
 
 def command(
     target: Annotated[
-        str, Option("--target", "-t", metavar="TARGET", help="A shipped target or a YAML file.")
+        str,
+        Option(
+            "--target", "-t", metavar="TARGET", help="A shipped target, chip:NAME or a YAML file."
+        ),
     ] = DEFAULT_TARGET,
 ) -> None:
     """Build a target's firmware and print its path."""

@@ -10,13 +10,16 @@ from kernelrig.errors import spelling
 
 
 def command(
-    what: Annotated[str, Argument(metavar="ops|targets")],
+    what: Annotated[str, Argument(metavar="ops|targets|chips")],
     op: Annotated[str | None, Argument(metavar="[OPERATOR]", help="List its choices.")] = None,
     suite: options.SuiteName = "smoke",
 ) -> None:
-    """List the operators, one operator's choices, or the shipped targets."""
-    if spelling(what, ("ops", "targets"), "list") == "targets":
+    """List the operators, one operator's choices, the shipped targets, or pyOCD's chips."""
+    what = spelling(what, ("ops", "targets", "chips"), "list")
+    if what == "targets":
         _targets()
+    elif what == "chips":
+        _chips()
     elif op:
         _choices(op, suite)
     else:
@@ -31,6 +34,22 @@ def _targets() -> None:
     names = shipped.names(shipped.TARGETS)
     rows = [(name, read_yaml(shipped.TARGETS / f"{name}.yaml")["description"]) for name in names]
     table(("target", "description"), rows, text_columns=2)
+
+
+def _chips() -> None:
+    from pyocd.target.builtin import BUILTIN_TARGETS
+
+    from kernelrig.targets.chip_data import chip_data
+    from kernelrig.targets.probe_options import ProbeOptions
+
+    rows = []
+    for name in sorted(BUILTIN_TARGETS):
+        data = chip_data(name, ProbeOptions())
+        needs = ["`setup`"] * bool(data.family.needs_setup) + ["`ram`"] * (not data.ram)
+        flash = "-" if data.family.boot_header or not data.flash else str(len(data.flash) >> 10)
+        rows.append((f"chip:{name}", data.cpu, ", ".join(needs), str(len(data.ram) >> 10), flash))
+    table(("target", "cpu", "needs", "kB of RAM", "kB of usable flash"), rows, text_columns=3)
+    say("`pyocd pack install NAME` adds a chip that is not listed.")
 
 
 def _choices(op: str, suite: str) -> None:

@@ -35,7 +35,7 @@ class EmulatorPort:
             self._end_process()
             raise
         self.name = self._port.name
-        self.baud = self._port.baud
+        self.baud, self.is_lossy = self._port.baud, self._port.is_lossy
 
     def write(self, data: bytes) -> None:
         try:

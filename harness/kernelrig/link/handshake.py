@@ -42,7 +42,7 @@ def greet(channel: Channel, timeout: float) -> Hello:
     others: set[tuple[int, bytes]] = set()
     while (now := clock.now()) < deadline:
         # A pipe that has changed one greeting will change them all.
-        if not channel.stream.baud and MAGIC in channel.splitter.last_damage:
+        if not channel.stream.is_lossy and MAGIC in channel.splitter.last_damage:
             break
         channel.send(Kind.HELLO, 0, numbers(nonce))
         until = min(deadline, now + interval)
@@ -114,7 +114,8 @@ def _why_silent(channel: Channel, others: set[tuple[int, bytes]]) -> str:
         return f": it prints {text[:80]!r}, so it runs another firmware: flash the runner"
     if kinds:
         return ": its frames are not a runner's, so it runs another firmware: flash the runner"
-    return f" (got {splitter.received} bytes, none a frame): check the baud rate"
+    remedy = "check the baud rate" if channel.stream.baud else "check that the runner is flashed"
+    return f" (got {splitter.received} bytes, none a frame): {remedy}"
 
 
 def described_engine(about: Reader) -> Engine:

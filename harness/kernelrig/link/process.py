@@ -23,6 +23,7 @@ _EXIT_WAIT = 5
 
 class Process:
     baud: int | None = None
+    """Given if the process stands for a serial line."""
 
     def __init__(
         self,
@@ -65,6 +66,10 @@ class Process:
             while line := pipe.readline(4096):
                 if not self._on_error_line(line):
                     self._errors.add(line)
+
+    @property
+    def is_lossy(self) -> bool:
+        return self.baud is not None
 
     def write(self, data: bytes) -> None:
         self._pipes.write(data)

@@ -45,6 +45,8 @@ def _why_not(cause: Exception) -> str:
 
 
 class SerialPort:
+    is_lossy = True
+
     def __init__(self, url: str, baud: int) -> None:
         self.name = url
         self.baud: int | None = baud

@@ -20,7 +20,11 @@ class DeviceEndedError(RigError):
 class ByteStream(Protocol):
     name: str
     baud: int | None
-    """None for a stream that cannot lose or damage bytes."""
+    """None for a stream whose speed no baud rate sets."""
+
+    @property
+    def is_lossy(self) -> bool:
+        """Whether it may lose or damage bytes, so that requests must be repeated."""
 
     def write(self, data: bytes) -> None: ...
 

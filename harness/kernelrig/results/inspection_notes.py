@@ -11,11 +11,13 @@ from kernelrig.targets.emulator_target import EmulatorTarget
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.toolchain.compiler import cached_file
+from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.settings import BuildSettings
 
 _GCOV_FLAG = re.compile(r"--?coverage|-fprofile-(arcs|instr-generate.*)|-ftest-coverage")
-_EMULATORS = {f"cortex-{core}": f"qemu-{core}" for core in ("m0", "m4", "m7", "m33", "m55")}
-_EMULATORS["rv32imac"] = "qemu-rv32"
+# By core. Where QEMU lacks one, another that runs all of its code.
+_EMULATORS = {core: f"qemu-{core}" for core in ("m0", "m3", "m4", "m7", "m33", "m55")}
+_EMULATORS |= {"m0plus": "qemu-m0", "m23": "qemu-m33", "m85": "qemu-m55", "rv32imac": "qemu-rv32"}
 _NOT_TRAPPED = {
     "unicorn": "sim-m4 lets an unaligned LDRD, LDM or VLDR through, where qemu-m4 and a chip fault",
     "cortex-m55": "QEMU lets an unaligned Helium load or store through, where a Cortex-M55 faults",
@@ -71,10 +73,11 @@ def emulated_twin(target: BaseTarget) -> Path | None:
     """For a board whose firmware kernelrig builds: a target file with the same code in QEMU."""
     if not isinstance(target, FirmwareTarget) or isinstance(target, EmulatorTarget):
         return None
-    if target.cpu not in _EMULATORS or not target.board:
+    cpu = target.known_cpu
+    if not (emulator := cpu and _EMULATORS.get(CPUS[cpu].core or cpu)):
         return None
     names = {*BuildSettings.model_fields, "reads_past", "alignment"} - {"board", "cpu"}
     keys = target.model_dump(mode="json", include=names, exclude_defaults=True)
-    keys |= {"extends": _EMULATORS[target.cpu], "arithmetic": [*target.arithmetic]}
+    keys |= {"extends": emulator, "cpu": cpu, "arithmetic": [*target.arithmetic]}
     keys["lacks"] = [*target.left_out]
     return cached_file(f"{target.name}-in-qemu.yaml", json.dumps(keys, indent=1).encode())

@@ -24,6 +24,11 @@ class FirmwareTarget(RunnerTarget, BuildSettings):
         return False
 
     @property
+    def known_cpu(self) -> str:
+        """What its firmware is built for, as far as that is known without starting it."""
+        return self.cpu
+
+    @property
     def left_out(self) -> tuple[str, ...]:
         return tuple(lack.op for lack in self.lacks if lack.op and lack.is_whole)
 

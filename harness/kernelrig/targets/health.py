@@ -13,9 +13,12 @@ from typing import Literal
 
 from serial.tools import list_ports
 
-from kernelrig.errors import RigError
+from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import PERMISSION_REMEDY
 from kernelrig.link.session import EVERY_BYTE, Session
+from kernelrig.targets.bare_chip import BareChipKeys
+from kernelrig.targets.chip_data import chip_data
+from kernelrig.targets.probe_options import ProbeOptions
 from kernelrig.targets.probes import list_probes
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import BaseTarget
@@ -64,11 +67,26 @@ def _probes() -> Iterator[HealthCheck]:
     except RigError as error:
         yield HealthCheck("note", "probes", str(error))
         return
-    for probe_id, description in probes.items():
-        yield HealthCheck("ok", f"probe {probe_id}", description)
+    for probe_id, probe in probes.items():
+        yield HealthCheck("ok", f"probe {probe_id}", probe.description)
+        yield _proposal(probe.chip, probe_id if len(probes) > 1 else None)
     if not probes:
         remedy = "if one is plugged in, a J-Link needs SEGGER's software, and Linux a udev rule"
         yield HealthCheck("note", "probes", f"none found; {remedy}")
+
+
+def _proposal(chip: str, probe_id: str | None) -> HealthCheck:
+    """The target for a probe's board. `probe_id` is given if there are several to tell apart."""
+    if not chip:
+        text = "the probe does not say which chip it is on: find that in `kernelrig list chips`"
+        return HealthCheck("note", "its target", f"{text}, and give -t chip:NAME")
+    try:
+        BareChipKeys().usable_ram(chip_data(chip, ProbeOptions()))
+    except InputError as error:
+        return HealthCheck("note", "its target", str(error).removeprefix("`chip`: "))
+    if probe_id:
+        return HealthCheck("ok", "its target", f'a file with {{chip: {chip}, probe: "{probe_id}"}}')
+    return HealthCheck("ok", "its target", f"kernelrig run -t chip:{chip}")
 
 
 def _ports() -> Iterator[HealthCheck]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelrig import shipped
-from kernelrig.documents import MAX_BYTES, Document, read_yaml, validate
+from kernelrig.documents import MAX_BYTES, Document, lower_keys, read_yaml, validate
 from kernelrig.errors import InputError, spelling, suggestion
 from kernelrig.targets import kinds
 from kernelrig.targets.target import BaseTarget
@@ -18,16 +18,29 @@ from kernelrig.targets.target import BaseTarget
 MAX_EXTENDS = 8
 MAX_SOURCES = 10_000
 
-_PATH_KEYS = ("include", "libraries", "elf", "directory", "environment")
+_PATH_KEYS = ("include", "libraries", "elf", "directory", "environment", "setup")
 _COMMAND_KEYS = ("build", "flash", "reset", "start")
 # These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
 _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 
 
 def load_target(name: str) -> BaseTarget:
-    path = shipped.find(name, shipped.TARGETS, "target")
-    keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", path.stem)[:100]} | _read(path, ())
-    if "directory" in keys or "elf" in keys:
+    path: Path | str
+    if keys := _chip_keys(name):
+        path = name
+        if keys["chip"] == "auto":
+            # At once, so that results and history bear the name of the chip that gave them.
+            from kernelrig.targets.probes import chip_on, find_probe
+
+            keys["chip"] = chip_on(find_probe(None))
+        stem = keys["chip"]
+    else:
+        path = shipped.find(name, shipped.TARGETS, "target")
+        stem, keys = path.stem, _read(path, ())
+    keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", stem)[:100]} | keys
+    if "chip" in keys:
+        keys.setdefault("kind", "pyocd")
+    elif "directory" in keys or "elf" in keys:
         keys.setdefault("kind", "command")
     elif "port" in keys:
         keys.setdefault("kind", "port")
@@ -42,11 +55,21 @@ def load_target(name: str) -> BaseTarget:
     return validate(schema, keys, path)
 
 
+def _chip_keys(name: str) -> dict[str, Any]:
+    """What `chip:NAME` stands for. Empty for any other name."""
+    prefix, colon, chip = name.casefold().partition(":")
+    if not colon or prefix.strip() != "chip":
+        return {}
+    if not chip.strip():
+        raise InputError("name a chip, as in chip:nrf52840 (see `kernelrig list chips`)")
+    return {"chip": chip.strip()}
+
+
 def _why_no_kind(keys: dict[str, Any]) -> str:
     for key in keys:
-        if (hint := suggestion(key, ("extends", "kind", "port"))).startswith("did"):
+        if (hint := suggestion(key, ("extends", "kind", "port", "chip"))).startswith("did"):
             return f"unknown key {key!r}: {hint}"
-    return "say what it is with `extends: NAME` (see `kernelrig list targets`) or `port: URL`"
+    return "say what it is with `extends: NAME` (see `kernelrig list targets`), `chip` or `port`"
 
 
 def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
@@ -62,10 +85,16 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     for key, value in keys.items():
         if key == "sources":
             keys[key] = _sources(value, path)
+        elif key == "options" and isinstance(value, dict):
+            options = keys[key] = lower_keys(value)
+            if "pack" in options:
+                options["pack"] = _anchored(options["pack"], path.parent.absolute())
         elif key in _PATH_KEYS or (key in _NAME_OR_PATH_KEYS and re.search(r"[/\\]", str(value))):
             keys[key] = _anchored(value, path.parent.absolute())
     if (base := keys.pop("extends", None)) is None:
         return keys
+    if chip := _chip_keys(str(base)):
+        return chip | keys
     try:
         base_path = shipped.find(str(base), shipped.TARGETS, "target", path.parent)
     except InputError as error:

@@ -1,40 +1,103 @@
 """Finding a debug probe and its serial port. Never asks, and never guesses between two."""
 
 import logging
+import os
+import re
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from serial.tools import list_ports
 
-from kernelrig.errors import RigError
+from kernelrig.errors import InputError, RigError, suggestion
 from kernelrig.link import clock
 from kernelrig.link.stream import LinkLostError
 
+AUTO = "auto"
+"""In place of a chip's name: the one that the probe says it is on."""
 
-def pyocd_options() -> dict[str, object]:
+
+def _own_options() -> dict[str, object]:
     """Keeps pyOCD from reading its own files in the working directory, and from leaving that."""
     return {"no_config": True, "project_dir": str(Path.cwd())}
+
+
+def _quieten_pyocd() -> None:
+    """What goes wrong comes as an exception, so pyOCD's log need not reach the terminal."""
+    if not (log := logging.getLogger("pyocd")).handlers:
+        log.addHandler(logging.NullHandler())
+
+
+def new_session(probe: Any, chip: str, options: dict[str, object]) -> Any:
+    """A session of pyOCD's that is yet to be opened. Unless told to, it unlocks nothing."""
+    from pyocd.core.exceptions import TargetSupportError
+    from pyocd.core.session import Session
+    from pyocd.target import TARGET
+
+    _quieten_pyocd()
+    # Without the last, a pyocd_user.py runs, whatever no_config says.
+    ours = {"target_override": chip.strip(), "auto_unlock": False, "user_script": os.devnull}
+    try:
+        return Session(probe, options=_own_options() | ours | options)
+    except TargetSupportError:
+        hint = suggestion(chip, TARGET)
+        raise InputError(
+            f"`chip`: pyOCD does not know {chip!r}: see `kernelrig list chips`, or add it with "
+            f"`pyocd pack install {chip}`" + (f"; or {hint}" if hint.startswith("did") else "")
+        ) from None
+    except Exception as error:
+        if "pack" not in options:
+            raise
+        raise InputError(f"`options`: pyOCD cannot read the `pack`: {error}") from None
 
 
 def _connected() -> list[Any]:
     from pyocd.core.helpers import ConnectHelper
     from pyocd.core.session import Session
 
-    # What goes wrong comes as an exception, so pyOCD's log need not reach the terminal.
-    if not (log := logging.getLogger("pyocd")).handlers:
-        log.addHandler(logging.NullHandler())
+    _quieten_pyocd()
     # The USB drivers take their options from the newest session that is still alive.
-    _session = Session(None, options=pyocd_options())
+    _session = Session(None, options=_own_options())
     try:
         return list(ConnectHelper.get_all_connected_probes(blocking=False))
     except Exception as error:
         raise RigError(f"pyOCD cannot list the debug probes: {error}") from error
 
 
-def list_probes() -> dict[str, str]:
-    """The description of each probe that is plugged in, by its id."""
-    return {probe.unique_id: probe.description for probe in _connected()}
+@dataclass(frozen=True)
+class ProbeListing:
+    description: str
+    chip: str = ""
+    """pyOCD's name for the chip on its board, if the probe is part of a board and says which."""
+
+
+def list_probes() -> dict[str, ProbeListing]:
+    """Each probe that is plugged in, by its id. None of them touches its chip."""
+    return {p.unique_id: ProbeListing(p.description, _board_chip(p)) for p in _connected()}
+
+
+def _board_chip(probe: Any) -> str:
+    try:
+        board = probe.associated_board_info
+    except Exception:
+        # Some drivers open the probe to ask it, and another program may have it.
+        return ""
+    name = str(board.target or "") if board else ""
+    return name if re.fullmatch(r"[\w.+-]{1,100}", name, re.ASCII) else ""
+
+
+def chip_on(probe: Any) -> str:
+    if name := _board_chip(probe):
+        return name
+    raise RigError(
+        f"the probe {probe.unique_id} ({probe.description}) does not say which chip it is on: name "
+        "the chip, as in chip:nrf52840 (see `kernelrig list chips`)"
+    )
+
+
+def is_jlink(probe: Any) -> bool:
+    return "j-link" in probe.description.casefold()
 
 
 def plain_id(name: str) -> str:

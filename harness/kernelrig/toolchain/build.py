@@ -12,6 +12,7 @@ from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.abi import check_libraries
 from kernelrig.toolchain.build_errors import explain_failure
 from kernelrig.toolchain.builtin_engine import builtin_parts
+from kernelrig.toolchain.chip_memory import BareChip, link_for
 from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, digest, find_compiler
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.own_kernels import own_kernels
@@ -48,15 +49,26 @@ class Image:
         }
 
 
-def build(settings: BuildSettings, semihosting: bool = False) -> Image:
+def build(
+    settings: BuildSettings,
+    semihosting: bool = False,
+    rtt: bool = False,
+    chip: BareChip | None = None,
+) -> Image:
+    """The link is the board's own, unless another is asked for. `chip` replaces its memory.ld."""
     _check_paths(settings)
+    port_flags = ["-DKR_SEMIHOSTING"] if semihosting else ["-DKR_RTT"] if rtt else []
+    if chip:
+        port_flags += [f"-DKR_RTT_BYTES={chip.ring_bytes}"]
+        port_flags += ["-DKR_CHIP_SETUP"] if chip.setup else []
     try:
-        return _build(settings.model_copy(update={"flags": spelt_out(settings.flags)}), semihosting)
+        spelt = settings.model_copy(update={"flags": spelt_out(settings.flags)})
+        return _build(spelt, port_flags, chip)
     except ToolError as error:
         raise explain_failure(str(error), settings) from None
 
 
-def _build(settings: BuildSettings, semihosting: bool) -> Image:
+def _build(settings: BuildSettings, port_flags: list[str], chip: BareChip | None) -> Image:
     engine = _ENGINES[settings.engine](settings)
     compiler = find_compiler(settings.compiler)
     cpu, board = CPUS[settings.cpu], board_folder(settings.board)
@@ -64,13 +76,14 @@ def _build(settings: BuildSettings, semihosting: bool) -> Image:
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
     user = [*(f"-D{name.removeprefix('-D')}" for name in settings.defines), *settings.flags]
     shipped = _shipped_digest(settings, compiler)
+    setup = chip.setup if chip else None
 
     def compiled(source: Path, flags: list[str], last: tuple[str, ...] = ()) -> Path:
         every = _for_language(source, [*common, *flags, *user, *last])
-        return compiler.compile(source, every, None if source in settings.sources else shipped)
+        is_theirs = source in settings.sources or source == setup
+        return compiler.compile(source, every, None if is_theirs else shipped)
 
     port_sources = sorted(board.glob("*.c"))
-    port_flags = ["-DKR_SEMIHOSTING"] if semihosting else []
     if cpu.arch:
         arch = FIRMWARE / "arch"
         port_sources += [*sorted(arch.glob("*.c")), *sorted((arch / cpu.arch).glob("*.c"))]
@@ -82,6 +95,7 @@ def _build(settings: BuildSettings, semihosting: bool) -> Image:
         check_libraries(settings, compiled(*units[0]))
 
     flags = [*(f"-I{folder}" for folder in settings.include), *engine.flags]
+    units += [(setup, [*port_flags, *flags])] if setup else []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         theirs = list(pool.map(lambda path: compiled(path, flags), settings.sources))
         # Under link-time optimisation clang writes bitcode, in which names run into each other.
@@ -93,12 +107,16 @@ def _build(settings: BuildSettings, semihosting: bool) -> Image:
         units += [(path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources(own)]
         objects = [*pool.map(lambda unit: compiled(*unit), units), *theirs]
 
-    layout = _layout(settings, board, compiler) if cpu.arch else []
     # Twice, so that their order does not matter.
     libraries = [*map(str, settings.libraries), *_archives(settings), *engine.link_flags]
     name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
-    arguments = [*machine, "-O2", "-g", *layout, *map(str, objects), *libraries, *settings.flags]
-    path = compiler.link(name, arguments)
+
+    def link(memory: bytes) -> Path:
+        layout = _layout(settings, memory, compiler) if cpu.arch else []
+        inputs = [*map(str, objects), *libraries]
+        return compiler.link(name, [*machine, "-O2", "-g", *layout, *inputs, *settings.flags])
+
+    path = link_for(chip, link) if chip else link(_memory_of(board, settings.cpu))
     if engine.check:
         engine.check(path)
     return Image(
@@ -110,6 +128,7 @@ def _machine_flags(settings: BuildSettings, compiler: Compiler) -> list[str]:
     cpu = CPUS[settings.cpu]
     # Given two of -mfloat-abi or -mcpu, GCC would link the C library of another processor.
     overridden = {flag.partition("=")[0] for flag in settings.flags if "=" in flag}
+    overridden |= {"-march"} if "-mcpu" in overridden and cpu.core else set()
     flags = (cpu.zig if compiler.is_zig else cpu.gcc).split()
     flags = [flag for flag in flags if flag.partition("=")[0] not in overridden]
     if cpu.arch and not compiler.has_libc and not any("specs" in flag for flag in settings.flags):
@@ -159,11 +178,17 @@ def _for_language(source: Path, flags: list[str]) -> list[str]:
     return ["-std=gnu11", *(flag for flag in flags if not flag.startswith(only_cxx))]
 
 
-def _layout(settings: BuildSettings, board: Path, compiler: Compiler) -> list[str]:
+def _memory_of(board: Path, cpu: str) -> bytes:
+    if not CPUS[cpu].arch:
+        return b""
     if not (board / "memory.ld").is_file():
-        raise InputError(f"`board` {board} has no memory.ld, which a {settings.cpu} needs")
+        raise InputError(f"`board` {board} has no memory.ld, which a {cpu} needs")
+    return (board / "memory.ld").read_bytes()
+
+
+def _layout(settings: BuildSettings, memory: bytes, compiler: Compiler) -> list[str]:
     stack = f"kr_stack_size = {settings.stack};\n".encode() if settings.stack else b""
-    script = (board / "memory.ld").read_bytes() + b"\n" + stack
+    script = memory + b"\n" + stack
     script += (FIRMWARE / "arch" / "sections.ld").read_bytes()
     flags = ["-T", str(cached_file("link.ld", script)), "-Wl,--gc-sections", "-Wl,--build-id=sha1"]
     return [*flags, "-Wl,-e,kr_reset_handler"] if compiler.is_zig else [*flags, "-nostartfiles"]

@@ -122,6 +122,7 @@ class _Console:
         while True:
             try:
                 self.baud: int | None = place.ask("open")
+                self.is_lossy = self.baud is not None
                 return
             except LinkLostError:
                 if time.monotonic() > deadline:

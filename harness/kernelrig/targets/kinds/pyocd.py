@@ -1,49 +1,76 @@
-"""A board on a debug probe: flashed and reset through pyOCD, and reached over a serial port."""
+"""A chip on a debug probe: loaded and reset through pyOCD, and reached by RTT or a serial port."""
 
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from kernelrig.errors import RigError
+from kernelrig.documents import lower_keys, one_of
+from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import SerialPort, wait_for_port
 from kernelrig.link.stream import LinkLostError
 from kernelrig.outcome import Inspection
+from kernelrig.targets.bare_chip import BareChipKeys
 from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.build_id import build_id, is_running
-from kernelrig.targets.chip import Chip, read_layout
+from kernelrig.targets.chip import Chip
+from kernelrig.targets.chip_data import ChipData, chip_data
+from kernelrig.targets.chip_image import Layout, check_fit, holds, read_layout, write_flash
 from kernelrig.targets.debugging import check_port_is_free, stop_at_first_eval
 from kernelrig.targets.firmware_target import FirmwareTarget
-from kernelrig.targets.probes import find_probe, plain_id, serial_port_of
+from kernelrig.targets.probe_debugger import ProbeDebugger
+from kernelrig.targets.probe_options import ProbeOptions
+from kernelrig.targets.probes import AUTO, chip_on, find_probe, is_jlink, plain_id, serial_port_of
+from kernelrig.targets.progress import tell
+from kernelrig.targets.rtt_board import RttBoard, control_block
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
 from kernelrig.targets.target import ANY_HARDWARE, Device
 from kernelrig.toolchain.build import Image, build
 from kernelrig.toolchain.compiler import digest
+from kernelrig.toolchain.cpus import CORTEX_M
 from kernelrig.toolchain.settings import BuildSettings
 
+_TIMEOUT_ON_RESET_CLOCK = 30
 
-class Target(BoardTarget, FirmwareTarget):
-    chip: str
+
+class Target(BoardTarget, FirmwareTarget, BareChipKeys):
+    chip: str = Field(pattern=r"^[\w.+() -]{1,100}$")
+    board: str = ""
+    cpu: Annotated[str, one_of(CORTEX_M, "cpu for pyOCD")] = ""
+    link: Annotated[str, one_of(("uart", "rtt"), "link")] = "uart"
     probes: Boards = Field((), alias="probe")
+    options: ProbeOptions = Field(default_factory=ProbeOptions)
     allow_mass_erase: bool = False
     elf: Path | None = None
     """An image that was built elsewhere, in place of the one that `board` would give."""
 
     @model_validator(mode="before")
     @classmethod
-    def _prebuilt(cls, keys: dict[str, object]) -> dict[str, object]:
-        if not keys.get("elf"):
-            return keys
-        if unused := sorted(keys.keys() & BuildSettings.model_fields.keys() - {"board", "cpu"}):
+    def _keys_that_go_together(cls, given: dict[str, object]) -> dict[str, object]:
+        keys = lower_keys(given)
+        if not (keys.get("elf") or keys.get("board")):
+            return {"link": "rtt", "timeout": _TIMEOUT_ON_RESET_CLOCK} | keys | {"board": ""}
+        if unused := sorted(keys.keys() & BareChipKeys.model_fields.keys()):
+            raise ValueError(f"`{unused[0]}` is only for a chip with no `board` and no `elf`")
+        unused = sorted(keys.keys() & BuildSettings.model_fields.keys() - {"board", "cpu"})
+        if keys.get("elf") and unused:
             raise ValueError(f"`elf` is built already, so `{unused[0]}` would do nothing")
-        return {"board": "", "cpu": "host"} | keys
+        return keys
 
     @model_validator(mode="after")
-    def _has_a_probe_for_each_port(self) -> Self:
+    def _has_a_link(self) -> Self:
+        if self._is_bare and self.link != "rtt":
+            raise ValueError("a UART needs a `board` that drives it: leave `link` out, to use RTT")
+        if self.link == "rtt" and self.ports:
+            raise ValueError("`port` would do nothing, since the link is RTT, through the probe")
         if self.ports and len(self.ports) != max(1, len(self.probes)):
             raise ValueError("list a `probe` and a `port` for each board, in the same order")
         return self
+
+    @property
+    def _is_bare(self) -> bool:
+        return not (self.board or self.elf)
 
     def boards(self) -> list[Self]:
         return [
@@ -64,57 +91,182 @@ class Target(BoardTarget, FirmwareTarget):
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return super()._refusals(wanted) | {"--gdb": False}
 
+    @property
+    def _probe_id(self) -> str | None:
+        return next(iter(self.probes), None)
+
+    def _data(self) -> ChipData:
+        is_auto = self.chip.strip().casefold() == AUTO
+        return chip_data(
+            chip_on(find_probe(self._probe_id)) if is_auto else self.chip, self.options
+        )
+
+    @property
+    def known_cpu(self) -> str:
+        return "" if self.elf else self.cpu or self._data().cpu
+
+    def prepare(self) -> None:
+        """Without `cpu`, each board's own core decides what is built for it."""
+        if self.cpu or self.elf:
+            super().prepare()
+
     def _build_image(self) -> Image:
         if self.elf:
             return Image(self.elf, "", "", ())
-        return build(self.model_copy(update={"defines": (f"KR_BAUD={self.baud}", *self.defines)}))
+        data = self._data()
+        if self._is_bare:
+            self.usable_ram(data)
+        if not (cpu := self.cpu or data.cpu):
+            raise InputError(
+                f"pyOCD's data does not give the core of {data.name}: set the target's `cpu`. A "
+                "run needs none, since it asks the chip"
+            )
+        return self._built_for(data, cpu)
+
+    def _built_for(self, data: ChipData, cpu: str) -> Image:
+        if self._is_bare:
+            settings = self.model_copy(update={"board": "chip", "cpu": cpu})
+            return build(settings, rtt=True, chip=self.bare_chip(data, cpu))
+        defines = (f"KR_BAUD={self.baud}", *self.defines)
+        return build(
+            self.model_copy(update={"cpu": cpu, "defines": defines}), rtt=self.link == "rtt"
+        )
+
+    def _layout(self, image: Image, data: ChipData) -> Layout:
+        build_id(image.path)  # raises if it is no ELF file
+        layout = read_layout(image.path)
+        if self._is_bare:
+            needs_checksum = data.family.has_checksum and layout.start in data.flash
+            return layout.with_checksum() if needs_checksum else layout
+        check_fit(layout, data.memory_map, data.name)
+        if self.link == "rtt":
+            control_block(image.path)
+        return layout
 
     def start(self) -> Device:
-        chip = Chip(
-            self.chip, find_probe(next(iter(self.probes), None)).unique_id, self.allow_mass_erase
-        )
-        image = self.image()
-        wanted, layout = build_id(image.path), read_layout(image.path)
-        with self.claim(f"probe {chip.probe_id}") as held:
-            claimed = False
-
-            def port() -> str:
-                nonlocal claimed
-                name = self.port or serial_port_of(chip.probe_id)
-                if not claimed:
-                    held.enter_context(self.claim(name))
-                    claimed = True
-                return name
-
-            # A run that knows only the port may have the board, so claim that before any flash.
-            with suppress(LinkLostError):
-                port()
+        data = self._data()
+        # All that can fail without the chip comes first, since connecting may erase a locked one.
+        if self._is_bare:
+            self.usable_ram(data)
+        probe = find_probe(self._probe_id)
+        image = self.image() if self.elf or self.cpu or data.cpu else None
+        layout = image and self._layout(image, data)
+        with self.claim(f"probe {probe.unique_id}") as held:
+            chip = Chip(data.name, probe.unique_id, self.options, self.allow_mass_erase)
+            held.callback(chip.close)
+            port = _BoardPort(self, chip.probe_id, held)
             # An image whose last flash was cut short, or did not take, may still give its id.
-            current = is_running(image.path, lambda: SerialPort(port(), self.baud))
-            if not (current := current and chip.holds(layout)):
-                chip.flash(layout)
-            if (gdb_port := self.inspection.gdb_port) is not None:
-                check_port_is_free(gdb_port)
-                stop_at_first_eval(
-                    held.enter_context(chip.debugger(gdb_port)), image.path, gdb_port
+            gives_its_id = self.link == "uart" and port.runs(image)
+            cpu = chip.checked_cpu("" if self.elf else self.cpu)
+            if not (image and layout and (self.elf or image.cpu == cpu)):
+                image = self._built_for(data, cpu)
+                layout = self._layout(image, data)
+            if is_jlink(probe) and not self.options.jlink_device and self.link == "rtt":
+                tell(
+                    "a J-Link is slow unless it is told its core: see jlink.device in docs/chips.md"
                 )
-            device = RunnerDevice(
-                lambda: wait_for_port(port, self.baud),
-                self.timeout,
-                ({"firmware": digest(self.elf.read_bytes())} if self.elf else image.provenance)
-                | {"probe": chip.probe_id, "flashed": not current},
-                image.path,
-                boot_timeout=BOARD_BOOT,
-                held=held,
-                restart=chip.reset,
-                inspection=self.inspection,
+            if self.link == "rtt":
+                return self._start_on_rtt(chip, data, image, layout, held)
+            return self._start_on_uart(chip, port, gives_its_id, image, layout, held)
+
+    def _provenance(self, image: Image, chip: Chip) -> dict[str, object]:
+        built = {"firmware": digest(self.elf.read_bytes())} if self.elf else image.provenance
+        return {**built, "probe": chip.probe_id}
+
+    def _start_on_rtt(
+        self, chip: Chip, data: ChipData, image: Image, layout: Layout, held: ExitStack
+    ) -> Device:
+        bare = self.bare_chip(data, image.cpu) if self._is_bare else None
+        board = RttBoard(chip, image.path, layout, bare, self.inspection.gdb_port is not None)
+        held.callback(board.close)
+        provenance = self._provenance(image, chip) | {"link": "rtt"}
+        if bare:
+            place = "RAM" if board.is_in_ram else "flash"
+            clock = "as after `setup`" if self.setup else "as after reset"
+            provenance |= {"chip": data.name, "runs from": place, "clock": clock}
+            kept = ", which leaves its firmware in place" if board.is_in_ram else ""
+            tell(
+                f"the {data.name} ({image.cpu}) runs the image from {place}{kept}. Its clock and "
+                f"caches are {clock}, so its cycles may differ from your product's."
             )
+        debugging = held.enter_context(ExitStack())
+        device = RunnerDevice(
+            board.connect,
+            self.timeout,
+            provenance,
+            image.path,
+            boot_timeout=BOARD_BOOT,
+            held=held,
+            inspection=self.inspection,
+        )
+        provenance["flashed"] = board.has_flashed
+        with ExitStack() as on_failure:
+            on_failure.callback(device.close)
+            self._debug(chip, image, debugging)
+            on_failure.pop_all()
+        return device
+
+    def _start_on_uart(
+        self,
+        chip: Chip,
+        port: "_BoardPort",
+        gives_its_id: bool,
+        image: Image,
+        layout: Layout,
+        held: ExitStack,
+    ) -> Device:
+        with chip.session("flash", loads=True) as session:
+            if gives_its_id:
+                session.target.reset_and_halt()
+            if not (current := gives_its_id and holds(session.target, layout)):
+                write_flash(session, layout)
+        chip.reset()
+        self._debug(chip, image, held)
+        device = RunnerDevice(
+            lambda: wait_for_port(port.name, self.baud),
+            self.timeout,
+            self._provenance(image, chip) | {"flashed": not current},
+            image.path,
+            boot_timeout=BOARD_BOOT,
+            held=held,
+            restart=chip.reset,
+            inspection=self.inspection,
+        )
         # Only a port that the user wrote may leave its id out.
         running = device.engine.build_id
-        if running != wanted and (running or not self.elf):
+        if running != build_id(image.path) and (running or not self.elf):
             device.close()
             raise RigError(
                 f"the board on the serial port does not run the image that probe {chip.probe_id} "
                 "flashed: check that the target's `port` and `probe` are the same board's"
             )
         return device
+
+    def _debug(self, chip: Chip, image: Image, held: ExitStack) -> None:
+        if (port := self.inspection.gdb_port) is not None:
+            check_port_is_free(port)
+            with chip.session("debug", attach=True) as session:
+                debugger = held.enter_context(closing(ProbeDebugger(session, port)))
+                stop_at_first_eval(debugger, image.path, port)
+
+
+class _BoardPort:
+    """The serial port of a probe's board, which is claimed as soon as it has a name."""
+
+    def __init__(self, target: Target, probe_id: str, held: ExitStack) -> None:
+        self._target, self._probe_id = target, probe_id
+        self._claims, self._is_claimed = held.enter_context(ExitStack()), False
+
+    def name(self) -> str:
+        name = self._target.port or serial_port_of(self._probe_id)
+        if not self._is_claimed:
+            self._claims.enter_context(self._target.claim(name))
+            self._is_claimed = True
+        return name
+
+    def runs(self, image: Image | None) -> bool:
+        # A run that knows only the port may have the board, so claim that before any flash.
+        with suppress(LinkLostError):
+            self.name()
+        baud = self._target.baud
+        return bool(image and is_running(image.path, lambda: SerialPort(self.name(), baud)))

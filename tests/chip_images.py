@@ -1,0 +1,25 @@
+"""Holding an image against pyOCD's own map of a chip."""
+
+from elftools.elf.elffile import ELFFile
+from pyocd.core.session import Session
+from pyocd.tools.lists import StubProbe
+
+
+def outside_memory(chip, path):
+    """The addresses, sampled, at which the image would be stored or run and the chip has nothing."""
+    regions = Session(StubProbe(), no_config=True, target_override=chip).target.memory_map
+    with path.open("rb") as file:
+        elf = ELFFile(file)
+        table = elf.get_section_by_name(".symtab")
+        at = {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
+        code_start = elf.get_section_by_name(".vectors")["sh_addr"]
+    code = range(code_start, at["kr_data_image"] + at["kr_data_end"] - at["kr_data_start"])
+    data = range(at["kr_stack_limit"], at["kr_free_end"])
+    assert code.stop <= data.start or data.stop <= code.start
+    wanted = [(code, ("RAM", "FLASH")), (data, ("RAM",))]
+    return [
+        address
+        for span, kinds in wanted
+        for address in (*span[::1024], span[-1])
+        if not any(r.contains_address(address) and r.type.name in kinds for r in regions)
+    ]
