@@ -6,7 +6,7 @@ from pyocd.tools.lists import StubProbe
 
 
 def outside_memory(chip, path):
-    """The addresses, sampled, at which the image would be stored or run and the chip has nothing."""
+    """Of a sample of the addresses that the image uses, those where the chip has nothing."""
     regions = Session(StubProbe(), no_config=True, target_override=chip).target.memory_map
     with path.open("rb") as file:
         elf = ELFFile(file)

@@ -332,6 +332,15 @@ class Stm32f103(Chip):
     RAM_SIZE = 48 << 10
     STATUS, CONTROL, ADDRESS = 0x4002200C, 0x40022010, 0x40022014
 
+    def __init__(self):
+        super().__init__()
+        with self.lock:
+            self.cpu.mmio_map(0, len(self.FLASH), self.read_alias, None, None, None)
+
+    def read_alias(self, cpu, offset, size, _):
+        """The flash is at 0 too, where pyOCD's own check reads it."""
+        return int.from_bytes(cpu.mem_read(self.FLASH.start + offset, size), "little")
+
     def read(self, address, stored):
         return 0 if address == self.STATUS else stored
 

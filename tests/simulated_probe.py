@@ -142,6 +142,9 @@ class Probe(DebugProbe):
         with self.chip.lock:
             self.chip.reset()
 
+    def is_reset_asserted(self):
+        return False
+
     def flush(self):
         self.bench.usb.send(self.frequency)
 

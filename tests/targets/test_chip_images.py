@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from pyocd.target import TARGET
+from pyocd.target.family.flash_kinetis import Flash_Kinetis
 
 import rig
 import stunts
@@ -97,10 +98,18 @@ def test_the_list_has_each_chips_core():
     assert {chip: listed[chip].removeprefix("cortex-") for chip in known} == known
 
 
+def flashed(folder, chip, **keys):
+    layout = read_layout(built(folder, chip, run_from="flash", **keys))
+    return layout.in_flash_of(chip_data(chip, ProbeOptions()).family).stored
+
+
 def test_an_lpc_gets_the_checksum_that_its_boot_rom_wants(tmp_path):
-    assert chip_data("lpc1768", ProbeOptions()).family.has_checksum
-    layout = read_layout(built(tmp_path, "lpc4088", run_from="flash")).with_checksum()
-    assert sum(struct.unpack_from("<8I", layout.stored[0])) % 2**32 == 0
+    assert sum(struct.unpack_from("<8I", flashed(tmp_path, "lpc4088")[0])) % 2**32 == 0
+
+
+def test_a_kinetis_is_left_unsecured_as_pyocd_would_have_it(tmp_path):
+    field = flashed(tmp_path, "k64f", setup=str(SETUP))[0x400]
+    assert tuple(field) == Flash_Kinetis.override_security_bits(None, 0x400, field)
 
 
 @pytest.mark.parametrize("cpu", CORTEX_M)

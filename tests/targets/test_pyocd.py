@@ -233,8 +233,8 @@ def test_a_hang_costs_one_case_and_a_reset_through_the_probe(chip, run, tmp_path
     twice = 'if ((*(volatile int *)0x4000051C)++ < 2) for (;;) __asm__ volatile("");'
     target = rig.planted(tmp_path, "fill.c", {COPY: twice + COPY}, extends="nrf52840dk", timeout=2)
     assert [case["verdict"] for case in run(target).cases] == ["hang", "exact", "exact"]
-    # Before the flash, after it, and after each silence.
-    assert chip.probe_resets == 4
+    # Before the flash, before its check, after that, and after each silence.
+    assert chip.probe_resets == 5
 
 
 def test_a_listed_probe_that_is_absent_leaves_its_cases_to_the_next(chip, tmp_path, out):

@@ -40,7 +40,8 @@ def chip_data(name: str, options: ProbeOptions) -> ChipData:
     session = new_session(StubProbe(), name, options.for_pyocd())
     target, name = session.target, session.board.target_type
     family = family_of(name)
-    own = [region for region in target.memory_map if not (region.alias or region.is_external)]
+    # A region's own `alias` raises where the map does not have the region that it names.
+    own = [r for r in target.memory_map if not (r.attributes.get("alias") or r.is_external)]
     rams = [region for region in own if region.is_ram and region.is_powered_on_boot]
     flashes = _joined(region for region in own if region.is_flash)
     boot = next((region.start for region in own if region.is_flash and region.is_boot_memory), -1)

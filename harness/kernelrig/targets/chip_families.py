@@ -20,6 +20,8 @@ class Family:
     """What an image in flash would need, and ours lacks. Such a chip runs it only from RAM."""
     has_checksum: bool = False
     """Its boot ROM wants the first eight vectors to add up to zero."""
+    flash_settings: tuple[int, bytes] | None = None
+    """An address, and bytes that must be flashed there along with the image."""
 
 
 def _ram(start: int, kb: int) -> Family:
@@ -28,6 +30,8 @@ def _ram(start: int, kb: int) -> Family:
 
 _WATCHDOG = "a watchdog that is on from reset"
 _KINETIS = r"m?k(\d|[elmvw]\d)|s32k1"
+# The flash configuration field as it is when erased, except for FSEC, which would lock the chip.
+_KINETIS_UNSECURED = b"\xff" * 12 + b"\xfe\xff\xff\xff"
 
 # By a pattern for the start of pyOCD's name. The first row that gives a fact wins.
 _FAMILIES = (
@@ -39,7 +43,7 @@ _FAMILIES = (
     (r"cc3220", Family("cortex-m4-nofpu")),
     (r"lpc4[03]|m4[68]7|rtl8762c|stm32f4[123]", Family("cortex-m4")),
     (r"s5js100|s32k344", Family("cortex-m7-sp")),
-    (r"stm32f767|stm32h7[2-5b]", Family("cortex-m7")),
+    (r"mimxrt10[2-6]|mimxrt1170_cm7|stm32f767|stm32h7[2-5b]", Family("cortex-m7")),
     (r"m2354|m2[56]", Family("cortex-m23")),
     (r"mps2_an521", Family("cortex-m33-nodsp")),
     (r"rp2350|ytm32b1m", Family("cortex-m33")),
@@ -54,7 +58,8 @@ _FAMILIES = (
     (r"mps2_an521", _ram(0x38000000, 2048)),
     (r"s32k3", Family(needs_setup=f"{_WATCHDOG}, and RAM with ECC that must first be written")),
     (rf"{_KINETIS}|cy8c6|ytm32|msp432p|atsam([34]|[esv]7)", Family(needs_setup=_WATCHDOG)),
-    (_KINETIS, Family(boot_header="a configuration field, which can lock the chip for good")),
+    (r"k32[wl][03]", Family(boot_header="settings in a flash of their own")),
+    (_KINETIS, Family(flash_settings=(0x400, _KINETIS_UNSECURED))),
     (r"rp2040", Family(boot_header="a second-stage boot loader")),
     (r"cy8c64", Family(boot_header="a signature")),
     (

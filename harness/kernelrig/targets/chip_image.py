@@ -10,6 +10,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from kernelrig.errors import InputError, RigError
+from kernelrig.targets.chip_families import Family
 from kernelrig.targets.progress import Progress, tell
 
 THUMB_STATE = 1 << 24
@@ -54,11 +55,17 @@ class Layout:
     def size(self) -> int:
         return sum(map(len, self.stored.values()))
 
-    def with_checksum(self) -> "Layout":
-        """With its eighth vector, which no core uses, making the first eight add up to zero."""
-        first = self.stored[self.start]
-        checksum = struct.pack("<I", -sum(struct.unpack_from("<7I", first)) % 2**32)
-        return replace(self, stored=self.stored | {self.start: first[:28] + checksum + first[32:]})
+    def in_flash_of(self, family: Family) -> "Layout":
+        """With what such a chip wants in its flash besides the image."""
+        stored = dict(self.stored)
+        if family.has_checksum:
+            # In the eighth vector, which these cores never use.
+            first = stored[self.start]
+            checksum = struct.pack("<I", -sum(struct.unpack_from("<7I", first)) % 2**32)
+            stored[self.start] = first[:28] + checksum + first[32:]
+        if family.flash_settings:
+            stored.update([family.flash_settings])
+        return replace(self, stored=stored)
 
 
 def read_layout(path: Path) -> Layout:

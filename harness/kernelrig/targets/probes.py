@@ -40,16 +40,17 @@ def new_session(probe: Any, chip: str, options: dict[str, object]) -> Any:
     ours = {"target_override": chip.strip(), "auto_unlock": False, "user_script": os.devnull}
     try:
         return Session(probe, options=_own_options() | ours | options)
-    except TargetSupportError:
-        hint = suggestion(chip, TARGET)
-        raise InputError(
-            f"`chip`: pyOCD does not know {chip!r}: see `kernelrig list chips`, or add it with "
-            f"`pyocd pack install {chip}`" + (f"; or {hint}" if hint.startswith("did") else "")
-        ) from None
     except Exception as error:
-        if "pack" not in options:
-            raise
-        raise InputError(f"`options`: pyOCD cannot read the `pack`: {error}") from None
+        # pyOCD's errors for a bad pack derive from this one.
+        if type(error) is TargetSupportError:
+            hint = suggestion(chip, TARGET)
+            raise InputError(
+                f"`chip`: pyOCD does not know {chip!r}: see `kernelrig list chips`, or add it with "
+                f"`pyocd pack install {chip}`" + (f"; or {hint}" if hint.startswith("did") else "")
+            ) from None
+        if "pack" in options:
+            raise InputError(f"`options`: pyOCD cannot read the `pack`: {error}") from None
+        raise
 
 
 def _connected() -> list[Any]:

@@ -136,8 +136,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
         build_id(image.path)  # raises if it is no ELF file
         layout = read_layout(image.path)
         if self._is_bare:
-            needs_checksum = data.family.has_checksum and layout.start in data.flash
-            return layout.with_checksum() if needs_checksum else layout
+            return layout.in_flash_of(data.family) if layout.start in data.flash else layout
         check_fit(layout, data.memory_map, data.name)
         if self.link == "rtt":
             control_block(image.path)
