@@ -110,6 +110,13 @@ def test_a_wrong_result_gets_no_count_and_no_mean(fault, verdict, plain, tmp_pat
     assert kernelrig(*re.search(r"kernelrig (replay .*)", done.output)[1].split()).status == 1
 
 
+def test_a_kernel_that_hangs_is_not_waited_for_on_every_shape(plain, tmp_path, out):
+    hanging = mul(tmp_path, "hanging", "for (;;) spin(1)", extends="qemu-m4", timeout=0.3)
+    done, found = bench(plain, hanging, out=out)
+    assert done.status == 1 and "the others were not run" in done.output
+    assert [row["verdicts"].get("hanging") for row in found["rows"]] == ["hang"] * 2 + [None] * 3
+
+
 def test_a_known_failure_passes_but_is_not_measured(plain, tmp_path, out):
     wrong = mul(tmp_path, "wrong", f"if ({_DEPTH} == 40) return false")
     entry = {"engine": "builtin", "op": "MUL", "verdicts": "refused", "reason": "Not yet."}
@@ -134,6 +141,7 @@ def test_a_sweep_shows_a_planted_cliff(tmp_path, out):
     assert [row["shape"] for row in found["rows"]] == [f"depth={n}: 8x8x{n}" for n in range(2, 21)]
     assert re.search(r"as depth reaches 9 \(\+\d+%\), 17 \(\+\d+%\)\.", done.output), done.output
     assert (out / "bench.html").read_text().count("<circle") == 2 * 19
+    assert "instructions\n|               #\n" in done.output
 
 
 def test_the_layers_of_a_model_and_their_sum(tmp_path, out):

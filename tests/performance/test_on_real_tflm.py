@@ -5,6 +5,9 @@ import os
 
 import pytest
 
+from kernelrig.cases.folder import write_case
+from kernelrig.cases.recipes import Drawn
+from kernelrig.ops.registry import load_operators
 from rig import SHARED_MODELS, kernelrig, needs_models
 
 
@@ -24,6 +27,16 @@ def test_the_layers_of_a_model_and_whose_code_they_ran(target, out):
     for layer in found["layers"][:-1]:
         assert layer["count"] == pytest.approx(counts[layer["layer"]], abs=200)
         assert layer["code"] == ("reference" if layer["op"] == "RESHAPE" else "own")
+
+
+@pytest.mark.parametrize("op", ["IF", "WHILE", "CIRCULAR_BUFFER"])
+def test_subgraphs_count_for_the_layer_that_calls_them_and_an_invoke_may_abort(
+    op, target, tmp_path, out
+):
+    write_case(case := Drawn(op, (0, 1)).make(load_operators()), tmp_path / "case")
+    assert kernelrig("profile", tmp_path / "case", "-t", target, out=out).status == 0
+    *layers, _ = json.loads((out / "profile.json").read_text())["layers"]
+    assert [each["op"] for each in layers if each["count"]] == [n.op for n in case.graph.nodes]
 
 
 def test_cmsis_nn_leaves_an_add_that_broadcasts_to_reference_code(target, out):

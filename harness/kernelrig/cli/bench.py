@@ -1,5 +1,6 @@
 """kernelrig bench"""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,12 +14,13 @@ from kernelrig.errors import InputError
 if TYPE_CHECKING:
     from kernelrig.cases.selection import Selection
     from kernelrig.cases.suite import Suite
-    from kernelrig.performance.bench import Bench
+    from kernelrig.performance.bench import Bench, Row
     from kernelrig.performance.measure import Measured
     from kernelrig.performance.shapes import Shape, Sweep
     from kernelrig.targets.target import BaseTarget
 
 _TARGET_HELP = f"The first is the base of each speed-up.  [default: {options.DEFAULT_TARGET}]"
+_PLOT_WIDTH, _PLOT_HEIGHT = 64, 12
 _SWEEP_HELP = "Vary one choice, such as in_channels=1:128. A third number is a step."
 _REPEAT_HELP = "Measurements of each shape.  [default: 5 on a board, 1 on an emulator]"
 
@@ -112,11 +114,17 @@ def _default_ops(targets: Sequence["BaseTarget"], suite: "Suite") -> list[str]:
 
 
 def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection") -> list["Shape"]:
+    from kernelrig.cases.selection import EVERY_CASE
     from kernelrig.diagnose.model.like import Like, selected_layers
+    from kernelrig.diagnose.model.load import label, load_model
     from kernelrig.performance.shapes import Shape
     from kernelrig.performance.work import shape_in_words
 
     layers = selected_layers(model, suite.operators, ops, selection)
+    if not ops and selection == EVERY_CASE:
+        for index, node in enumerate(load_model(model).graph.nodes):
+            if index not in layers:
+                say(f"warning: {label(index, node)} cannot be checked alone: left out", "yellow")
     cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
     return [Shape(f"layer {i}: {shape_in_words(case)}", case, i) for i, case in cases.items()]
 
@@ -155,12 +163,29 @@ def _show(bench: "Bench") -> None:
     for each in *shown, tables.summary_table(bench):
         say(f"\n{each.title}")
         table(each.header, each.lines, each.text_columns)
+    for rows in tables.groups(bench).values() if bench.sweep else ():
+        _plot(bench, rows)
     say()
     for note in tables.notes(bench):
         say(note)
     for target in bench.targets:
         for problem in target.problems:
             say(f"error: {target.name}: {problem}", "red")
+
+
+def _plot(bench: "Bench", rows: Sequence["Row"]) -> None:
+    """A column stands for several values of a long sweep, and shows the largest of their counts."""
+    step = math.ceil(len(rows) / _PLOT_WIDTH)
+    for target in bench.targets:
+        counts = [row.counts.get(target.name, 0) for row in rows]
+        if not (most := max(counts)):
+            continue
+        columns = [max(counts[at : at + step]) for at in range(0, len(rows), step)]
+        say(f"\n{rows[0].op} {rows[0].dtype} on {target.name}, up to {most:,} {target.unit}")
+        for level in reversed(range(_PLOT_HEIGHT)):
+            marks = ("#" if count * _PLOT_HEIGHT > level * most else " " for count in columns)
+            say(f"|{''.join(marks)}".rstrip())
+        say(f"+{'-' * len(columns)} {bench.sweep} from {rows[0].value} to {rows[-1].value}")
 
 
 def _next_steps(

@@ -56,6 +56,8 @@ def _largest(
 
 
 def _layers(profile: "Profile") -> None:
+    from kernelrig.performance.profile import WHOLE
+
     header = "layer", "operator", "shape", "code", "mostly in", "instructions", "share"
     rows = [
         (
@@ -68,11 +70,11 @@ def _layers(profile: "Profile") -> None:
     ]
     say()
     table((*header, "per MAC", "vector", "DSP"), rows, text_columns=5)
-    if len(profile.layers) == 1:
+    if profile.layers[0].op == WHOLE:
         say("This engine's calls do not match the model's layers, so they cannot be told apart.")
     for code, words, colour in (
         ("fell back", "An optimised kernel fell back to reference code", "yellow"),
-        ("reference", "There is only a reference kernel", None),
+        ("reference", "A reference kernel ran", None),
         ("unknown", "Without -g1, reference code cannot be told from other code", None),
     ):
         if layers := [each for each in profile.layers if each.code == code]:

@@ -11,6 +11,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+
+_STARTING = threading.Lock()
+"""Two threads that start emulators at once must not each start a guard."""
 
 
 def kill_tree(pid: int) -> None:
@@ -36,7 +40,8 @@ def _guard() -> "subprocess.Popen[bytes]":
 
 
 def _tell(number: int) -> None:
-    pipe = _guard().stdin
+    with _STARTING:
+        pipe = _guard().stdin
     assert pipe
     # A run does not need its guard, if someone has ended that.
     with contextlib.suppress(OSError):

@@ -7,6 +7,7 @@ from typing import Any
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.known import KnownFailure, shipped_lists_for
+from kernelrig.model import Graph
 from kernelrig.model.work import tensor_bytes
 from kernelrig.performance.code_size import code_sizes
 from kernelrig.performance.measure import Measured, Measurement
@@ -112,11 +113,10 @@ def _row(
     case, base = shape.case, measured[0]
     facts = (*work_of(case), case.id, case.digest, shape.layer, shape.value)
     row = Row(case.op, case.dtype, shape.name, *facts)
-    tensors = sum(-(-tensor_bytes(t) // 16) * 16 for t in case.graph.tensors if t.data is None)
     for each in measured:
         name = each.target.name
         if index < len(each.measurements):
-            _enter(row, name, each.measurements[index], tensors)
+            _enter(row, name, each.measurements[index], case.graph)
         if name in row.wrong:
             _excuse(row, case, each, known)
         is_comparable = each is not base and each.unit == base.unit
@@ -125,7 +125,7 @@ def _row(
     return row
 
 
-def _enter(row: Row, name: str, seen: Measurement, tensors: int) -> None:
+def _enter(row: Row, name: str, seen: Measurement, graph: Graph) -> None:
     row.verdicts[name] = seen.judgement.verdict
     if seen.is_wrong:
         row.wrong.append(name)
@@ -136,7 +136,8 @@ def _enter(row: Row, name: str, seen: Measurement, tensors: int) -> None:
     if len(seen.counts) > 1:
         row.spread[name] = min(seen.counts), max(seen.counts)
     # Where layers share memory, the arena says nothing of what is left beside the tensors.
-    if seen.outcome.arena is not None and seen.outcome.arena >= tensors:
+    tensors = sum(-(-tensor_bytes(t) // 16) * 16 for t in graph.tensors if t.data is None)
+    if graph.has_independent_nodes and seen.outcome.arena and seen.outcome.arena >= tensors:
         row.scratch[name] = seen.outcome.arena - tensors
     if seen.outcome.stack is not None:
         row.stack[name] = seen.outcome.stack

@@ -44,7 +44,7 @@ def keep_case(case: Case, out: Path) -> Path:
 
 
 def _markdown(bench: Bench) -> str:
-    state = {0: "every result is right", 1: "WRONG RESULTS"}.get(bench.exit_status, "INCOMPLETE")
+    state = {0: "passed", 1: "WRONG RESULTS"}.get(bench.exit_status, "INCOMPLETE")
     summary = tables.summary_table(bench)
     problems = [tables.failure_in_words(*each) for each in tables.failures(bench)]
     problems += [f"error: {each.name}: {text}" for each in bench.targets for text in each.problems]

@@ -18,12 +18,13 @@ _HEAD = """<!doctype html>
 :root { color-scheme: light dark; font: 15px/1.4 system-ui, sans-serif }
 body { margin: 2rem auto; padding: 0 1rem; max-width: 60rem }
 div { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 td, th { padding: 0.15rem 1.2rem 0.15rem 0; text-align: right }
 th { border-bottom: 1px solid #8886 }
 .text { text-align: left }
 .wrong { border-left: 4px solid #d1242f; padding-left: 0.6rem }
-figure { margin: 1rem 0 } figcaption span { margin-left: 1rem; white-space: nowrap }
+figure { margin: 1rem 0 } figcaption::first-letter { text-transform: uppercase }
+figcaption span { margin-left: 1rem; white-space: nowrap }
 svg { width: 100%; min-width: 36rem; font-size: 12px } text { fill: CanvasText }
 line { stroke: #8884 } polyline { fill: none; stroke: currentColor; stroke-width: 1.5 }
 rect, circle { fill: currentColor }
@@ -83,14 +84,18 @@ def _figures(bench: Bench, rows: Sequence[Row]) -> Iterator[str]:
         each_unit = f"{unit} for each {rows[0].work_unit}"
         if bench.sweep:
             plots = {
-                f"{each_unit}, on a logarithmic scale": _curves(bench.sweep, rows, series, True),
-                f"{unit} in all": _curves(bench.sweep, rows, series, False),
+                f"{each_unit}, on a logarithmic scale{key}": _curves(
+                    bench.sweep, rows, series, True
+                )
             }
+            # Each alone, or the steps of a fast kernel would be lost under a slow one's line.
+            for colour, each in series.items():
+                title = f"{unit} in all, on {_text(each.name)}"
+                plots[title] = _curves(bench.sweep, rows, {colour: each}, False)
         else:
-            plots = {each_unit: _bars(rows, series)}
+            plots = {each_unit + key: _bars(rows, series)}
         for title, plot in plots.items():
-            caption = f"<figcaption>{_text(title.capitalize())}{key}</figcaption>"
-            yield f"<figure>{caption}<div>{plot}</div></figure>"
+            yield f"<figure><figcaption>{title}</figcaption><div>{plot}</div></figure>"
 
 
 def _svg(height: float, parts: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ from kernelrig.performance.work import work_of
 from kernelrig.targets.emulator_target import EmulatorTarget
 from kernelrig.targets.target import BaseTarget, Device
 
-_REPEATS_ON_A_BOARD = 5
+_REPEATS_ON_A_BOARD, _MOST_HANGS = 5, 2
 _MAY_WRAP = 2_000_000
 """With more work than this, a slow kernel might overflow an emulated chip's 32-bit counter."""
 
@@ -92,6 +92,7 @@ def measure(
                 with contextlib.closing(each.target.start()) as device:
                     each.engine, each.provenance = device.engine, {**device.provenance}
                     for case in cases:
+                        _give_up_after_hangs(each.measurements)
                         each.measurements.append(_one(each.target, device, case, strict, repeats))
                         show(each.target.name, case.op)
             except RigError as error:
@@ -100,6 +101,12 @@ def measure(
     with ThreadPool(os.cpu_count()) as pool:
         pool.map(run, lanes, 1)
     return every
+
+
+def _give_up_after_hangs(measurements: Sequence[Measurement]) -> None:
+    """Each takes two timeouts, and a sweep has hundreds of shapes."""
+    if sum(each.judgement.verdict == "hang" for each in measurements) == _MOST_HANGS:
+        raise RigError(f"it hung on {_MOST_HANGS} shapes, so the others were not run")
 
 
 def _counting(target: BaseTarget, is_heavy: bool) -> BaseTarget:

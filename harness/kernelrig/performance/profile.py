@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -22,12 +22,15 @@ from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.machine_code import MachineCode
 
 COUNTER = "(starting and reading the counter)"
+WHOLE = "(all layers)"
 _MOST_FOR_THE_COUNTER = 128
 """Instructions in each invoke. The shipped boards take under 50."""
 _REFERENCE_FUNCTION = re.compile(r"\breference_(integer_)?ops::")
 _REFERENCE_FILE = re.compile(r"/kernels/internal/reference/")
 _PLAIN_KERNEL_FILE = re.compile(r"/(lite|signal)/micro/kernels/[^/]+\.cc$")
 """TFLM keeps optimised kernels one folder further down."""
+_VENDORS_FUNCTION = re.compile(r"(arm|esp_nn|riscv|muriscv_nn)_")
+"""These tell an optimised kernel in a fork that has it in the plain file."""
 _STOCK_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"
 
 Code = Literal["own", "reference", "fell back", "unknown"]
@@ -114,7 +117,7 @@ def profile_of(case: Case, outcome: Outcome, samples: Samples, elf: Path, cpu: s
     extensions = {address: extension_at(code, address) for address in times}
     layers = list(_layers(case, samples, extensions, len(outcome.statuses)))
     outside = outcome.count - sum(each.count for each in layers)
-    layers.append(Layer(None, "(the engine)" if samples.has_layers else "(all)", outside))
+    layers.append(Layer(None, "(the engine)" if samples.has_layers else WHOLE, outside))
     functions = [*_functions(samples, times), *[Function(COUNTER, rest)] * bool(rest)]
     loop = _loop(samples, times, extensions, elf, code, cpu)
     lines = _lines(samples, times, outcome.count)
@@ -159,20 +162,23 @@ def _whose_code(contexts: Sequence[Context], samples: Samples) -> Code:
     The first context is the function that the engine called.
     """
     entry = samples.frames[min(contexts[0].times)][0]
+
+    def mostly_under(is_meant: Callable[[Frame], object]) -> bool:
+        inside = 0
+        for context in contexts:
+            is_under = any(map(is_meant, context.callers))
+            for address, count in context.times.items():
+                inside += count * (is_under or any(map(is_meant, samples.frames[address])))
+        return 2 * inside > sum(context.times.total() for context in contexts)
+
+    if mostly_under(lambda frame: _VENDORS_FUNCTION.match(frame.function)):
+        return "own"
     if _PLAIN_KERNEL_FILE.search(Path(entry.file).as_posix()) or _is_reference(entry):
         return "reference"
-    total = in_reference = 0
-    for context in contexts:
-        total += context.times.total()
-        is_under = any(map(_is_reference, context.callers))
-        for address, count in context.times.items():
-            in_reference += count * (is_under or any(map(_is_reference, samples.frames[address])))
-    if 2 * in_reference > total:
+    if mostly_under(_is_reference):
         return "fell back" if entry.file else "reference"
     # Without debug information, reference code that was inlined looks like any other.
-    is_opaque = not entry.file and entry.function.startswith("tflite::")
-    elsewhere = (c for c in contexts if "tflite::" not in samples.frames[min(c.times)][0].function)
-    return "unknown" if is_opaque and 2 * sum(c.times.total() for c in elsewhere) < total else "own"
+    return "unknown" if not entry.file and entry.function.startswith("tflite::") else "own"
 
 
 @functools.lru_cache(4096)
