@@ -180,6 +180,14 @@ def test_a_model_that_passes_refutes_only_its_own_failure(team, commits):
     assert shown() == ["exact"]
 
 
+def test_a_plain_run_of_a_model_does_not_refute_the_sanitizer(team):
+    team.run("a", [case(1, "memory", layer=0)], model="m.tflite", sanitize=True)
+    team.run("b", [case(1, layer=0)], model="m.tflite")
+    assert [each["since"] for each in team.page()["models"]] == [None, [0, None]]
+    team.run("c", [case(1, layer=0)], model="m.tflite", sanitize=True)
+    assert [each["since"] for each in team.page()["models"]] == [None]
+
+
 def test_an_old_commit_that_is_run_again_fixes_nothing(team):
     for commit in "c5", "c6", "c5":
         team.run(commit, costing([9], failing=[0] * (commit == "c6")))

@@ -11,7 +11,7 @@ CREATE TABLE IF NOT EXISTS cell_sheets (
     sheet INTEGER NOT NULL
 );
 
--- The choices of the cases that are large enough to be slower alone, as two JSON lists.
+-- The choices of the cases that ran twice and are large enough to be slower alone, as two JSON lists.
 CREATE TABLE IF NOT EXISTS choice_names (id INTEGER PRIMARY KEY, names TEXT NOT NULL UNIQUE);
 CREATE TABLE IF NOT EXISTS choices (
     case_id INTEGER PRIMARY KEY,

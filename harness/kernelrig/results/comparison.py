@@ -117,7 +117,7 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
     with connected(None) as first, connected(None) as second:
         for database, root in (first, base), (second, new):
             for folder in find_runs(root):
-                merge(database, read_run(folder))
+                merge(database, read_run(folder), with_all_choices=database is second)
         earlier, later = History(first), History(second)
         before, after = earlier.parts(), later.parts()
         names = _name(latest(before), base), _name(after, new)

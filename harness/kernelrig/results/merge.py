@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import sqlite3
 import zlib
 from collections import Counter, defaultdict
@@ -18,6 +19,7 @@ from kernelrig.results.members import concerns, finding_of
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
 from kernelrig.results.sheets import store_sheets
 from kernelrig.results.stored import FAILURES, INTERRUPTED
+from kernelrig.results.stored_choices import keep_choices
 from kernelrig.results.text import printable
 
 SHOWN_CASES = 5
@@ -72,8 +74,12 @@ class _Cell:
         )
 
 
-def merge(database: sqlite3.Connection, stored: StoredRun) -> bool:
-    """False if the history has the run already, as far on or further."""
+def merge(database: sqlite3.Connection, stored: StoredRun, with_all_choices: bool = False) -> bool:
+    """False if the history has the run already, as far on or further.
+
+    A case's choices serve to name the shapes that became slower. Unless all are asked for, they are
+    kept only once the case has run twice, so runs with a new seed each night do not pay for them.
+    """
     run = stored.run
     with transaction(database, writes=True):
         query = "SELECT id, size, record FROM runs WHERE uuid = ?"
@@ -83,7 +89,7 @@ def merge(database: sqlite3.Connection, stored: StoredRun) -> bool:
             database.execute("DELETE FROM runs WHERE id = ?", [row])
         add_tables(database)
         try:
-            _insert(database, stored)
+            _insert(database, stored, with_all_choices)
             store_sheets(database)
         except (OverflowError, UnicodeError) as error:
             raise InputError(f"the run in {stored.folder} is corrupt: {error}") from None
@@ -117,7 +123,7 @@ def _targets(stored: StoredRun) -> list[TargetRecord]:
     ]
 
 
-def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
+def _insert(database: sqlite3.Connection, stored: StoredRun, with_all_choices: bool) -> None:
     run = stored.run
     columns = printable(run.id), run.started, run.commit and printable(run.commit), stored.size
     row = _add(database, "runs", None, *columns, _text(run, folder=stored.folder.as_posix()))
@@ -134,6 +140,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
     }
     members: dict[int, dict[str, list[str]]] = {id(e): defaultdict(list) for e in stored.findings}
     sized: list[Result] = []
+    (last_known,) = database.execute("SELECT ifnull(max(id), 0) FROM cases").fetchone()
+    last_kept = math.inf if with_all_choices else last_known
     of_model = run.command == "model"
     most_pictured = PICTURED_LAYERS if of_model else PICTURED_CASES
     cells: dict[tuple[str, str], _Cell] = {}
@@ -150,10 +158,11 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
         costs = result.count and float(result.count), result.arena, result.stack
         case = result.digest or "", result.id
         rows.append((cell.id, position, result.verdict, state, *costs, why, *case))
-        if state == "passed" and (result.count or 0) >= REAL_SIZE:
+        if last_kept and state == "passed" and (result.count or 0) >= REAL_SIZE:
             sized.append(result)
         if len(rows) == _BATCH:
-            _flush(database, rows, sized)
+            _flush(database, rows)
+            keep_choices(database, sized, last_kept)
         if (result.target, result.id) in firsts:
             firsts[result.target, result.id] = result
         if state == "failed" and (finding := finding_of(result, cell.findings)):
@@ -163,7 +172,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
             pictured = state in ("failed", "known") and rank <= most_pictured
             folder = f"{FAILURES}/{result.id}" if pictured else ""
             _feature(database, cell.id, result, None, stored.folder, folder)
-    _flush(database, rows, sized)
+    _flush(database, rows)
+    keep_choices(database, sized, last_kept)
     for finding in stored.findings:
         if first := firsts[finding.target, finding.first]:
             folder = finding.smallest or f"{FAILURES}/{first.id}"
@@ -173,9 +183,7 @@ def _insert(database: sqlite3.Connection, stored: StoredRun) -> None:
         cell.store(database)
 
 
-def _flush(
-    database: sqlite3.Connection, rows: list[tuple[object, ...]], sized: list[Result]
-) -> None:
+def _flush(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None:
     cases = (row[-2:] for row in rows)
     database.executemany("INSERT OR IGNORE INTO cases VALUES (NULL, ?, ?)", cases)
     database.executemany(
@@ -183,27 +191,6 @@ def _flush(
         rows,
     )
     rows.clear()
-    _keep_choices(database, sized)
-    sized.clear()
-
-
-def _keep_choices(database: sqlite3.Connection, results: list[Result]) -> None:
-    """Most cases are there from an earlier run, and asking costs less than writing them again."""
-    query = (
-        "SELECT key, cases.id FROM json_each(?) JOIN cases"
-        " ON (digest, name) = (json_extract(value, '$[0]'), json_extract(value, '$[1]'))"
-        " WHERE cases.id NOT IN (SELECT case_id FROM choices)"
-    )
-    cases = json.dumps([(each.digest or "", each.id) for each in results])
-    by_names: dict[tuple[str, ...], list[tuple[int, str]]] = defaultdict(list)
-    for index, case in database.execute(query, [cases]).fetchall():
-        params = results[index].params
-        by_names[*params,].append((case, json.dumps([*params.values()])))
-    for names, rows in by_names.items():
-        text = json.dumps(names)
-        database.execute("INSERT OR IGNORE INTO choice_names VALUES (NULL, ?)", [text])
-        (row,) = database.execute("SELECT id FROM choice_names WHERE names = ?", [text]).fetchone()
-        database.executemany(f"INSERT OR IGNORE INTO choices VALUES (?, {row}, ?)", rows)
 
 
 def _feature(

@@ -112,7 +112,9 @@ function table(headings, rows, style = "") {
   const body = rows.map((row) =>
     h(
       "tr",
-      row.map((value, i) => h(`td${kind(i)}`, { "data-name": value !== "–" && headings[i].replace(/#$/, "") }, value)),
+      row.map((value, i) =>
+        h(`td${kind(i)}`, { "data-name": value !== "–" && headings[i].replace(/#$/, "") }, value),
+      ),
     ),
   );
   return h(".scroll", h(`table.list${style}`, h("thead", h("tr", head)), h("tbody", body)));

@@ -70,7 +70,8 @@ function fit(finding) {
 const sourceLine = ({ file, line }) => `${file.split(/[\\/]/).at(-1)}:${line}`;
 
 function slowerWords({ before, point, step, now }) {
-  const some = now.cases < now.among ? ` in ${number(now.cases)} of ${number(now.among)} cases` : "";
+  const some =
+    now.cases < now.among ? ` in ${number(now.cases)} of ${number(now.among)} cases` : "";
   const amount = `${percent(now.percent)} ${now.what}${some}`;
   if (!step) return [`${amount}, little by little after `, revision(before)];
   const isAll = percent(step.percent) === percent(now.percent);

@@ -6,7 +6,9 @@ function findFeatured(query, view) {
   // An address of version 0.1.0 has the finding's condition after the id.
   const ids = [query.id, query.id?.split(" ")[0]];
   const isNamed = (each) => ids.includes(each.id);
-  const group = cell?.failures.find((each) => each.finding && each.ids.some((id) => ids.includes(id)));
+  const group = cell?.failures.find(
+    (each) => each.finding && each.ids.some((id) => ids.includes(id)),
+  );
   const layers = data.models
     .filter((model) => model.target === query.target)
     .toSorted((a, b) => (b.key === query.check) - (a.key === query.check))
@@ -46,7 +48,8 @@ function featuredView(query, view) {
         : verdictBadge(each),
     ),
     (finding || since) && h("p.quiet", finding && fit(finding), finding && since && ". ", since),
-    "lastRun" in each && h("p.quiet", "Failed at ", revision(each.lastRun), ", and not checked again."),
+    "lastRun" in each &&
+      h("p.quiet", "Failed at ", revision(each.lastRun), ", and not checked again."),
     h("p.explanation", finding?.explanation ?? each.explanation),
     owner?.finding &&
       h("p", "One case of: ", h("a", { href: featuredHref(owner) }, `${owner.op} `, claim(owner))),

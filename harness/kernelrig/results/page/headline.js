@@ -5,7 +5,9 @@ function headline() {
   const layers = currentModels().flatMap((model) => model.layers);
   const total = (state) =>
     sum(cells, (cell) => cell[state]) + layers.filter((each) => each.state === state).length;
-  const [failed, known, passed, uncompared] = ["failed", "known", "passed", "uncompared"].map(total);
+  const [failed, known, passed, uncompared] = ["failed", "known", "passed", "uncompared"].map(
+    total,
+  );
   const troubled = new Set([
     ...data.targets.filter((each) => each.problems.length).map((each) => each.name),
     ...currentModels()

@@ -32,7 +32,10 @@ function checksCard(shown) {
     [model.given, " ", h("code", { title: "A digest of the model and its inputs" }, model.key)],
     revision(model.point),
   ]);
-  return card("Every model and input", table(["Model", "Result", "Input", "Run at"], rows, ".stacked"));
+  return card(
+    "Every model and input",
+    table(["Model", "Result", "Input", "Run at"], rows, ".stacked"),
+  );
 }
 
 function modelView(query) {

@@ -15,6 +15,8 @@ from kernelrig.results.timeline import Point, latest
 
 _MOST_EARLIER = 10
 """Of one file's name on one target: checks that failed and were not run again."""
+_Trial = tuple[str, bool]
+"""A case's digest, and whether it takes the sanitizer to say that it passes."""
 
 
 @dataclass
@@ -22,8 +24,8 @@ class _Check:
     key: str
     parts: dict[int, list[Part]] = field(default_factory=dict)
     """By point."""
-    failures: dict[int, tuple[Part, set[str]]] = field(default_factory=dict)
-    """For each point at which it failed, the last run that did, and the digests that failed."""
+    failures: dict[int, tuple[Part, set[_Trial]]] = field(default_factory=dict)
+    """For each point at which it failed, the last run that did, and what failed in it."""
 
     @property
     def last(self) -> int:
@@ -38,15 +40,17 @@ class ModelHistory:
         self.last = parts[-1][0]
         self._latest = latest([part for point, part in parts if point == self.last])
         self._checks: dict[str, _Check] = {}
-        self._last_pass: dict[str, int] = {}
+        self._last_pass: dict[_Trial, int] = {}
         self.failed_at = dict.fromkeys((point for point, _ in parts), False)
         for point, part in parts:
             cells = history.cells([part]).values()
             marks = [mark for (cell,) in cells for mark in history.marks(cell)]
-            check = self._checks.setdefault(key := _key(marks), _Check(key))
+            check = self._checks.setdefault(key := _key(marks, part.is_sanitized), _Check(key))
             check.parts.setdefault(point, []).append(part)
-            self._last_pass |= {mark.digest: point for mark in marks if mark.state != "failed"}
-            if failing := {mark.digest for mark in marks if mark.state == "failed"}:
+            for mark in (each for each in marks if each.state != "failed"):
+                self._last_pass[mark.digest, False] = point
+                self._last_pass[mark.digest, part.is_sanitized] = point
+            if failing := {_trial(mark) for mark in marks if mark.state == "failed"}:
                 check.failures[point], self.failed_at[point] = (part, failing), True
 
     def shown(self) -> list[Json]:
@@ -65,8 +69,8 @@ class ModelHistory:
         return broke_down and part not in self._latest and check.last not in check.failures
 
     def _is_unrefuted(self, check: _Check) -> bool:
-        _, digests = check.failures.get(check.last, (None, ()))
-        return any(self._last_pass.get(digest, -1) <= check.last for digest in digests)
+        _, trials = check.failures.get(check.last, (None, ()))
+        return any(self._last_pass.get(each, -1) <= check.last for each in trials)
 
     def _shown(self, check: _Check) -> Json:
         point, history = check.last, self._history
@@ -77,7 +81,7 @@ class ModelHistory:
         began = min(
             (each for each in check.failures if passed is None or each > passed), default=None
         )
-        given = {key: part.run.selection.get(key) for key in ("inputs", "seed")}
+        given = {key: part.run.selection.get(key) for key in ("inputs", "seed", "sanitize")}
         return {
             "name": self.name,
             "target": self.target,
@@ -106,8 +110,13 @@ def _had_error(history: History, part: Part) -> bool:
     return "error" in history.uncompared(cells).values()
 
 
-def _key(marks: list[Mark]) -> str:
-    return hashlib.sha256(ascii(sorted(mark.digest for mark in marks)).encode()).hexdigest()[:8]
+def _trial(failure: Mark) -> _Trial:
+    return failure.digest, failure.is_sanitized and failure.verdict == "memory"
+
+
+def _key(marks: list[Mark], is_sanitized: bool) -> str:
+    content = ascii((sorted(mark.digest for mark in marks), is_sanitized))
+    return hashlib.sha256(content.encode()).hexdigest()[:8]
 
 
 def model_histories(history: History, points: list[Point]) -> list[ModelHistory]:

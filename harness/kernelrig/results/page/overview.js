@@ -81,8 +81,14 @@ function matrix(query) {
     ...ops
       .filter(takesRow)
       .map((op) => [op, targets.map((each, i) => operatorSquare(each, op, byOp[i].get(op)))]),
-    ...models.filter(takesRow).map((name) => [name, targets.map((each) => modelSquare(each, name))]),
-  ].map(([name, squares]) => ({ name, squares, weight: Math.max(...squares.map((s) => s.weight)) }));
+    ...models
+      .filter(takesRow)
+      .map((name) => [name, targets.map((each) => modelSquare(each, name))]),
+  ].map(([name, squares]) => ({
+    name,
+    squares,
+    weight: Math.max(...squares.map((s) => s.weight)),
+  }));
   const wanted = {
     failing: (square) => square.weight && ["failed", "dead"].includes(square.state),
     changed: (square) => square.hasNews,

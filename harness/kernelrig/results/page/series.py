@@ -90,6 +90,8 @@ class Series:
 
     def since(self, digests: Sequence[str]) -> dict[str, Since]:
         """For cases that failed when they last ran. A point that left one out does not count."""
+        if not digests:
+            return {}
         found, point = {}, self._point
         keys = np.array([key_of(each) for each in digests], np.uint64)
         starts, ends = (np.searchsorted(self._key, keys, side) for side in ("left", "right"))

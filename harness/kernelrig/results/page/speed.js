@@ -28,7 +28,9 @@ function speedView(query) {
     heading([], "Speed", options.length > 1 && choose("Run", options, benchName(bench), go)),
     h("p.quiet", benchName(bench), ", at ", h("code", runName(bench.runs.at(-1)))),
     !bench.complete && notice("dead", "The run was interrupted."),
-    bench.targets.map((each) => each.problems.map((text) => notice("dead", `${each.name}: ${text}`))),
+    bench.targets.map((each) =>
+      each.problems.map((text) => notice("dead", `${each.name}: ${text}`)),
+    ),
     benchMeans(bench).map((text) => h("p.explanation", `${text}.`)),
     h(".halves", bench.sweep && sweepCards(bench), meansCard(bench)),
     card("By shape", shapeTable(bench)),
@@ -100,7 +102,5 @@ function meansCard(bench) {
     }))
     .filter((line) => line.samples.length);
   const axis = { from: 0, to: bench.runs.length - 1, name: (x) => runName(bench.runs[x]) };
-  return (
-    axis.to > 0 && lines.length > 0 && card("Mean speed-up over time", chart(lines, axis))
-  );
+  return axis.to > 0 && lines.length > 0 && card("Mean speed-up over time", chart(lines, axis));
 }

@@ -49,7 +49,10 @@ function trendCharts(target, cell) {
     rate.length > 0 &&
     h(
       ".halves",
-      card("Pass rate, % (✕ marks a run with failures)", chart([{ samples: rate }], overTime(), 100)),
+      card(
+        "Pass rate, % (✕ marks a run with failures)",
+        chart([{ samples: rate }], overTime(), 100),
+      ),
       costCard(target, cell, series),
       !cell && target.coverage.length > 0 && coverageCard(target),
     )
