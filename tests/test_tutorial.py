@@ -3,13 +3,22 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from rig import ROOT, kernelrig
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
+SPEED_UP = r"(\d+\.\d\d)x"
 
 
 def side_of(diff, left_out):
     return "".join(line[1:] for line in diff.splitlines(True) if line[0] != left_out)
+
+
+def without_figures(text):
+    """Lines, with each speed-up and code size left out, and the speed-ups apart."""
+    lines = {" ".join(re.sub(rf"{SPEED_UP}.*", "", line).split()) for line in text.splitlines()}
+    return lines, [float(each) for each in re.findall(SPEED_UP, text)]
 
 
 def test_each_step_prints_what_the_page_says(tmp_path, monkeypatch):
@@ -19,11 +28,17 @@ def test_each_step_prints_what_the_page_says(tmp_path, monkeypatch):
         if kind in ("c", "yaml"):
             Path(f"relu.{kind}").write_text(text)
         elif kind == "diff":
+            assert side_of(text, "+") in source.read_text()
             source.write_text(source.read_text().replace(side_of(text, "+"), side_of(text, "-")))
+        elif text.startswith("kernelrig init"):
+            assert kernelrig(*text.split()[1:]).status == 0
+            source = Path("fully_connected.c")
         elif kind == "sh":
             arguments = text.split()[1:]
         else:
-            done = kernelrig(*arguments, "--shrink", "20s")
-            assert set(text.splitlines()) <= set(done.output.splitlines()), done.output
+            done = kernelrig(*arguments, *(["--shrink", "20s"] if arguments[0] == "run" else []))
+            (said, promised), (printed, measured) = map(without_figures, (text, done.output))
+            assert said <= printed, done.output
+            assert measured[-2:] == pytest.approx(promised, rel=0.1), done.output
             statuses.append(done.status)
-    assert statuses == [1, 1, 0]
+    assert statuses == [1, 1, 0, 0, 0, 0]

@@ -88,6 +88,12 @@ def test_the_adapter_gets_its_operators_from_the_users_tree(tmp_path):
         (("--kernel", "CONV2D"), "did you mean CONV_2D?"),
         (("--kernel", "RELU"), "no kernel to start RELU from: choose from ADD,"),
         (("--kernel", "ADD", "--op", "ADD"), "--op has no use with --kernel"),
+        (("--for", "espidf"), "did you mean esp-idf?"),
+        (("--for", "zephyr", "--op", "CONV"), "unknown operator"),
+        (("--for", "zephyr", "--tflm", "."), "the SDK's own TFLM"),
+        (("--for", "zephyr", "--board", 'a", b'), "`west boards`"),
+        (("--for", "esp-idf", "--board", "devkit"), "such as esp32s3"),
+        (("--port", "COM3"), "--port has no use without --for"),
         (("--tflm", "."), "the folder that holds tensorflow/"),
     ],
 )

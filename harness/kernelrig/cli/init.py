@@ -17,6 +17,17 @@ def command(
         str | None,
         Option("--kernel", metavar="OPERATOR", help="Write a working kernel and its target."),
     ] = None,
+    sdk: Annotated[
+        str | None,
+        Option("--for", metavar="zephyr|esp-idf", help="Write a whole application for this SDK."),
+    ] = None,
+    board: Annotated[
+        str | None,
+        Option("--board", metavar="NAME", help="With --for: Zephyr's board, or ESP-IDF's chip."),
+    ] = None,
+    port: Annotated[
+        str | None, Option("--port", metavar="PORT", help="With --for: the board's serial port.")
+    ] = None,
     engine: Annotated[
         str | None, Option("--engine", metavar="tflm|builtin", help="tflm unless given.")
     ] = None,
@@ -25,17 +36,42 @@ def command(
     ] = None,
     ops: options.Ops = None,
 ) -> None:
-    """Write a kernel to start from, or the runner's sources for a project of your own."""
+    """Write a kernel to start from, or the runner for an SDK or for a project of your own."""
     if kernel is not None:
-        others = {"--engine": engine, "--tflm": tflm, "--op": ops}
-        if given := [name for name, value in others.items() if value]:
-            raise InputError(f"{given[0]} has no use with --kernel: leave one out")
-        _kernel(folder, kernel)
-        return
+        _refuse("with --kernel", {"--for": sdk, "--engine": engine, "--tflm": tflm, "--op": ops})
+    if sdk is None:
+        _refuse("without --for", {"--board": board, "--port": port})
     engine = spelling(engine or "tflm", ("tflm", "builtin"), "engine")
-    if tflm and engine != "tflm":
-        raise InputError(f"--tflm has no use with --engine {engine}: leave one out")
-    _sources(folder, engine, ops or (), tflm)
+    if engine != "tflm":
+        _refuse(f"with --engine {engine}", {"--tflm": tflm})
+    if kernel is not None:
+        _kernel(folder, kernel)
+    elif sdk is not None:
+        _refuse("with --for, which takes the SDK's own TFLM", {"--tflm": tflm})
+        _application(folder, sdk, engine, ops or (), board, port)
+    else:
+        _sources(folder, engine, ops or (), tflm)
+
+
+def _refuse(when: str, values: Mapping[str, object]) -> None:
+    if given := [name for name, value in values.items() if value]:
+        raise InputError(f"{given[0]} has no use {when}: leave it out")
+
+
+def _application(
+    folder: Path, sdk: str, engine: str, ops: Sequence[str], board: str | None, port: str | None
+) -> None:
+    from kernelrig.toolchain.sdk_project import SDKS, USUAL_OPERATORS, sdk_files
+
+    sdk = spelling(sdk, SDKS, "SDK")
+    _write(folder, sdk_files(sdk, engine, ops, board, port))
+    if engine == "tflm" and not ops:
+        say(f"it links {', '.join(USUAL_OPERATORS)}: choose others with --op")
+    if sdk == "zephyr":
+        if engine == "tflm":
+            say("it needs Zephyr's tflite-micro module: prj.conf says how to get that")
+        say(f"to try it on QEMU: kernelrig run -t {folder / 'qemu.yaml'}")
+    say(f"for the board on {port or SDKS[sdk].port}: kernelrig run -t {folder / 'target.yaml'}")
 
 
 def _kernel(folder: Path, name: str) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from kernelrig.errors import RigError
 from kernelrig.outcome import STACK_OVERFLOW, Fault, Phase, Site
 
+ABORTED = "abort or failed assertion"
 _ABORT, _CORTEX_M, _RISCV = range(3)
-_PHASES: dict[int, Phase] = {1: "load", 2: "reset", 3: "invoke"}
+PHASES: dict[int, Phase] = {1: "load", 2: "reset", 3: "invoke"}
 
 # Bits of CFSR, from the Armv7-M Architecture Reference Manual, B3.2.15. The first that is set wins.
 _CFSR = {
@@ -43,7 +44,7 @@ _MCAUSE = {
 def decoded(fields: Sequence[int]) -> Fault:
     """From the numbers of a FAULT. Its sites have only their addresses."""
     kind, pc, return_address, cause, address, phase, step = fields
-    trap, reason, has_address = "abort or failed assertion", None, False
+    trap, reason, has_address = ABORTED, None, False
     if kind == _CORTEX_M:
         trap, reason = "hard fault", next((r for bit, r in _CFSR.items() if cause >> bit & 1), None)
         has_address = bool(cause & _CFSR_ADDRESS_VALID) and reason != STACK_OVERFLOW
@@ -51,7 +52,7 @@ def decoded(fields: Sequence[int]) -> Fault:
         trap, reason, has_address = "trap", _MCAUSE.get(cause, f"mcause {cause}"), 4 <= cause <= 7
     site, caller = (Site(each) if each else None for each in (pc, return_address))
     accessed = address if has_address else None
-    return Fault(trap, reason, accessed, site, caller, _PHASES.get(phase), step)
+    return Fault(trap, reason, accessed, site, caller, PHASES.get(phase), step)
 
 
 class FaultError(RigError):

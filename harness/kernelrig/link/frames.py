@@ -11,6 +11,7 @@ from kernelrig.errors import RigError
 
 MAX_FRAME = 1 << 16
 MAX_LOG = 4096
+_LAST_WORDS = 16384
 
 _UNREADABLE = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f\ufffd]")
 
@@ -55,6 +56,8 @@ class Splitter:
         self.received = 0
         self.damaged = 0
         self.last_damage = b""
+        self.last_words = b""
+        """The end of what was not a frame. `log` has only the start, and only what is legible."""
         self._chunks: deque[bytes] = deque()
         self._pending = b""
 
@@ -82,6 +85,7 @@ class Splitter:
         self._pending = b""
 
     def _not_a_frame(self, chunk: bytes) -> None:
+        self.last_words = (self.last_words + chunk)[-_LAST_WORDS:]
         # A reply's second byte is over 127, which is rarely valid UTF-8 there. A line of text
         # with a stray bit in it is still worth keeping.
         text = chunk.decode(errors="replace")

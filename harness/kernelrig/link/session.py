@@ -11,8 +11,9 @@ from kernelrig.link.faults import FaultError, decoded
 from kernelrig.link.frames import BadReplyError, Log, Reader, numbers, packed
 from kernelrig.link.handshake import TRANSLATES, described_engine, greet
 from kernelrig.link.pace import Pace
+from kernelrig.link.panics import panic_in
 from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError
-from kernelrig.outcome import Engine
+from kernelrig.outcome import Engine, Fault
 
 PATIENCE = 4.0
 """Seconds without an intact reply after which a link counts as lost."""
@@ -88,6 +89,13 @@ class Session:
         finally:
             splitter.log = kept
 
+    def panic(self) -> Fault | None:
+        """For a runner that was lost in a case: the fault that its SDK printed as it went."""
+        if self.stage != "started":
+            return None
+        self.channel.splitter.flush()
+        return panic_in(self.channel.splitter.last_words.decode(errors="replace"))
+
     def _next_sequence(self) -> int:
         self._sequence = (self._sequence + 1) % 256
         return self._sequence
@@ -103,6 +111,7 @@ class Session:
             kind, sequence, body = payload[0], payload[1], Reader(payload[2:])
             if kind == Kind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
                 raise DeviceResetError(f"the device on {self._name} restarted")
+            self.channel.splitter.last_words = b""
             if sequence in sequences:
                 if kind in kinds:
                     return kind, sequence, body

@@ -1,5 +1,7 @@
-"""Whether a board runs a given image, by the GNU build id that the linker hashes from all of it."""
+"""Whether a board runs a given image, by a build id that is hashed from all of it."""
 
+import hashlib
+import io
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -14,15 +16,20 @@ from kernelrig.link.session import Session
 from kernelrig.link.stream import ByteStream
 
 _GLANCE = 1.0
+_ID_IS_SHA256 = b"kr_id_is_elf_sha256\0"
+"""A symbol of our ESP-IDF application, whose id is the hash that esptool puts in every image."""
 
 
 def build_id(elf: Path) -> str:
     """In hexadecimal; empty if the image has none."""
     try:
-        with elf.open("rb") as file:
-            sections = (s for s in ELFFile(file).iter_sections() if isinstance(s, NoteSection))
-            notes = (note for section in sections for note in section.iter_notes())
-            return next((str(n["n_desc"]) for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
+        content = elf.read_bytes()
+        image = ELFFile(io.BytesIO(content))
+        if _ID_IS_SHA256 in content:
+            return hashlib.sha256(content).hexdigest()
+        sections = (s for s in image.iter_sections() if isinstance(s, NoteSection))
+        notes = (note for section in sections for note in section.iter_notes())
+        return next((str(n["n_desc"]) for n in notes if n["n_type"] == "NT_GNU_BUILD_ID"), "")
     except OSError as error:
         raise InputError(f"cannot read the image {elf}: {error.strerror}") from None
     except ELFError as error:

@@ -225,15 +225,22 @@ class RunnerDevice:
         except FaultError as error:
             if error.fault.phase is None:
                 raise
-            from kernelrig.toolchain.symbols import located
+            turn.outcome = self._crash(error.fault)
+        except (HangError, DeviceEndedError, DeviceResetError, LinkLostError) as error:
+            if fault := session.panic():
+                self._drop(restart=isinstance(error, HangError | DeviceEndedError))
+                turn.outcome = self._crash(fault)
+            elif isinstance(error, HangError):
+                turn.outcome = self._after_silence(turn, session, error)
+            else:
+                turn.outcome = self._after_loss(turn, session, error)
+            turn.retries += turn.outcome is None
 
-            turn.outcome = Outcome(located(error.fault, self._elf))
-        except HangError as error:
-            turn.outcome = self._after_silence(turn, session, error)
-            turn.retries += turn.outcome is None
-        except (DeviceEndedError, DeviceResetError, LinkLostError) as error:
-            turn.outcome = self._after_loss(turn, session, error)
-            turn.retries += turn.outcome is None
+    def _crash(self, fault: Fault) -> Outcome:
+        from kernelrig.toolchain.symbols import located
+
+        is_named = fault.site is not None and fault.site.line is not None
+        return Outcome(fault if is_named else located(fault, self._elf))
 
     def _after_silence(self, turn: _Turn, session: Session, error: HangError) -> Outcome | None:
         """Silence is the kernel's doing only if it repeats on a device that has come back."""

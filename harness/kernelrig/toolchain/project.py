@@ -28,21 +28,28 @@ class _Record(Document):
 def project_files(engine: str, operators: Iterable[str], tflm: Path | None) -> dict[str, bytes]:
     """By path within the project."""
     sources = {name: _TEMPLATES / name for name in ("CMakeLists.txt", "port.c", "target.yaml")}
+    if engine == "builtin":
+        sources["host.c"] = FIRMWARE / "boards" / "host" / "main.c"
+        sources["host.yaml"] = _TEMPLATES / "host.yaml"
+    files = {name: path.read_bytes() for name, path in sources.items()}
+    files["CMakeLists.txt"] = files["CMakeLists.txt"].replace(b"@ENGINE@", engine.encode())
+    generated = _adapter_headers(tflm, operators) if tflm else {}
+    files |= {f"{engine}/{name}": text.encode() for name, text in generated.items()}
+    return files | runner_files(engine, operators)
+
+
+def runner_files(engine: str, operators: Iterable[str]) -> dict[str, bytes]:
+    """The runner and an engine. Only the builtin engine's files depend on `operators`."""
+    sources: dict[str, Path] = {}
     for part in ("include", "runner"):
         sources |= _listed(part, (FIRMWARE / part).glob("*.[ch]"))
-    generated = {}
     if engine == "builtin":
         settings = BuildSettings(board="host", cpu="host", operators=tuple(operators))
         headers = (FIRMWARE / "engines" / engine).glob("*.h")
         sources |= _listed(engine, (*builtin_parts(settings).sources({}), *headers))
-        sources["host.c"] = FIRMWARE / "boards" / "host" / "main.c"
-        sources["host.yaml"] = _TEMPLATES / "host.yaml"
     else:
         sources |= _listed(engine, (*TFLM.glob("*.cc"), *TFLM.glob("*.h")))
-        generated = _adapter_headers(tflm, operators) if tflm else {}
-    files = {name: path.read_bytes() for name, path in sources.items()}
-    files["CMakeLists.txt"] = files["CMakeLists.txt"].replace(b"@ENGINE@", engine.encode())
-    return files | {f"{engine}/{name}": text.encode() for name, text in generated.items()}
+    return {name: path.read_bytes() for name, path in sources.items()}
 
 
 def _adapter_headers(tflm: Path, operators: Iterable[str]) -> dict[str, str]:

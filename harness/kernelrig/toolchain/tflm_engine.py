@@ -96,16 +96,24 @@ def adapter_headers(
                 arguments.append(f"{function}()")
                 declarations.append(declaration)
             lines.append(f'KR_OPERATOR("{item.op}", {item.method}({", ".join(arguments)}))')
-    header = [
+    header = library_header(prefix, "va_list" in _code(micro / "debug_log.h"), declarations)
+    return {"kr_tflm.h": header, "kr_tflm_operators.inc": "\n".join(lines) + "\n"}
+
+
+def library_header(
+    prefix: str = "", log_takes_format: bool = True, declarations: Iterable[str] = ()
+) -> str:
+    """The text of kr_tflm.h. The defaults are those of upstream's tree."""
+    lines = [
         "#pragma once",
         "#include <type_traits>",
         *(f'#include "{prefix}{_MICRO}/{name}"' for name in _HEADERS),
-        f"#define KR_TFLM_LOG_TAKES_FORMAT {int('va_list' in _code(micro / 'debug_log.h'))}",
+        f"#define KR_TFLM_LOG_TAKES_FORMAT {int(log_takes_format)}",
         "using kr_tflm_registration = std::decay<decltype(",
         '    *std::declval<tflite::MicroOpResolver>().FindOp(""))>::type;',
         *declarations,
     ]
-    return {"kr_tflm.h": "\n".join(header) + "\n", "kr_tflm_operators.inc": "\n".join(lines) + "\n"}
+    return "\n".join(lines) + "\n"
 
 
 def _find_headers(include: tuple[Path, ...]) -> tuple[str, Path]:

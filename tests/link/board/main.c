@@ -46,6 +46,13 @@ __attribute__((noinline)) static void planted_fault(void) {
   _exit(0);
 }
 
+// As an SDK does when it panics: prints the file `last-words`.
+static void say_last_words(void) {
+  FILE *words = fopen("last-words", "rb");
+  for (int byte; (byte = getc(words)) != EOF;) putchar(byte);
+  fflush(stdout);
+}
+
 uint32_t __wrap_kr_engine_invoke(void) {
   const char letter = next_letter();
   const uint32_t status = __real_kr_engine_invoke();
@@ -55,10 +62,11 @@ uint32_t __wrap_kr_engine_invoke(void) {
   if (letter == 'W') output.data[0] ^= 1;
   if (letter == 'O') output.data[output.bytes] ^= 1;
   if (letter == 'S') usleep(1200 * 1000);
-  if (letter == 'R') restart();
+  if (letter == 'r' || letter == 'h') say_last_words();
+  if (letter == 'R' || letter == 'r') restart();
   if (letter == 'U') _exit(RESTART_AND_UNPLUG);
   if (letter == 'F') planted_fault();
-  if (letter == 'H') pause();
+  if (letter == 'H' || letter == 'h') pause();
   while (letter == 'T') {
     printf("still thinking\n");
     fflush(stdout);

@@ -1,0 +1,10 @@
+# Your board: kernelrig run -t target.yaml, from a shell in which `idf.py build` works.
+format: 1
+name: esp-idf
+kind: command
+port: @PORT@
+baud: 115200
+build: [idf.py, build]
+elf: build/kernelrig_runner.elf
+flash: [idf.py, -p, "{port}", flash]
+reset: [python, -m, esptool, --port, "{port}", run]

@@ -1,0 +1,74 @@
+// The link to the host, through the console's driver, which translates no byte. Its interrupt is
+// also the watchdog.
+#include <zephyr/drivers/uart.h>
+#include <zephyr/sys/ring_buffer.h>
+
+#include "app.h"
+#include "runner/job.h"
+
+#define CONSOLE DT_CHOSEN(zephyr_console)
+// A frame begins with a zero, a length and its kind. This is the kind of a greeting.
+#define HELLO 1
+
+static const struct device *const uart = DEVICE_DT_GET(CONSOLE);
+RING_BUF_DECLARE(received, 512);
+static K_SEM_DEFINE(arrived, 0, 1);
+static int greetings;
+
+// The host greets a busy runner only when it has given the case up, after the target's `timeout`.
+// So a kernel that hangs is ended here, and a slow one never is. One greeting might be noise.
+static void watch(uint8_t byte) {
+  static uint32_t recent = UINT32_MAX;
+  recent = recent << 8 | byte;
+  if ((recent & 0xFF00FF) == HELLO && (recent & 0xFF00) && ++greetings == 2) restart_chip();
+}
+
+static void on_interrupt(const struct device *device, void *unused) {
+  (void)unused;
+  for (uint8_t byte; uart_irq_update(device) && uart_irq_rx_ready(device);) {
+    const bool in_a_kernel = kr_job_progress.phase != KR_IDLE && !runner_faulted;
+    if (!in_a_kernel && !ring_buf_space_get(&received)) {
+      uart_irq_rx_disable(device);
+      return;
+    }
+    if (uart_fifo_read(device, &byte, 1) != 1) return;
+    if (in_a_kernel) {
+      watch(byte);
+    } else {
+      ring_buf_put(&received, &byte, 1);
+      k_sem_give(&arrived);
+    }
+  }
+}
+
+static size_t console_read(uint8_t *bytes, size_t capacity) {
+  greetings = 0;
+  for (;;) {
+    const unsigned int key = irq_lock();
+    const size_t count = ring_buf_get(&received, bytes, capacity);
+    irq_unlock(key);
+    // This clears an overrun, which stops some UARTs.
+    (void)uart_err_check(uart);
+    uart_irq_rx_enable(uart);
+    if (count) return count;
+    k_sem_take(&arrived, K_FOREVER);
+  }
+}
+
+static void console_write(const uint8_t *bytes, size_t count) {
+  while (count--) uart_poll_out(uart, *bytes++);
+}
+
+void use_console(kr_port *port) {
+#if DT_NODE_HAS_COMPAT(CONSOLE, zephyr_cdc_acm_uart)
+  // Without flow control, the USB driver drops whatever does not fit in its buffer.
+  struct uart_config config;
+  if (uart_config_get(uart, &config) == 0) {
+    config.flow_ctrl = UART_CFG_FLOW_CTRL_RTS_CTS;
+    uart_configure(uart, &config);
+  }
+#endif
+  uart_irq_callback_set(uart, on_interrupt);
+  port->read = console_read;
+  port->write = console_write;
+}
