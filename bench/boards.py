@@ -10,9 +10,13 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import rig
 from kernelrig import shipped
 
+# The cores that QEMU lacks, each with a target that runs its code.
+STAND_INS = {"m0plus": "m0", "m7-sp": "m7", "m23": "m33", "m33-nodsp": "m33", "m85": "m55"}
 
-def measure(folder: Path, name: str, compiler: str, *options: str) -> bool:
-    target = rig.write_yaml(folder / "target.yaml", extends=name, compiler=compiler)
+
+def measure(folder: Path, name: str, compiler: str, *options: str, **keys: str) -> bool:
+    target = rig.write_yaml(folder / "target.yaml", extends=name, compiler=compiler, **keys)
+    name = " as ".join((name, *keys.values()))
     rig.kernelrig("build", "-t", target)
     begun = time.monotonic()
     done = rig.kernelrig("run", "-t", target, *options, out=folder / f"{name}-{compiler}")
@@ -40,6 +44,9 @@ def main() -> int:
                 passed += [measure(Path(scratch), name, compiler) for compiler in ("zig", gcc)]
             elif name.startswith("renode-"):
                 passed.append(measure(Path(scratch), name, "zig", "--cases", "2"))
+        for core, host in STAND_INS.items():
+            for compiler in ("zig", "arm-none-eabi-gcc"):
+                passed += [measure(Path(scratch), f"qemu-{host}", compiler, cpu=f"cortex-{core}")]
     return 0 if all(passed) else 1
 
 

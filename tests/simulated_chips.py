@@ -352,18 +352,40 @@ class Stm32f103(Chip):
 
 
 class Kl82(Chip):
-    """Only its upper RAM is there, and its flash cannot be written."""
+    """Its flash takes commands through the FTFA module."""
 
     CORE = M0_PLUS
     FLASH = range(128 << 10)
     RAM_SIZE = 72 << 10
     WATCHDOG_CONTROL, WATCHDOG_UNLOCK = 0x40052000, 0x4005200E
+    STATUS, COMMAND, DATA = 0x40020000, 0x40020004, 0x40020008
+    PROGRAM_WORD, ERASE_SECTOR = 6, 9
+    AT_POWER_ON: ClassVar = {0x4004804C: 0x07000000}
 
     def __init__(self):
         super().__init__()
         self.watchdog = 0.5
+        with self.lock:
+            self.cpu.mem_map(RAM - (24 << 10), 24 << 10)
+            self.cpu.mem_map(0xF0003000, 4096)
+
+    def is_memory(self, address):
+        return RAM - (24 << 10) <= address < RAM or super().is_memory(address)
+
+    def read(self, address, stored):
+        return 0x80 if address == self.STATUS else stored
+
+    def word(self, address):
+        """It was written whole, or byte by byte."""
+        return sum(self.registers.get(address + i, 0) << 8 * i for i in range(4))
 
     def write(self, address, value):
+        if address == self.STATUS and value & 0x80:
+            command, at = divmod(self.word(self.COMMAND), 1 << 24)
+            if command == self.PROGRAM_WORD:
+                self.cpu.mem_write(at, self.word(self.DATA).to_bytes(4, "little"))
+            elif command == self.ERASE_SECTOR:
+                self.erase(range(at, at + 2048))
         if address == self.WATCHDOG_CONTROL and self.registers.get(self.WATCHDOG_UNLOCK) == 0xD928:
             self.watchdog_on = bool(value & 1)
 

@@ -1,6 +1,7 @@
 """A debug probe for real pyOCD: an ADIv5 debug port, a MEM-AP, and the makers' own access ports."""
 
 import contextlib
+import struct
 import time
 from unittest import mock
 
@@ -211,5 +212,14 @@ class Probe(DebugProbe):
         return self.answer([self.read(addr) for _ in range(count)], now)
 
     def write_ap_multiple(self, addr, values):
-        for value in values:
-            self.write_ap(addr, value, 4)
+        start = self.ap.get(TAR, 0)
+        if addr != DRW or start >> 28 != 2:
+            for value in values:
+                self.write_ap(addr, value, 4)
+            return
+        # At once, so that the simulation takes less time than the transfer that it stands for.
+        for _ in values:
+            self.queue(4)
+        with self.chip.lock:
+            self.access()
+            self.chip.poke(start, struct.pack(f"<{len(values)}I", *(v % 2**32 for v in values)))

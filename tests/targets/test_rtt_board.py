@@ -1,5 +1,6 @@
 """Chips with no board folder, over RTT, through real pyOCD on the simulated probe."""
 
+import random
 import struct
 from unittest import mock
 
@@ -270,3 +271,19 @@ def test_a_failure_on_a_chip_can_be_looked_at_in_an_emulator(bench, tmp_path, ou
     target = with_edit(tmp_path, '__asm__ volatile("vmsr fpscr, %0" ::"r"(1 << 24));')
     done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, "--sanitize", out=out)
     assert done.verdicts == {"memory": 1} and "-in-qemu.yaml" in done.output
+
+
+def test_a_kinetis_is_flashed_unsecured(bench, run):
+    chip = bench.plug(Kl82())
+    done = run(chip="kl82z7", run_from="flash", **CHIPS["kl82z7"][2])
+    assert done.verdicts == {"exact": 3}, done.output
+    assert chip.cpu.mem_read(0x400, 16) == b"\xff" * 12 + b"\xfe\xff\xff\xff"
+
+
+@pytest.mark.parametrize("size", [37, 64])
+def test_frames_larger_than_the_rings_get_through(bench, tmp_path, size):
+    bench.plug(Nrf52840())
+    keys = {"board": "nrf52840dk", "link": "rtt", "compiler": GCC}
+    with with_stunts(tmp_path, "nrf52840", defines=f"KR_RTT_BYTES={size}", **keys) as device:
+        for count in range(1, 300, 23):
+            device.session().round_trip(random.Random(count).randbytes(count))

@@ -1,4 +1,4 @@
-"""A stream through a debug probe: pyOCD's RTT channels, read only when the runner asks.
+"""A stream through a debug probe: RTT's rings, read only when the runner asks.
 
 A probe that reads RAM takes the bus from the core, and would add cycles to a measured invoke. So
 the host watches the bell, a register inside the core that the runner changes whenever it begins
@@ -12,6 +12,7 @@ from typing import Any
 
 from kernelrig.errors import RigError
 from kernelrig.link import clock
+from kernelrig.link.rtt_rings import Rings, is_ready
 from kernelrig.link.session import DeviceResetError
 from kernelrig.link.stream import DeviceEndedError, LinkLostError, SilenceError
 
@@ -19,13 +20,6 @@ SYMBOL = "_SEGGER_RTT"
 DHCSR, WAS_RESET = 0xE000EDF0, 1 << 25
 
 _HALTED, _LOCKED_UP = 1 << 17, 1 << 19
-_ID = b"SEGGER RTT\0\0"
-_BELL_MARK = int.from_bytes(b"KRIG", "little")
-_CORE_REGISTERS = range(0xE000E000, 0xE000F000, 4)
-# In words: the id, the two counts of rings, a ring each way, the bell's mark and its address.
-_BLOCK_WORDS, _COUNTS = 20, slice(4, 6)
-_MOST_RINGS = 32
-_LARGEST_RING = 1 << 20
 _LONGEST_PAUSE = 0.01
 
 
@@ -51,46 +45,36 @@ class RttStream:
         self._on_reset, self._may_halt = on_reset, may_halt
         self._unsent = b""
         self._bell, self._rung, self._bell_works = 0, 0, False
+        self._bell_before_write: Callable[[], int] | None = None
         self._heard = clock.now()
         with self._translated():
-            self._find_channels(address, boot_timeout)
+            self._await_block(address, boot_timeout)
+            self._rings = Rings(target, address)
+            self._bell = self._rings.bell
+            self._rung = self._read_bell()()
 
-    def _find_channels(self, address: int, timeout: float) -> None:
-        from pyocd.debug.rtt import GenericRTTDownChannel, GenericRTTUpChannel
-
+    def _await_block(self, address: int, timeout: float) -> None:
         deadline = clock.now() + timeout
         while True:
             self._has_rung()
-            if bytes(self._target.read_memory_block8(address, len(_ID))) == _ID:
-                break
+            if is_ready(self._target, address):
+                return
             if clock.now() > deadline:
                 raise SilenceError(
                     f"the image did not set up RTT within {timeout:g} s on {self.name}: check that "
                     "the target's `setup` returns, or that your own port calls kr_rtt_init"
                 )
             time.sleep(0.002)
-        words = self._target.read_memory_block32(address, _BLOCK_WORDS)
-        to_host, from_host = words[_COUNTS]
-        if not (0 < to_host <= _MOST_RINGS and 0 < from_host <= _MOST_RINGS):
-            raise RigError(f"the RTT block on {self.name} needs a channel each way")
-        self._up = GenericRTTUpChannel(self._target, address + 24)
-        self._down = GenericRTTDownChannel(self._target, address + 24 + 24 * to_host)
-        if not all(1 < ring.size <= _LARGEST_RING for ring in (self._up, self._down)):
-            raise RigError(
-                f"RTT channel 0 on {self.name} needs 2 to {_LARGEST_RING} bytes each way"
-            )
-        if words[-2] == _BELL_MARK and words[-1] in _CORE_REGISTERS:
-            self._bell = words[-1]
-            self._rung = self._target.read32(self._bell)
 
     def write(self, data: bytes) -> None:
+        """The bytes may leave only with the next read's first poll, which saves a transfer."""
         self._unsent += data
         self._heard = clock.now()
         with self._translated():
             # A ring from before this request must not be taken for its answer.
-            bell = self._read_bell()
+            self._settle()
+            self._bell_before_write = self._read_bell()
             self._send()
-            self._note(bell())
 
     def read(self, timeout: float) -> bytes:
         until = clock.now() + min(timeout, clock.TICK)
@@ -100,7 +84,7 @@ class RttStream:
                 # What a hanging kernel has printed is fetched just before the caller gives up.
                 is_last = is_over and timeout <= clock.TICK
                 if self._has_rung() or is_last or not self._bell_works:
-                    data: bytes = self._up.read()
+                    data = self._read_ring()
                     if self._send() or data:
                         self._heard = now
                         return data
@@ -112,16 +96,24 @@ class RttStream:
     def close(self) -> None:
         """The probe's session outlives the stream."""
 
+    def _read_ring(self) -> bytes:
+        try:
+            return self._rings.read()
+        except DeviceEndedError:
+            # A reset would explain it better.
+            self._has_rung()
+            raise
+
     def _send(self) -> int:
-        count: int = self._down.write(self._unsent) if self._unsent else 0
+        count = self._rings.write(self._unsent)
         self._unsent = self._unsent[count:]
-        self._target.flush()
         return count
 
     def _has_rung(self) -> bool:
         """Also raises if the core has stopped running the image. It costs one USB transfer."""
         bell = self._read_bell()
         status = self._target.read32(DHCSR, now=False)
+        self._settle()
         has_rung = self._note(bell())
         self._check(status())
         return has_rung
@@ -129,6 +121,11 @@ class RttStream:
     def _read_bell(self) -> Callable[[], int]:
         """The read shares its USB transfer with what follows it."""
         return self._target.read32(self._bell, now=False) if self._bell else lambda: 0
+
+    def _settle(self) -> None:
+        earlier, self._bell_before_write = self._bell_before_write, None
+        if earlier:
+            self._note(earlier())
 
     def _note(self, bell: int) -> bool:
         before, self._rung = self._rung, bell
@@ -148,14 +145,8 @@ class RttStream:
     @contextmanager
     def _translated(self) -> Iterator[None]:
         """Each of pyOCD's drivers has errors of its own for a probe that has gone."""
-        from pyocd.core.exceptions import RTTError
-
         try:
-            try:
-                yield
-            except RTTError:
-                self._has_rung()
-                raise DeviceEndedError("the link's control block in RAM was overwritten") from None
+            yield
         except RigError:
             raise
         except Exception as error:
