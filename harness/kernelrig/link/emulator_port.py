@@ -35,7 +35,8 @@ class EmulatorPort:
             self._end_process()
             raise
         self.name = self._port.name
-        self.baud, self.is_lossy = self._port.baud, self._port.is_lossy
+        self.baud = self._port.baud
+        self.is_lossy = self.is_slow = True
 
     def write(self, data: bytes) -> None:
         try:

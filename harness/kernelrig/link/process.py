@@ -71,6 +71,10 @@ class Process:
     def is_lossy(self) -> bool:
         return self.baud is not None
 
+    @property
+    def is_slow(self) -> bool:
+        return self.is_lossy
+
     def write(self, data: bytes) -> None:
         self._pipes.write(data)
 

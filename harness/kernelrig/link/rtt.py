@@ -25,7 +25,7 @@ _LONGEST_PAUSE = 0.01
 
 class RttStream:
     baud: int | None = None
-    is_lossy = False
+    is_lossy, is_slow = False, True
 
     def __init__(
         self,

@@ -59,6 +59,10 @@ class SerialPort:
         except (OSError, _TermiosError) as error:
             raise LinkLostError(f"cannot open {url}: {_why_not(error)}") from None
 
+    @property
+    def is_slow(self) -> bool:
+        return True
+
     def other_bauds(self) -> Iterator[int]:
         """Sets each other usual rate in turn. A URL's far end is not ours to change."""
         for baud in _USUAL_BAUDS if "://" not in self.name else ():

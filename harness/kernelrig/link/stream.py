@@ -26,6 +26,10 @@ class ByteStream(Protocol):
     def is_lossy(self) -> bool:
         """Whether it may lose or damage bytes, so that requests must be repeated."""
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether sending fewer bytes is worth the time that it takes to pack them."""
+
     def write(self, data: bytes) -> None: ...
 
     def read(self, timeout: float) -> bytes:

@@ -122,7 +122,7 @@ class _Console:
         while True:
             try:
                 self.baud: int | None = place.ask("open")
-                self.is_lossy = self.baud is not None
+                self.is_lossy = self.is_slow = self.baud is not None
                 return
             except LinkLostError:
                 if time.monotonic() > deadline:
