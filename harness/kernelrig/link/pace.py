@@ -1,5 +1,7 @@
 """How large a frame may be, and how long its answer may take, as learnt from the link."""
 
+from kernelrig.link.stream import ByteStream
+
 HEADER_ROOM = 64
 """The most that a request or a reply holds besides its data."""
 SMALLEST_CHUNK = 32
@@ -10,13 +12,13 @@ _TURNAROUND = 0.02  # a USB serial bridge may hold bytes back for 16 ms
 
 
 class Pace:
-    def __init__(self, baud: int | None, payload_size: int) -> None:
-        self._seconds_per_byte = 10 / baud if baud else 0.0
+    def __init__(self, stream: ByteStream, payload_size: int) -> None:
+        self._seconds_per_byte = 10 / stream.baud if stream.baud else 0.0
         self._slowness = 1.0
         self._largest = payload_size - HEADER_ROOM
         self.chunk = self._largest
         """Bytes of data for the next frame."""
-        if baud:
+        if stream.is_lossy:
             self._largest = min(self._largest, _LARGEST_LOSSY_CHUNK)
             self.chunk = min(self._largest, _FIRST_LOSSY_CHUNK)
 

@@ -47,9 +47,10 @@ def _why_not(cause: Exception) -> str:
 class SerialPort:
     is_lossy = True
 
-    def __init__(self, url: str, baud: int) -> None:
-        self.name = url
-        self.baud: int | None = baud
+    def __init__(self, url: str, baud: int | None) -> None:
+        """`baud` is None where there is no UART behind the port, as at an RTT server."""
+        self.name, self.baud = url, baud
+        baud = baud or _USUAL_BAUDS[0]
         try:
             self._port = serial.serial_for_url(
                 url, baud, timeout=_POLL, write_timeout=10 + 100_000 / baud, exclusive=True
@@ -65,7 +66,7 @@ class SerialPort:
 
     def other_bauds(self) -> Iterator[int]:
         """Sets each other usual rate in turn. A URL's far end is not ours to change."""
-        for baud in _USUAL_BAUDS if "://" not in self.name else ():
+        for baud in _USUAL_BAUDS if self.baud and "://" not in self.name else ():
             if baud != self.baud:
                 try:
                     self._port.baudrate = baud
@@ -95,7 +96,7 @@ class SerialPort:
             self._port.close()
 
 
-def wait_for_port(find: Callable[[], str], baud: int, wait: float = PORT_WAIT) -> SerialPort:
+def wait_for_port(find: Callable[[], str], baud: int | None, wait: float = PORT_WAIT) -> SerialPort:
     """A USB port is gone for a moment whenever its device restarts, and may change its name.
 
     `find` gives the name, and raises LinkLostError while there is none.

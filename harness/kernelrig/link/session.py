@@ -46,10 +46,10 @@ class Session:
         """Whether the runner is outside the engine, may be inside it, or is known to be."""
         self.channel = channel
         self._name = channel.stream.name
-        self._lossy = bool(channel.stream.baud)
+        self._lossy = channel.stream.is_lossy
         self._sequence = 0
         self.hello = greet(channel, boot_timeout)
-        self._pace = Pace(channel.stream.baud, self.hello.payload_size)
+        self._pace = Pace(channel.stream, self.hello.payload_size)
         self.engine = engine or self._describe_and_test()
         self.stage = "idle"
 

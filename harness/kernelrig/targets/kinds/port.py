@@ -1,7 +1,10 @@
 """A runner that is already running, on a pyserial port or URL."""
 
+from typing import Annotated
+
 from pydantic import Field
 
+from kernelrig.documents import one_of
 from kernelrig.link.serial_port import wait_for_port
 from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
@@ -10,11 +13,15 @@ from kernelrig.targets.target import Device
 
 class Target(BoardTarget):
     ports: Boards = Field(alias="port", min_length=1)
+    link: Annotated[str, one_of(("uart", "rtt"), "link")] = "uart"
+    """With `rtt`, the port is an RTT server's: it may drop bytes, and has no baud rate."""
 
     def start(self) -> Device:
         with self.claim(self.port) as held:
             return RunnerDevice(
-                lambda: wait_for_port(lambda: self.port, self.baud),
+                lambda: wait_for_port(
+                    lambda: self.port, self.baud if self.link == "uart" else None
+                ),
                 self.timeout,
                 {"port": self.port},
                 boot_timeout=BOARD_BOOT,
