@@ -290,7 +290,8 @@ def test_a_board_checks_registers_and_offers_the_case_to_an_emulator(chip, tmp_p
     assert again.status == 1 and "QEMU" in again.output and "FPSCR" in again.output
 
 
-def test_gdb_attaches_to_a_board_at_the_kernels_entry(chip, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["nrf52840dk", "chip:nrf52840"])
+def test_gdb_attaches_to_a_board_at_the_kernels_entry(chip, tmp_path, monkeypatch, name):
     seen, threads = [], []
 
     def as_the_user(text, **_):
@@ -302,7 +303,7 @@ def test_gdb_attaches_to_a_board_at_the_kernels_entry(chip, tmp_path, monkeypatc
 
     monkeypatch.setattr(debugging, "print", as_the_user, raising=False)
     write_case(stunt(7, 3), tmp_path / "case")
-    target = rig.write_yaml(tmp_path / "t.yaml", extends="nrf52840dk", operators="FILL")
+    target = rig.write_yaml(tmp_path / "t.yaml", extends=name, operators="FILL")
     done = rig.kernelrig("replay", tmp_path / "case", "-t", target, "--gdb", free_port())
     threads[0].join()
     assert done.status == 0 and "eval in section .text" in seen[0], (done.output, seen)

@@ -1,6 +1,7 @@
 """Chips with no board folder, over RTT, through real pyOCD on the simulated probe."""
 
 import random
+import shutil
 import struct
 from unittest import mock
 
@@ -9,6 +10,7 @@ import pytest
 import rig
 import stunts
 from devices import run_one
+from kernelrig import shipped
 from kernelrig.errors import RigError
 from kernelrig.link.rtt import RttStream
 from kernelrig.targets import probes, progress
@@ -19,6 +21,7 @@ from simulated_probe import simulated_bench
 from simulated_targets import (
     CHIPS,
     GCC,
+    SETUP,
     assert_survives_mishaps,
     gives,
     pull_cable_soon,
@@ -287,3 +290,36 @@ def test_frames_larger_than_the_rings_get_through(bench, tmp_path, size):
     with with_stunts(tmp_path, "nrf52840", defines=f"KR_RTT_BYTES={size}", **keys) as device:
         for count in range(1, 300, 23):
             device.session().round_trip(random.Random(count).randbytes(count))
+
+
+def test_the_setup_in_the_manual_is_the_one_that_is_tested():
+    code = SETUP.read_text("utf-8").partition("\n")[2]
+    assert f"```c\n{code}```" in (rig.ROOT / "docs" / "chips.md").read_text("utf-8")
+
+
+def test_a_vendors_port_needs_only_the_header(bench, run, tmp_path):
+    """This one has no bell, and feeds its watchdog while it waits."""
+    chip = bench.plug(Nrf52840())
+    (folder := tmp_path / "port").mkdir()
+    shutil.copy(shipped.FIRMWARE / "boards" / "nrf52840dk" / "memory.ld", folder)
+    (folder / "board.c").write_text("""
+        #include "board.h"
+        #define KR_RTT_BELL 0
+        #define KR_RTT_IDLE if (!KR_REGISTER(0x40010600)) KR_REGISTER(0x40010600) = 1
+        #include "kr_rtt.h"
+        void kr_board_init(kr_port *port) { kr_rtt_init(port); }""")
+    recipe = rig.write_yaml(
+        tmp_path / "r.yaml", extends="nrf52840dk", board="./port", operators="FILL"
+    )
+    elf = load_target(str(recipe)).build()
+    done = run(rig.write_yaml(tmp_path / "e.yaml", chip="nrf52840", elf=str(elf), link="rtt"))
+    assert done.verdicts == {"exact": 3} and chip.registers[0x40010600] == 1
+
+
+def test_an_image_without_rtt_is_refused_before_it_is_flashed(bench, run, tmp_path):
+    chip = bench.plug(Nrf52840())
+    elf = load_target(
+        str(rig.write_yaml(tmp_path / "r.yaml", extends="nrf52840dk", operators="FILL"))
+    ).build()
+    done = run(rig.write_yaml(tmp_path / "e.yaml", chip="nrf52840", elf=str(elf), link="rtt"))
+    assert (done.status, chip.erased) == (2, []) and "kr_rtt_init" in done.output

@@ -95,15 +95,18 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
     def _probe_id(self) -> str | None:
         return next(iter(self.probes), None)
 
+    @property
+    def _is_auto(self) -> bool:
+        return self.chip.strip().casefold() == AUTO
+
     def _data(self) -> ChipData:
-        is_auto = self.chip.strip().casefold() == AUTO
         return chip_data(
-            chip_on(find_probe(self._probe_id)) if is_auto else self.chip, self.options
+            chip_on(find_probe(self._probe_id)) if self._is_auto else self.chip, self.options
         )
 
     @property
     def known_cpu(self) -> str:
-        return "" if self.elf else self.cpu or self._data().cpu
+        return "" if self.elf else self.cpu or ("" if self._is_auto else self._data().cpu)
 
     def prepare(self) -> None:
         """Without `cpu`, each board's own core decides what is built for it."""
