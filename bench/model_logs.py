@@ -30,12 +30,12 @@ def explained(scratch: Path, count: int) -> None:
     for name, shape in ("kws_ref_model", (1, 49, 10, 1)), ("person_detect", (1, 96, 96, 1)):
         if (path := SHARED_MODELS / f"{name}.tflite").is_file():
             cases.append((name, path, np.random.default_rng(0).integers(-128, 128, shape, np.int8)))
-    print(f"{'model':14} {'wrong values':13} logs matched explained guessed")
+    print(f"{'model':14} {'wrong values':13} logs matched strong fair weak")
     for name, path, x in cases:
         usual = wrong_logs.uniform if "logits" in name else wrong_logs.shares
         for draw in usual, wrong_logs.nearly_right:
             found = wrong_logs.tally(path, x, draw, count, scratch / "log.txt")
-            counts = "{logs:4} {matched:7} {explained:9} {guessed:7}".format_map(found)
+            counts = "{logs:4} {matched:7} {strong:6} {fair:4} {weak:4}".format_map(found)
             print(f"{name:14} {draw.__name__:13} {counts}", flush=True)
 
 

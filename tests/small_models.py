@@ -116,7 +116,7 @@ def streaming():
     return Graph(nodes, (x,), nodes[-1].outputs)
 
 
-def float_lstm(frames, features=3, units=(16, 12)):
+def float_lstm(frames, features=3, units=(16, 15)):
     """Layers of LSTM over that many frames, and a dense one for each frame."""
     rng = np.random.default_rng(0)
 

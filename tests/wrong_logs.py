@@ -27,7 +27,7 @@ def nearly_right(rng, right):
 
 
 def tally(path, x, draw, count, log):
-    """Counts `matched`, `explained` and `guessed` among logs that differ from the right output."""
+    """Among logs that differ from the right output: matches, and mistakes by their evidence."""
     trace = trace_model(load_model(path), load_operators(), ((x,),), 0, 1)
     (output,) = trace.model.graph.outputs
     right = trace.values[0][output].ravel().astype(int)
@@ -41,5 +41,5 @@ def tally(path, x, draw, count, log):
         if any(not each.differing for each in observer.candidates(printed)):
             found["matched"] += 1
         elif explanations := observer.explanations(printed):
-            found["explained" if explanations[0].evidence.is_strong else "guessed"] += 1
+            found[explanations[0].evidence.strength] += 1
     return found

@@ -121,6 +121,12 @@ def test_state_that_was_not_reset(tmp_path):
     assert observe(net, x, *results).status == 0
 
 
+def test_a_mistake_that_a_slightly_wrong_kernel_could_imitate_is_not_called_certain(tmp_path):
+    net = save(tmp_path / "net.tflite", classifier(2))
+    done = observe(net, X, on_tflm(net, X) + 3)
+    assert "zero point was not taken off" in done.output and "evidence is fair" in done.output
+
+
 def test_two_saturated_scores_are_no_evidence(tmp_path):
     net = save(tmp_path / "net.tflite", with_softmax(classifier(2, scale=1.0)))
     right = on_tflm(net, X)
@@ -138,4 +144,4 @@ def test_two_saturated_scores_are_no_evidence(tmp_path):
 )
 def test_wrong_values_are_not_explained_away(graph, draw, tmp_path):
     net = save(tmp_path / "net.tflite", graph)
-    assert wrong_logs.tally(net, X, draw, 200, tmp_path / "log.txt")["explained"] == 0
+    assert wrong_logs.tally(net, X, draw, 200, tmp_path / "log.txt").keys() <= {"logs", "weak"}

@@ -68,6 +68,8 @@ def test_floats_and_several_steps(tmp_path):
             "int a[] = {1,2,3,4,5,6}, n; int b[] = {1,2,3,4,5,6}; int c[] = {1,2,3,4,5,6};",
             "one array",
         ),
+        ("x.csv", "".join(f"{i},9\n" for i in range(6)), "first column only counts"),
+        ("x.csv", "0,1,2,3,4,5\n9,9,9,9,9,9\n", "first row only counts"),
         ("x.wav", b"RIFF", "not a WAV file"),
         ("x.png", b"\x89PNG", "not an image"),
         ("x.txt", "", "has 0 values"),

@@ -111,6 +111,11 @@ def test_a_refusal_is_a_failure_with_its_cause_and_cure(model, graph, cause):
     assert "Hybrid models" not in done.output
 
 
+def test_a_layer_without_a_reference_is_not_exported(model, tmp_path):
+    done = model(dilated(batches=1), *TFLM, "--export", tmp_path / "shared")
+    assert (done.status, "No reproducer was written" in done.output) == (1, True)
+
+
 def test_what_tflm_cannot_run_does_not_pass_on_our_own_engine(model):
     graph = conv_net("float32")
     gelu = chain(*graph.nodes, Node("GELU", graph.outputs, (replace(graph.outputs[0]),)))
@@ -136,7 +141,7 @@ def test_a_known_bug_is_named_and_may_be_excused(model):
     done = model(dilated(), *TFLM)
     assert (done.status, "never sets the pad value" in done.cases[0]["upstream"]) == (1, True)
     done = model(dilated(), *TFLM, "--known", "shipped")
-    assert (done.status, "output is wrong on this target" in done.output) == (0, True)
+    assert (done.status, "whole model fails on this target" in done.output) == (0, True)
 
 
 def test_a_layer_has_the_choices_that_it_would_have_been_drawn_with():

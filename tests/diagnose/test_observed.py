@@ -75,6 +75,8 @@ def test_floats_are_compared_to_the_digits_that_were_printed(tmp_path):
     assert observe(net, " ".join(f"{v:g}" for v in output)).status == 0
     assert observe(net, " ".join(map(str, output))).status == 0
     assert observe(net, " ".join(f"{v * 1.001:g}" for v in output)).status == 1
+    near = observe(net, " ".join(f"{v * 1.000002:.9g}" for v in output))
+    assert (near.status, "suspect" in near.output) == (1, False)
 
 
 def test_what_cannot_be_the_output_is_refused(net):

@@ -67,7 +67,7 @@ def command(
     from kernelrig.diagnose.model.firmware_needs import arena_line, resolver_lines
     from kernelrig.diagnose.model.inputs import read_inputs
     from kernelrig.diagnose.model.load import load_model
-    from kernelrig.diagnose.model.parts import layer_case
+    from kernelrig.diagnose.model.parts import layer_case, separable
     from kernelrig.diagnose.model.references import LiteRt
     from kernelrig.diagnose.model.stimulus import dullness, varied_trace
     from kernelrig.diagnose.model.trace import trace_model
@@ -147,7 +147,11 @@ def command(
         run.record(crew, ())
         check = checks[name] = ModelCheck(crew, trace, recorder, strict)
         check.run(partial(advance, name))
-        if export and (wrong := check.first_wrong) is not None:
+        wrong = check.first_wrong
+        if export and wrong is not None and wrong not in separable(trace):
+            why = "the wrong layer has no reference, or cannot run alone"
+            recorder.note(name, f"No reproducer was written, since {why}.")
+        elif export and wrong is not None:
             layer, verdict = layer_case(trace, wrong), check.layers[wrong].verdict
             root = export / name if len(targets) > 1 else export
             replay = plan.replay_options(name, layer.op)

@@ -38,15 +38,19 @@ def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
         return 0
     for index, why in trace.gaps.items():
         raise RigError(f"TFLM's output cannot be computed, since for layer {index} {why}")
+    if observer.is_near(log):
+        say("\nNo arithmetic gives every digit, but only the last ones of floats differ.", "yellow")
+        say("Another C library or order of sums does that. To be sure, run with -t on that board.")
+        return 1
     explanations = observer.explanations(log)
-    is_explained = any(each.evidence.is_strong for each in explanations)
+    is_explained = any(each.evidence.strength != "weak" for each in explanations)
     if not explanations:
         observer.check_meaning(path, log)
     nearest = min(found, key=lambda each: (each.largest, each.differing))
     say(f"\nNo arithmetic reproduces the observed output; the nearest is {nearest.name}.", "red")
-    _mistakes([each for each in explanations if each.evidence.is_strong == is_explained])
+    _mistakes(explanations, is_explained)
     if not is_explained:
-        _unexplained(trace, found[0], bool(explanations))
+        _unexplained(found[0], bool(explanations))
     return 1
 
 
@@ -55,9 +59,9 @@ def _what_was_read(path: Path, series: "Series") -> None:
 
     first = series[0]
     lines = [number for each in series for number in each.lines]
-    shown = [
-        f"{int(v):#x}" if first.notation == "bits" else f"{v:g}"
-        for v in first.values[:_SHOWN_VALUES]
+    start = first.values[:_SHOWN_VALUES]
+    shown = first.texts[:_SHOWN_VALUES] or [
+        f"{int(value):#x}" if first.notation == "bits" else f"{value:g}" for value in start
     ]
     values = ", ".join(shown) + f", ... ({first.values.size} values)" * (
         first.values.size > _SHOWN_VALUES
@@ -97,34 +101,39 @@ def _model_is_at_fault(trace: "Trace") -> bool:
     return False
 
 
-def _mistakes(explanations: Sequence["Explanation"]) -> None:
+def _mistakes(explanations: Sequence["Explanation"], is_explained: bool) -> None:
+    """Weak guesses are shown only where there is nothing better."""
     for each in explanations[:_SHOWN_MISTAKES]:
-        if each.evidence.is_strong:
+        if each.evidence.strength != "weak":
             say(f"\nThis reproduces it: {each.name}.", "yellow")
             say(f"  {each.cure}\n  {_strength(each.evidence)}")
-        else:
-            say(f"\nPerhaps by coincidence, this gives the same values: {each.name}.")
-    if explanations and not explanations[0].evidence.is_strong:
-        say(f"  {_strength(explanations[0].evidence)}\n")
+        elif not is_explained:
+            say(f"Perhaps by coincidence, this gives the same values: {each.name}.")
+    if explanations and not is_explained:
+        say(_strength(explanations[0].evidence))
 
 
 def _strength(evidence: "Evidence") -> str:
-    count = f"{evidence.compared} value{'s' * (evidence.compared > 1)}"
-    if evidence.saturated:
-        count += f", {evidence.saturated} of them saturated"
-    odds = 10 ** -max(evidence.log_chance, -9)
-    chance = f"about 1 in {float(f'{odds:.1g}'):,.0f}" if odds < 1e9 else "under 1 in a billion"
-    if evidence.is_strong:
-        return f"The evidence is strong: on {count}, the chance of a coincidence is {chance}."
-    why = f"the chance of a coincidence is {chance}" if odds >= 1.5 else "almost anything matches"
+    text = f"The evidence is {evidence.strength}: on {evidence.compared} value"
+    text += "s" * (evidence.compared > 1)
+    text += f", {evidence.saturated} of them saturated" * bool(evidence.saturated)
+    chance = f"the chance of a coincidence is {_odds(evidence.log_chance_if_near)}"
+    if evidence.strength == "strong":
+        return f"{text}, {chance}."
+    if evidence.strength == "fair":
+        return f"{text} so near to the right ones, {chance}. Confirm it with another input."
+    why = chance if evidence.log_chance < -0.3 else "almost anything matches"
     why = "unrelated inputs give the same" if evidence.is_common else why
-    return (
-        f"The evidence is weak: on {count}, {why}. Print every value, for an input that leaves "
-        "the model in doubt."
-    )
+    return f"{text}, {why}. Print every value, for an input that leaves the model in doubt."
 
 
-def _unexplained(trace: "Trace", default: "Candidate", has_guesses: bool) -> None:
+def _odds(log_chance: float) -> str:
+    if log_chance < -9:
+        return "under 1 in a billion"
+    return f"about 1 in {float(f'{10**-log_chance:.1g}'):,.0f}"
+
+
+def _unexplained(default: "Candidate", has_guesses: bool) -> None:
     from kernelrig.diagnose.model.printed import line_ranges
 
     if not has_guesses:
@@ -134,7 +143,5 @@ def _unexplained(trace: "Trace", default: "Candidate", has_guesses: bool) -> Non
             f"TFLM's default arithmetic does give {line_ranges(default.matching_lines)}. If the "
             "others are of other inputs, leave them out."
         )
-    if any(tensor.type == "float32" for tensor in trace.model.graph.outputs):
-        say("A float's last digits also depend on the C library and on the order of sums.")
     say("Either the firmware's input is not the one given, or a kernel is suspect.")
     say("Print the input tensor just before the invoke, then run this model with -t on that board.")

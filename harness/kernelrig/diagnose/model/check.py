@@ -91,7 +91,9 @@ class ModelCheck:
         advance("the whole model")
         assert self.whole
         is_explained = self._gaps or self._whole_obstacle() or self._wrong_layers()
-        if self.whole.failed and not is_explained:
+        # A run of first layers does not show the state, so it cannot lead to a fault in that.
+        is_in_state = len(seen.case.graph.nodes) > len(self._nodes)
+        if self.whole.failed and not is_explained and not is_in_state:
             self._bisect(followed)
         elif self.whole.verdict == "skipped":
             self._note(f"The model was checked layer by layer only: {self.whole.explanation}.")
@@ -134,7 +136,7 @@ class ModelCheck:
         if not wrong or whole.verdict not in alike or whole.verdict == "refused":
             return whole
         if all(each.known for each in wrong):
-            self._note("The model's output is wrong on this target, which known failures excuse.")
+            self._note("The whole model fails on this target, which known failures excuse.")
             return replace(whole, failed=False, known=wrong[0].known)
         if all(each.known or each.upstream for each in wrong):
             first = next(each for each in wrong if each.upstream)
@@ -215,8 +217,8 @@ class ModelCheck:
     def _whole_obstacle(self) -> Obstacle | None:
         if self.engine == "tflm" and stores_by_offset(self._trace.model.data):
             return Obstacle(STORED_BY_OFFSET)
-        never_alone = (index for index, node in enumerate(self._nodes) if is_tied(node))
-        for index in (*self._wrong_layers(), *never_alone):
+        uncompared = (index for index, each in sorted(self.layers.items()) if not each.compared)
+        for index in (*self._wrong_layers(), *uncompared):
             if found := self._obstacles[index]:
                 return found._replace(text=f"in layer {index}, {found.text}")
         return None

@@ -20,6 +20,11 @@ class Result:
     real: Array
     is_saturated: Array
 
+    def distance(self, other: "Result") -> float:
+        """The largest difference between real values."""
+        with np.errstate(invalid="ignore"):
+            return float(np.nan_to_num(np.abs(self.real - other.real)).max())
+
     def reordered(self, order: Array) -> "Result":
         return Result(self.stored[order], self.real[order], self.is_saturated[order])
 
@@ -103,10 +108,11 @@ class Matcher:
             order[places[np.argsort(self.unpacked(printed, places))]] = np.argsort(result.real)
         return result.reordered(order)
 
-    def log_chance(self, printed: Printed, result: Result) -> float:
-        """The base 10 logarithm of the chance that unrelated values would agree as these do.
+    def log_chance(self, printed: Printed, result: Result, reach: float) -> float:
+        """The base 10 logarithm of the chance that other values would agree as these do.
 
-        Each value that is not saturated is taken to fall anywhere in its output's range.
+        Each that is not saturated is taken to fall anywhere in its output's range, or if that is
+        less, within `reach` of the right real value.
         """
         places = self.places(printed, result)
         steps, spans = np.zeros(places.size), np.ones(places.size)
@@ -127,15 +133,15 @@ class Matcher:
                 # Shares add up to 1, so the others give one of them away.
                 counts[np.flatnonzero(own & counts)[0]] = False
         is_real = self.is_float[places] | (printed.notation == "real")
+        spans = np.minimum(spans, 2 * reach + steps)
         chances = np.clip(np.maximum(steps, 2 * printed.slack * is_real) / spans, 1e-30, 1)
         return float(np.log10(chances[counts]).sum())
 
 
-def log_orders(result: Result) -> float:
-    """The base 10 logarithm of the number of ways to order its values."""
-    counts = np.unique(result.real, return_counts=True)[1]
-    ways = math.lgamma(counts.sum() + 1) - sum(math.lgamma(count + 1) for count in counts)
-    return ways / math.log(10)
+def orders(result: Result) -> int:
+    """The number of ways to order its values."""
+    counts = np.unique(result.real, return_counts=True)[1].tolist()
+    return math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
 
 
 def _errors(seen: Array, values: Array, slack: Array, is_float: Array) -> Array:

@@ -6,14 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from kernelrig.cases.case import Steps
 from kernelrig.diagnose.model.inputs import seeded_inputs
 from kernelrig.diagnose.model.litert import litert, on_litert
-from kernelrig.diagnose.model.matching import Matcher, Result, log_orders
-from kernelrig.diagnose.model.mistakes import Mistake, mistakes, results_of
+from kernelrig.diagnose.model.matching import Matcher, Result, orders
+from kernelrig.diagnose.model.mistakes import LATER_INVOKES, Mistake, mistakes, results_of
 from kernelrig.diagnose.model.parts import whole_case
 from kernelrig.diagnose.model.printed import Printed, Series, line_ranges
 from kernelrig.diagnose.model.trace import Trace
@@ -22,8 +23,7 @@ from kernelrig.judge import variants
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.numerics import Arithmetic
 
-STRONG = -3
-"""The base 10 logarithm of the greatest chance of a coincidence at which evidence is strong."""
+_RARE = math.log10(1 / 1000)
 _UNRELATED_INPUTS = 4
 _ANOTHER_ORDER = "Compare the order of your labels, and of the printing, with that of training."
 
@@ -32,16 +32,22 @@ Pairs = list[tuple[Printed, Result]]
 
 @dataclass(frozen=True)
 class Evidence:
+    """Chances are base 10 logarithms, and allow for everything that was tried."""
+
     log_chance: float
-    """The base 10 logarithm of the chance of a coincidence, over everything that was tried."""
+    """That unrelated values would be reproduced."""
+    log_chance_if_near: float
+    """That those of a faulty kernel would, which lie as near to the right ones as these."""
     compared: int
     saturated: int
     is_common: bool
     """An unrelated input gives the printed values too."""
 
     @property
-    def is_strong(self) -> bool:
-        return self.log_chance <= STRONG and not self.is_common
+    def strength(self) -> Literal["strong", "fair", "weak"]:
+        if self.is_common or self.log_chance > _RARE:
+            return "weak"
+        return "strong" if self.log_chance_if_near <= _RARE else "fair"
 
 
 @dataclass(frozen=True)
@@ -94,17 +100,16 @@ class Observer:
 
     def evidence(self, log: Sequence[Series], name: str) -> Evidence:
         """For the match of the arithmetic of that name."""
-        return self._evidence(log, self._paired(log, dict(self._arithmetics)[name]), 0)
+        return self._evidence(log, self._paired(log, dict(self._arithmetics)[name]), None)
+
+    def is_near(self, log: Sequence[Series]) -> bool:
+        """Whether no more than the last digits of floats differ from TFLM's."""
+        return self._gives(self._paired(log, self._arithmetics[0][1]))
 
     def explanations(self, log: Sequence[Series]) -> list[Explanation]:
         """The strongest first."""
         right = self._arithmetics[0][1]
         found: dict[str, Explanation] = {}
-        if self._gives(self._paired(log, right)):
-            # Only a float's last digits differ, and no mistake is needed for that.
-            return []
-        outcomes = {r.stored.tobytes() for each in self._mistakes for r in each.results[-16:]}
-        tried = math.log10(len(outcomes) + 1)
         for mistake in self._mistakes:
             starts = range(len(mistake.results)) if mistake.any_start else [None]
             for start in starts if mistake.results else ():
@@ -112,16 +117,15 @@ class Observer:
                     name = mistake.name + f", so that this is invoke {(start or 0) + 1}" * bool(
                         start
                     )
-                    evidence = self._evidence(log, pairs, tried)
+                    evidence = self._evidence(log, pairs, 0)
                     found.setdefault(name, Explanation(name, mistake.cure, evidence))
                     break
         pairs = [(p, self._matcher.sorted_like(p, r)) for p, r in self._paired(log, right)]
         if not any("another order" in name for name in found) and self._gives(pairs):
-            orders = np.logaddexp(tried * math.log(10), log_orders(pairs[0][1]) * math.log(10))
-            evidence = self._evidence(log, pairs, float(orders) / math.log(10))
+            evidence = self._evidence(log, pairs, orders(pairs[0][1]))
             name = "the outputs are in another order"
             found[name] = Explanation(name, _ANOTHER_ORDER, evidence)
-        return sorted(found.values(), key=lambda each: not each.evidence.is_strong)
+        return sorted(found.values(), key=lambda each: each.evidence.strength == "weak")
 
     def check_meaning(self, path: Path, log: Sequence[Series]) -> None:
         """For a log that nothing reproduces. Raises InputError if it may have been misread."""
@@ -158,17 +162,29 @@ class Observer:
     def _gives(self, pairs: Pairs) -> bool:
         return not any(self._matcher.errors(*pair, is_loose=True).any() for pair in pairs)
 
-    def _evidence(self, log: Sequence[Series], pairs: Pairs, log_tried: float) -> Evidence:
-        """A result that is printed again, in a loop or in another form, counts once."""
-        matcher = self._matcher
-        chances: dict[tuple[bytes, object], tuple[float, int, int]] = {}
-        for printed, result in pairs:
-            flags = result.is_saturated[matcher.places(printed, result)]
-            key = result.stored.tobytes(), printed.places
-            chances[key] = matcher.log_chance(printed, result), flags.size, int(flags.sum())
-        chance, compared, saturated = map(sum, zip(*chances.values(), strict=True))
+    def _evidence(self, log: Sequence[Series], pairs: Pairs, more_tried: int | None) -> Evidence:
+        """`more_tried` counts what was tried beside the mistakes, and is None for an arithmetic.
+
+        A result that is printed again, in a loop or in another form, counts once.
+        """
+        matcher, rights = self._matcher, self._paired(log, self._arithmetics[0][1])
+        distinct = {(r.stored.tobytes(), p.places): (p, r) for p, r in pairs}.values()
+
+        def log_chance(reach: float) -> float:
+            chance = sum(matcher.log_chance(*pair, reach) for pair in distinct)
+            if more_tried is None:
+                return chance
+            results = (
+                result for each in self._mistakes for result in each.results[-LATER_INVOKES:]
+            )
+            near = {r.stored.tobytes() for r in results if not r.distance(rights[-1][1]) > reach}
+            return min(0, chance + math.log10(max(1, len(near) + more_tried)))
+
+        reach = max(a.distance(b) for (_, a), (_, b) in zip(pairs, rights, strict=True))
+        chances = log_chance(math.inf), log_chance(math.inf if more_tried is None else reach)
+        flags = np.concatenate([r.is_saturated[matcher.places(p, r)] for p, r in distinct])
         is_common = any(self._gives(self._paired(log, each)) for each in self._unrelated)
-        return Evidence(min(0, chance + log_tried), int(compared), int(saturated), is_common)
+        return Evidence(*chances, flags.size, int(flags.sum()), is_common)
 
     @functools.cached_property
     def _unrelated(self) -> list[list[Result]]:

@@ -19,6 +19,7 @@ from kernelrig.model import Array, Tensor
 from kernelrig.model.graph import storage
 
 MAX_TEXT_BYTES = 16 << 20
+MAX_RESULTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Printed:
     lines: tuple[int, ...] = ()
     places: tuple[int, ...] | None = None
     """The element of the outputs that each value is. None is the largest, as for a top score."""
+    texts: tuple[str, ...] = ()
+    """The values as the log has them."""
     as_hex: "Printed | None" = None
     """The other way to read numbers that all have two digits."""
 
@@ -65,7 +68,16 @@ def read_printed(
         raise InputError(f"{path} is not text in UTF-8: save it so")
     if found := re.search(r"[,;]\([\d.]{1,40}\)", text):
         raise InputError(f"{path}: {found[0][1:]} may be negative: drop its brackets")
-    lines = list(monitor_lines(text))
+    log = _from_text(path, text, outputs, steps, index)
+    if (count := sum(map(len, log))) > MAX_RESULTS:
+        raise InputError(f"{path} has {count} results, over the limit of {MAX_RESULTS}: keep fewer")
+    return log
+
+
+def _from_text(
+    path: Path, text: str, outputs: Sequence[Tensor], steps: int, index: int | None
+) -> list[Series]:
+    lines, size = list(monitor_lines(text)), sum(tensor.size for tensor in outputs)
     groups = _whole(lines, size, steps)
     if not _is_named(groups) and (in_hex := _in_bare_hex(text, outputs, steps, groups)):
         return in_hex
@@ -269,7 +281,8 @@ def _of_numbers(
         values, slack = values + is_percent / 4, slack + is_percent / 4
     unit = np.where(is_percent, 100, 1)
     notation: Literal["whole", "real"] = "whole" if is_whole and not is_percent.any() else "real"
-    printed = Printed(values / unit, slack / unit, notation, lines, places)
+    texts = tuple(number.text + "%" * number.is_percent for number in numbers)
+    printed = Printed(values / unit, slack / unit, notation, lines, places, texts)
     if notation != "whole" or len(words) < 2 or not all(re.fullmatch(r"\d\d", w) for w in words):
         return printed
     bits = np.array([int(word, 16) for word in words], float)

@@ -37,7 +37,7 @@ def from_text(path: Path, tensor: Tensor) -> Samples:
     rows: list[list[str]] = []
     headings = 0
     for number, line in enumerate(text.casefold().replace("\N{MINUS SIGN}", "-").split("\n"), 1):
-        line = _SYMBOL.sub("", re.split("#|//", line, maxsplit=1)[0])
+        line = _SYMBOL.sub("", re.split(r"^\s*#|\s#|//", line, maxsplit=1)[0])
         if re.search(r"\d,\d", line) and re.search(r"\d[;\t]\s*[-+]?\d", line):
             raise InputError(
                 f"{path}, line {number}: a comma here may be a decimal sign or a separator: "
@@ -52,15 +52,25 @@ def from_text(path: Path, tensor: Tensor) -> Samples:
         headings += bool(others)
         rows += [words] if words and not others else []
     words = [word for row in rows for word in row]
-    if len(words) != size and len(rows) > 1 and len(rows[0]) % size and size % len(rows[0]):
-        raise InputError(
-            f"{path} has rows of {len(rows[0])} numbers, and the model's input has {size}: leave "
-            "out any column of labels, times or row numbers"
-        )
+    if len(words) != size and len(rows) > 1:
+        _check_table(path, rows, size)
     is_bits = all(word.startswith("0x") for word in words)
     values = [int(w, 16) if "x" in w else float(re.sub(r"(?<!n)f$", "", w)) for w in words]
     origin = "text" + f" after {headings} line{'s' * (headings > 1)} of headings" * bool(headings)
     return _listed(CArray("", np.array(values, float), is_bits, 1), origin)
+
+
+def _check_table(path: Path, rows: list[list[str]], size: int) -> None:
+    """Numbers that are no values could otherwise pass for further steps."""
+    if len(rows[0]) % size and size % len(rows[0]):
+        raise InputError(
+            f"{path} has rows of {len(rows[0])} numbers, and the model's input has {size}: leave "
+            "out any column of labels, times or row numbers"
+        )
+    for what, cells in ("row", rows[0]), ("column", [row[0] for row in rows]):
+        counts = ([str(start + i) for i in range(len(cells))] for start in (0, 1))
+        if len(cells) > 3 and len(rows[0]) > 1 and cells in counts:
+            raise InputError(f"{path}: the first {what} only counts upwards: leave it out")
 
 
 def from_source(path: Path, tensor: Tensor) -> Samples:
