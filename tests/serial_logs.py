@@ -64,6 +64,8 @@ LOGS = {
     "dequantised in brackets": "yes: {a} (4.79)\nno: {b} (-2.13)\n",
     "a tag that reads like a counter": "I ({t}) main_loop: {a}, {b}\n",
     "a counter before": "run={t} scores: {a} {b}\n",
+    "after the shapes": "Input shape: [1, 1280]\nOutput shape: [1, 2]\n{a} {b}\n",
+    "with a count": "Output tensor (2 values): {a} {b}\n",
     "json": '{{"t": {t}, "scores": [{a}, {b}]}}\n',
     "person detection": "person score:{a} no person score {b}\n",
 }

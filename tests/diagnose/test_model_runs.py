@@ -96,6 +96,10 @@ def model(tmp_path, out):
     ("graph", "cause"),
     [
         (hybrid(), "is hybrid.*full integer quantisation"),
+        (
+            chain(Node("DEQUANTIZE", (Tensor("float16", (4,)),), (floats(4),))),
+            "float16.*full integer",
+        ),
         (unsigned(), "uint8.*to int8"),
         (chain(Node("GELU", (floats(4),), (floats(4),))), "TFLM has no GELU"),
         (chain(Node("MyOwn", (floats(4),), (floats(4),))), "custom operator"),

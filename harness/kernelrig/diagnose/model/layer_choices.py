@@ -36,7 +36,7 @@ def layer_choices(case: Case) -> dict[str, Value]:
         steps.append([tensor and fed.get(tensor, tensor.data) for tensor in node.inputs])
     found: dict[str, Value] = {}
     # A layer that is like no drawn case has as many of their choices as come before the oddity.
-    with contextlib.suppress(ValueError, IndexError, TypeError, AttributeError):
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, ArithmeticError):
         found.update(_of_any(node))
         found.update(_BY_OPERATOR[node.op](node, steps) if node.op in _BY_OPERATOR else ())
     return found

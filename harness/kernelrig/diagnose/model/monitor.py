@@ -12,7 +12,7 @@ MAX_LINES = 200_000
 
 _COLOUR = re.compile(r"(?:\x1b|\u241b|\^\[|\\033|\\x1b)\[[\d;?]*[a-z]|\[[01](?:;\d\d)?m")
 _CLOCK = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ t])?\d{1,4}:\d\d:\d\d(?:[.:]\d+(?:,\d{3}(?=\]))?)?"
-_MISLEADING_TAG = r"(?: \w{0,20}(?:loop|time|frame|sample|count|input)\w{0,20}:)?"
+_MISLEADING_TAG = r"(?: [\w.]{0,20}(?:loop|time|frame|sample|count|input)\w{0,20}:)?"
 _STAMP = re.compile(
     r"\s*(?:"
     + "|".join(
@@ -52,7 +52,8 @@ _NUMBER = re.compile(
 _HEX = re.compile(r"(?:0x)?(?P<number>[0-9a-f]+)(?P<percent>)")
 _DUMP = re.compile(r"^\s*(?:0x)?[0-9a-f]{4,8}(?::\s+|  +)(?=[0-9a-f]{2}\b)|\s\|.*")
 _UNIT = re.compile(
-    r"[mun\u00b5\u03bc]?s(?:ec(?:ond)?s?)?|m(?:illi|icro)\w+|[km]i?b|bytes|[km]?hz|cycles|ticks|fps"
+    r"[mun\u00b5\u03bc]?s(?:ec(?:ond)?s?)?|m(?:illi|icro)\w+|[km]i?b|bytes|[km]?hz|cycles|ticks|fps|"
+    r"values|elements|classes"
 )
 # One of these words names a single number, which is no output of a model.
 _TIME = re.compile(
@@ -124,7 +125,7 @@ def monitor_lines(text: str, is_hex: bool = False) -> Iterator[Line]:
         elif body.strip(' \t,;"[]{}'):
             line = _parsed(number, _DUMP.sub("", body) if is_hex else body, is_hex)
             if not line.numbers:
-                columns = re.split(r"[,;\t]", body.strip())
+                columns = [] if re.search("[:=]", body) else re.split(r"[,;\t]", body.strip())
             elif len(columns) == len(line.numbers) > 1 and not line.words:
                 kept = (
                     n for n, name in zip(line.numbers, columns, strict=True) if not _is_other(name)
