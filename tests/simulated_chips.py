@@ -112,9 +112,10 @@ class Chip:
             time.sleep(0.002)
 
     def step(self):
-        if self.halted:
-            self.fed = time.monotonic()
-        elif self.watchdog and self.watchdog_on and time.monotonic() > self.fed + self.watchdog:
+        # The chip's time stands still while a busy machine keeps this process waiting.
+        before, self.stepped = self.stepped, time.monotonic()
+        self.unfed = 0 if self.halted else self.unfed + min(self.stepped - before, 0.1)
+        if self.watchdog and self.watchdog_on and self.unfed > self.watchdog:
             self.reset()
         if self.halted or self.locked_up or (self.asleep and not self.received):
             return
@@ -168,7 +169,7 @@ class Chip:
         self.locked_up = self.asleep = self.wants_reset = False
         self.in_handler = self.is_counting = False
         self.was_reset = self.watchdog_on = True
-        self.fed = time.monotonic()
+        self.stepped, self.unfed = time.monotonic(), 0
         self.received.clear()
 
     def lose_power(self):

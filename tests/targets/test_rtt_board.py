@@ -82,7 +82,8 @@ def test_a_name_is_enough_and_the_users_firmware_runs_again_afterwards(bench, ru
 
 def test_auto_takes_the_chip_from_a_probe_that_knows_its_board(bench, run):
     bench.plug(Stm32l475(), board="stm32l475xg")
-    assert "kernelrig run -t chip:stm32l475xg" in rig.kernelrig("doctor").output
+    checks = rig.kernelrig("doctor", "-t", "chip:auto")
+    assert checks.status == 0 and "kernelrig run -t chip:stm32l475xg" in checks.output
     assert {case["target"] for case in run("chip:auto").cases} == {"stm32l475xg"}
     assert run(chip="Auto").status == 0
 
@@ -323,3 +324,10 @@ def test_an_image_without_rtt_is_refused_before_it_is_flashed(bench, run, tmp_pa
     ).build()
     done = run(rig.write_yaml(tmp_path / "e.yaml", chip="nrf52840", elf=str(elf), link="rtt"))
     assert (done.status, chip.erased) == (2, []) and "kr_rtt_init" in done.output
+
+
+def test_a_jlinks_user_is_told_how_to_make_it_fast(bench, run):
+    bench.product = "J-Link OB"
+    bench.plug(Stm32l475())
+    assert "jlink.device" in run().output
+    assert "jlink.device" not in run(options={"jlink.device": "Cortex-M4"}).output
