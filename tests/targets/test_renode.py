@@ -9,7 +9,7 @@ import rig
 import stunts
 from devices import ending, run_one
 from kernelrig import shipped
-from kernelrig.targets.chip import read_layout
+from kernelrig.targets.chip_image import read_layout
 from kernelrig.targets.load import load_target
 from stunts import assert_crashes, place, stunt
 
