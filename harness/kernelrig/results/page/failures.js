@@ -69,11 +69,16 @@ function fit(finding) {
 
 const sourceLine = ({ file, line }) => `${file.split(/[\\/]/).at(-1)}:${line}`;
 
+function costWords(cost) {
+  const { what, cases, among } = cost;
+  const some = cases < among ? ` in ${number(cases)} of ${number(among)} cases` : "";
+  return `${percent(cost.percent)} ${what}${some}`;
+}
+
 function slowerWords({ before, point, step, now }) {
-  const some =
-    now.cases < now.among ? ` in ${number(now.cases)} of ${number(now.among)} cases` : "";
-  const amount = `${percent(now.percent)} ${now.what}${some}`;
-  if (!step) return [`${amount}, little by little after `, revision(before)];
+  if (!step) return [`${costWords(now)}, little by little after `, revision(before)];
   const isAll = percent(step.percent) === percent(now.percent);
-  return [`${amount} since `, revision(point), !isAll && ` (${percent(step.percent)} at it)`];
+  const extent = step.cases < step.among ? `in ${plural(step.cases, "case")}` : "over all cases";
+  const own = ` (that commit alone: ${percent(step.percent)} ${extent})`;
+  return [`${costWords(now)} since `, revision(point), !isAll && own];
 }

@@ -100,13 +100,10 @@ const costItems = (way) =>
   changeables()
     .flatMap(([each, item]) => each[way].map((cost) => [cost, item]))
     .sort(([a], [b]) => Math.abs(b.percent) - Math.abs(a.percent))
-    .map(([{ percent: amount, what, cases, among, shape }, item]) =>
-      item(
-        `${percent(amount)} ${what}`,
-        cases < among && ` in ${number(cases)} of ${number(among)} cases`,
-        cases < among && cases > 1 && shape && `; ${shape}`,
-      ),
-    );
+    .map(([cost, item]) => {
+      const areSome = cost.cases > 1 && cost.cases < cost.among;
+      return item(costWords(cost), areSome && cost.shape && `; ${cost.shape}`);
+    });
 
 const slowerItems = () =>
   allCells(data.targets)

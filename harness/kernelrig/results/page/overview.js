@@ -70,8 +70,8 @@ function tagsOf(cells) {
 }
 
 function matrix(query) {
-  const ops = [...new Set(allCells(data.targets).map(([, cell]) => cell.op))];
-  const models = [...new Set(data.models.map((model) => model.name))];
+  const ops = [...new Set(allCells(data.targets).map(([, cell]) => cell.op))].sort();
+  const models = [...new Set(data.models.map((model) => model.name))].sort();
   const { takesRow, targets, unmatched } = selection(query.q ?? "", [...ops, ...models]);
   if (unmatched.length)
     return h("p.empty", `No operator, model, target or label matches “${unmatched[0]}”.`);
@@ -95,9 +95,7 @@ function matrix(query) {
     all: () => true,
   };
   const test = Object.hasOwn(wanted, query.show) ? wanted[query.show] : (square) => square.weight;
-  const rows = all
-    .filter((row) => row.squares.some(test))
-    .sort((a, b) => b.weight - a.weight || a.name.localeCompare(b.name, "en"));
+  const rows = all.filter((row) => row.squares.some(test)).sort((a, b) => b.weight - a.weight);
   const troubles = targets
     .filter((target) => target.problems.length && (query.show === "failing" || !rows.length))
     .map((target) => notice("dead", h("b", target.name), `: ${target.problems[0]}`));
