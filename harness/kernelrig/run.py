@@ -12,18 +12,20 @@ from pathlib import Path
 
 from kernelrig.cases.recipes import Recipe
 from kernelrig.cases.select import WHOLE, Reach, Shard
-from kernelrig.cases.selection import Selection
+from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.suite import Suite
 from kernelrig.coverage.code_map import code_map
 from kernelrig.coverage.reached import Reached
-from kernelrig.diagnose.findings import Diagnosis
+from kernelrig.diagnose.findings.diagnosis import Diagnosis
 from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import absent_operator
+from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
 from kernelrig.results.coverage_files import CoverageOutputs
+from kernelrig.results.explanation import arithmetic_advice
 from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.record import Result, RunRecord, TargetRecord
 from kernelrig.results.recorder import Recorder
@@ -51,14 +53,15 @@ class Plan:
     history: Path | None = None
     resume: bool = False
     shrink_seconds: float | None = None
-    """For each target. With None, the run makes no findings."""
+    """For each target's experiments. With None, the run makes no findings."""
     jobs: int | None = 1
     """Devices for each target. With 1 they run in this process, and None leaves it to the run."""
     inspection: Inspection = PLAIN
     with_source: bool = False
     """Whether the page of coverage shows the source."""
-    search: Selection | None = None
-    """For a guided search, the cases that it must keep to."""
+    selection: Selection = EVERY_CASE
+    """The cases that experiments and a guided search must keep to."""
+    is_guided: bool = False
 
     @property
     def replayable_record(self) -> RunRecord:
@@ -101,7 +104,7 @@ class Run:
             inputs=input_digests(plan.suite, plan.known, targets),
             commit_order=commit_order(plan.record.commit),
         )
-        outputs = CoverageOutputs(plan.with_source, corpus=plan.search is not None)
+        outputs = CoverageOutputs(plan.with_source, corpus=plan.is_guided)
         self.recorder = Recorder(
             record,
             operators,
@@ -112,7 +115,10 @@ class Run:
             outputs if plan.inspection.coverage else None,
         )
         has_findings = plan.out is not None and plan.shrink_seconds is not None
-        self._diagnosis = Diagnosis(self.recorder, operators) if has_findings else None
+        self._diagnoses = {
+            each.name: Diagnosis(self.recorder, each, operators, plan.selection)
+            for each in (targets if has_findings else ())
+        }
 
     def run_everywhere(self, work: Workload, advance: Callable[[str, str | None], None]) -> None:
         """Tells `advance` of each target as it starts, and then of each case's operator."""
@@ -122,10 +128,10 @@ class Run:
                 crews = [held.enter_context(self.crew(each, work, len(wave))) for each in wave]
                 for crew in crews:
                     advance(crew.target.name, None)
-                    crew.assign(self._recipes_for(crew, work))
+                    self._assign(crew, self._recipes_for(crew, work))
                 for crew, answer in replies(crews):
-                    op = self.recorder.add(answer).op if isinstance(answer, Answer) else ""
-                    advance(crew.target.name, op)
+                    result = self._take(crew, answer)
+                    advance(crew.target.name, result.op if result else "")
                 sound = [crew for crew in crews if not crew.error]
                 for target in (crew.target for crew in sound):
                     record, tally = (
@@ -136,9 +142,19 @@ class Run:
                         target, record, tally, work.named_ops, work.shard != WHOLE
                     )
                     self.recorder.complain(target.name, list(left_out))
-                # Ctrl-C while shrinking loses no result, unless targets are still to run.
+                # Ctrl-C during experiments loses no result, unless targets are still to run.
                 if not all(map(self.shrink, sound)) and wave is not waves[-1]:
                     raise KeyboardInterrupt
+
+    def _assign(self, crew: Crew, recipes: Iterable[Recipe]) -> None:
+        diagnosis = self._diagnoses.get(crew.target.name)
+        crew.assign(diagnosis.precedents.watching(recipes) if diagnosis else recipes)
+
+    def _take(self, crew: Crew, answer: object) -> Result | None:
+        result = self.recorder.add(answer) if isinstance(answer, Answer) else None
+        if diagnosis := self._diagnoses.get(crew.target.name):
+            diagnosis.precedents.answered(result)
+        return result
 
     def _recipes_for(self, crew: Crew, work: Workload) -> Iterator[Recipe]:
         """The first is asked for once a device has started: its engine is known, and time runs."""
@@ -147,8 +163,10 @@ class Run:
         absent = partial(absent_operator, engine=crew.started.engine, target=target)
         # An operator that was named has all its cases, and each says why it was skipped.
         recipes = work.recipes(Reach(target.conditions, None if work.named_ops else absent))
-        if plan.search:
-            search = GuidedSearch(self.recorder, target, plan.suite, plan.search, work.shard.number)
+        if plan.is_guided:
+            search = GuidedSearch(
+                self.recorder, target, plan.suite, plan.selection, work.shard.number
+            )
             recipes = search.among(recipes)
         deadline = time.monotonic() + (work.seconds or math.inf)
         yield from itertools.takewhile(lambda _: time.monotonic() < deadline, recipes)
@@ -234,27 +252,34 @@ class Run:
 
     def record(self, crew: Crew, recipes: Iterable[Recipe]) -> list[Result]:
         """Runs the cases on one target, and adds their results to the run. Raises RigError."""
-        crew.assign(recipes)
-        answers = (answer for _, answer in replies([crew]) if isinstance(answer, Answer))
-        results = list(map(self.recorder.add, answers))
+        self._assign(crew, recipes)
+        results = [*filter(None, (self._take(crew, answer) for _, answer in replies([crew])))]
         if crew.error:
             raise crew.error
         return results
 
     def shrink(self, crew: Crew) -> bool:
-        """After the target's last case. False if it was interrupted."""
-        seconds = self.plan.shrink_seconds
-        return self._diagnosis.shrink(crew, seconds) if self._diagnosis and seconds else True
+        """Runs the experiments, after the target's last case. False if it was interrupted."""
+        seconds, diagnosis = self.plan.shrink_seconds, self._diagnoses.get(crew.target.name)
+        return diagnosis.experiment(crew, seconds) if diagnosis and seconds else True
 
     def finish(self, complete: bool) -> None:
         """Makes the findings and writes the results, however far the run got."""
         try:
             with contextlib.suppress(KeyboardInterrupt):
-                for name in self.recorder.targets if self._diagnosis else ():
-                    assert self._diagnosis
-                    self._diagnosis.conclude(name, self.plan.replay_options)
+                for name in self.recorder.targets:
+                    self._conclude(name)
         finally:
             self.recorder.finish(complete)
+
+    def _conclude(self, name: str) -> None:
+        recorder, diagnosis = self.recorder, self._diagnoses.get(name)
+        by_op = recorder.tallies[name].matches.items()
+        # A finding's cases are judged together, since an operator may have a real fault too.
+        matches = [each for (_, failed), each in by_op if not (failed and diagnosis)]
+        matches += diagnosis.conclude(partial(self.plan.replay_options, name)) if diagnosis else []
+        if advice := arithmetic_advice(matches, Arithmetic.of(recorder.targets[name].arithmetic)):
+            recorder.note(name, advice)
 
 
 def _size(target: BaseTarget, jobs: int | None, work: Workload | None, beside: int) -> int:

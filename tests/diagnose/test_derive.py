@@ -3,10 +3,10 @@ import tracemalloc
 from dataclasses import replace
 
 import pytest
+from kernelrig.diagnose.condition import derive
 
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose import groups
-from kernelrig.diagnose.condition import derive
 from kernelrig.results.record import Result
 
 

@@ -58,7 +58,7 @@ class Directed(NamedTuple):
             turn, origin = attempt // _ROUND, (self.seed, first + attempt)
             liked = {**on_spec, **(self.liked if turn % 4 < 2 else {})}
             budget = Budget(*map(max, self.budget, _ROOMY)) if turn % 2 else self.budget
-            steer = _holding(_CAPS[(self.others + attempt) % len(_CAPS)], Stream(str(origin)))
+            steer = holding(_CAPS[(self.others + attempt) % len(_CAPS)], Stream(str(origin)))
             case = wanted.draw(operators, self.op, origin, True, liked, steer, budget)
             if case and _is_within(case, budget):
                 label = f"{self.op}-s{self.seed}-{self.label}-{attempt}{selection.suffix}"
@@ -73,7 +73,9 @@ def _is_within(case: Case, budget: Budget) -> bool:
     return largest <= budget.elements and stored_bytes(graph, invokes) <= most_bytes
 
 
-def _holding(caps: Sequence[int], stream: Stream) -> Steer:
+def holding(caps: Sequence[int], stream: Stream) -> Steer:
+    """Holds each size that is not fixed to one of `caps`."""
+
     def steer(name: str, domain: Domain, drawn: Value) -> Value:
         if not domain.stretches_to:
             return drawn

@@ -29,6 +29,8 @@ from kernelrig.ops import Draft
 from kernelrig.ops.registry import Operators
 
 FILES = ("model.tflite", "data.npz", "case.json")
+EARLIER = "earlier"
+"""Within a case's folder: the folders of the cases that must run before it, in order of name."""
 MAX_STEPS = 10_000
 MAX_DATA_BYTES = 1 << 30
 _CORRUPT = (

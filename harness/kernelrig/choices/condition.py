@@ -71,6 +71,18 @@ class Condition:
         tree = ast.BoolOp(ast.And(), [self._tree, other._tree])
         return Condition(f"({self.text}) and ({other.text})", self.names | other.names, tree)
 
+    @property
+    def conjuncts(self) -> list[str]:
+        """The parts that must all hold, each fit to be joined to others by `and`."""
+
+        def parts(node: ast.expr) -> list[str]:
+            if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+                return [text for each in node.values for text in parts(each)]
+            text = ast.unparse(node)
+            return [f"({text})" if isinstance(node, ast.BoolOp) else text]
+
+        return parts(self._tree)
+
     def named_values(self) -> Iterator[tuple[str, Value]]:
         """Each name with a value that it is said to equal, or not to, as in `padding != 'same'`."""
         for node in ast.walk(self._tree):

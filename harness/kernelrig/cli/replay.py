@@ -25,10 +25,10 @@ def command(
     ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Keep the results here.")] = None,
 ) -> None:
-    """Run one stored case again."""
+    """Run one stored case again, after any earlier ones that its folder holds."""
     from dataclasses import replace
 
-    from kernelrig.cases.folder import read_case
+    from kernelrig.cases.folder import EARLIER, read_case
     from kernelrig.cases.recipes import AtHand
     from kernelrig.cases.suite import load_suite
     from kernelrig.judge.known import load_known
@@ -38,6 +38,7 @@ def command(
 
     chosen = load_suite(suite)
     case = read_case(case_dir, chosen.operators)
+    earlier = [read_case(f, chosen.operators) for f in sorted((case_dir / EARLIER).glob("*/"))]
     targets = options.chosen_targets(target, chosen.operators)
     if gdb and len(targets) > 1:
         raise InputError("--gdb debugs one target: give -t once")
@@ -55,5 +56,6 @@ def command(
         out,
         inspection=Inspection(sanitize, gdb_port=gdb),
     )
-    with shown_run(plan) as run, progress(1) as advance:
-        run.run_everywhere(Workload(lambda _: [AtHand(case)], 1, named_ops=[case.op]), advance)
+    recipes = [AtHand(each) for each in (*earlier, case)]
+    with shown_run(plan) as run, progress(len(recipes)) as advance:
+        run.run_everywhere(Workload(lambda _: recipes, len(recipes), named_ops=[case.op]), advance)

@@ -47,8 +47,11 @@ def command(
     coverage: Annotated[bool, Option("--coverage", help=_COVERAGE_HELP)] = False,
     with_source: options.WithSource = False,
     shrink: Annotated[
-        str, Option(metavar="TIME", help="For shrinking each target's failures; 0 for none.")
+        str, Option(metavar="TIME", help="For experiments on a target's failures; 0 for none.")
     ] = "20s",
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="Show every operator, and every finding in full.")
+    ] = False,
     commit: options.Commit = None,
     history: options.History = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
@@ -126,10 +129,9 @@ def command(
     plan = Plan(
         record, targets, chosen, excuses, strict, out, history, resume, shrink_seconds, jobs
     )
-    search = selection if coverage and duration and not like else None
-    inspection = Inspection(sanitize, coverage)
-    plan = replace(plan, inspection=inspection, with_source=with_source, search=search)
-    with shown_run(plan) as run, progress(work.share) as advance:
+    plan = replace(plan, inspection=Inspection(sanitize, coverage), with_source=with_source)
+    plan = replace(plan, selection=selection, is_guided=bool(coverage and duration and not like))
+    with shown_run(plan, verbose=verbose) as run, progress(work.share) as advance:
         run.run_everywhere(work, advance)
         if not source:
             _note_what_was_not_drawn(run, is_narrowed=where is not None)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130
 _SHOWN_FAILURES = 20
-_FEW_CASES = 100
+_SHOWN_OPERATORS = 8
 _QUIET_SECONDS = 10
 
 
@@ -85,7 +85,9 @@ def _bar() -> "Progress":
 
 
 @contextlib.contextmanager
-def shown_run(plan: "Plan", tabulate: Callable[[str], None] | None = None) -> Iterator["Run"]:
+def shown_run(
+    plan: "Plan", tabulate: Callable[[str], None] | None = None, verbose: bool = False
+) -> Iterator["Run"]:
     """Keeps the results whatever happens in the block, and then prints the summary and exits.
 
     `tabulate` prints a target's table in place of the usual one.
@@ -101,17 +103,23 @@ def shown_run(plan: "Plan", tabulate: Callable[[str], None] | None = None) -> It
             complete = True
     finally:
         run.finish(complete)
-    _summarise(run, tabulate)
+    _summarise(run, tabulate, verbose)
     raise typer.Exit(run.recorder.exit_status if complete else _INTERRUPTED)
 
 
-def _summarise(run: "Run", tabulate: Callable[[str], None] | None) -> None:
+def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool) -> None:
+    from kernelrig.cli.findings_summary import show_causes, show_details
+
     recorder = run.recorder
     for target in recorder.targets.values():
         say()
-        _target(target, recorder.tallies[target.name], tabulate)
-        if recorder.findings[target.name]:
-            _findings(run, target.name)
+        _heading(target)
+        if findings := recorder.findings[target.name]:
+            show_causes(findings, verbose)
+        if target.engine:
+            _counts(target, recorder.tallies[target.name], tabulate, verbose)
+        if findings:
+            show_details(run, target.name, verbose)
         else:
             _failures(run, recorder.tallies[target.name])
         if (tally := recorder.tallies[target.name]).upstream:
@@ -164,17 +172,22 @@ def _offer_emulator(run: "Run", name: str) -> None:
         say(f"  {replay_command(run.recorder.folder.path / FAILURES / first.id, options)}")
 
 
-def _target(target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], None] | None) -> None:
+def _heading(target: "TargetRecord") -> None:
     if target.engine is None:
         say(f"{target.name}: did not run")
         return
     details = [target.version, *map(target.provenance.get, ("compiler", "emulator"))]
     details = [f"engine {target.engine}", *filter(None, details), *target.arithmetic]
     say(f"{target.name}: {', '.join(map(str, details))}")
+
+
+def _counts(
+    target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], None] | None, verbose: bool
+) -> None:
     if tabulate:
         tabulate(target.name)
     else:
-        _operators(tally)
+        _operators(tally, verbose)
     _skips(target, tally)
     if tally.sizes.elements:
         say(
@@ -221,60 +234,36 @@ def _whose_kernels(target: "TargetRecord", tested: set[str]) -> None:
         say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
 
 
-def _operators(tally: "Tally") -> None:
+def _operators(tally: "Tally", verbose: bool) -> None:
     from kernelrig.judge.verdict import VERDICTS
 
-    totals = tally.verdicts
-    verdicts = [verdict for verdict in VERDICTS if totals[verdict]]
-    absent = [op for op, counts in tally.by_op.items() if set(counts) == {"skipped"}]
+    verdicts = [verdict for verdict in VERDICTS if tally.verdicts[verdict]]
     extra = ["known"] if tally.known else []
-    rows = [
-        [op, *(counts[v] or "-" for v in verdicts), *(tally.known[op] or "-" for _ in extra)]
-        for op, counts in tally.by_op.items()
-        if op not in absent
-    ]
-    if absent:
-        skipped = sum(tally.by_op[op].total() for op in absent)
-        label = absent[0] if len(absent) == 1 else f"{len(absent)} other operators"
-        rows.append([label, *(skipped if v == "skipped" else "-" for v in verdicts + extra)])
-    if rows:
-        rows.append(
-            ["total", *(totals[v] for v in verdicts), *(tally.known.total() for _ in extra)]
+
+    def row(label: str, ops: Sequence[str]) -> list[object]:
+        counts = [sum(tally.by_op[op][verdict] for op in ops) for verdict in verdicts]
+        counts += [sum(tally.known[op] for op in ops) for _ in extra]
+        return [label, *(count or "-" for count in counts)]
+
+    compared = tally.compared_ops
+    failing = [op for op in tally.by_op if tally.failed[op] or tally.by_op[op]["error"]]
+    passing = [op for op in compared if op not in failing]
+    absent = [op for op in tally.by_op if op not in (*failing, *passing)]
+    rows = []
+    for ops, kind, most in (
+        (failing, "failing", len(failing) if verbose else _SHOWN_OPERATORS),
+        (passing, "passing", len(passing) if verbose else 1),
+        (absent, "other", 1),
+    ):
+        is_folded = len(ops) > most
+        rows += (
+            [row(f"{len(ops)} {kind} operators", ops)] if is_folded else [row(o, [o]) for o in ops]
         )
-        table(["operator", *verdicts, *extra], rows)
+    if rows:
+        table(["operator", *verdicts, *extra], [*rows, row("total", [*tally.by_op])])
 
 
-def _findings(run: "Run", target: str) -> None:
-    import yaml
-
-    from kernelrig.results.replay import replay_command
-    from kernelrig.results.stored import BUG_REPORT, FAILURES
-
-    recorder = run.recorder
-    assert recorder.folder
-    findings, examples = recorder.findings[target], recorder.tallies[target].examples
-    for finding in findings[:_SHOWN_FAILURES]:
-        say(f"\n{finding.verdict}: {finding.summary}", "red")
-        example = examples[finding.op, finding.verdict]
-        log = example.log if example.id == finding.first else None
-        _indented(f"{finding.explanation}\n{log or ''}")
-        _indented(finding.upstream or "")
-        folder = recorder.folder.path / (finding.smallest or f"{FAILURES}/{finding.first}")
-        if finding.smallest:
-            say(f"  shrunk {finding.shrunk}; bug report: {folder / BUG_REPORT}")
-        if folder.is_dir():
-            say(f"  {replay_command(folder, run.plan.replay_options(target, finding.op))}")
-        if finding.entry and not finding.upstream:
-            entry = yaml.safe_load(finding.entry)[0]
-            flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
-            say(f"  as a known failure: - {flat.strip()}")
-        elif not (finding.condition or finding.upstream) and finding.inside < _FEW_CASES:
-            say(f"  To learn when it fails, run --op {finding.op} with more --cases.")
-    if (more := len(findings) - _SHOWN_FAILURES) > 0:
-        say(f"\nand {more} more findings")
-
-
-def _indented(text: str) -> None:
+def indented(text: str) -> None:
     for line in text.strip().splitlines()[:12]:
         say(f"  {line}")
 
@@ -286,9 +275,9 @@ def _failures(run: "Run", tally: "Tally") -> None:
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
-        _indented(f"{result.explanation}\n{result.log or ''}")
+        indented(f"{result.explanation}\n{result.log or ''}")
         if result.upstream:
-            _indented(known_upstream(result.upstream_list, result.upstream))
+            indented(known_upstream(result.upstream_list, result.upstream))
         if folder := run.recorder.folder:
             replay = run.plan.replay_options(result.target, result.op)
             say(f"  {replay_command(folder.path / FAILURES / result.id, replay)}")

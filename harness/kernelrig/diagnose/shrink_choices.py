@@ -2,33 +2,34 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Drawn
 from kernelrig.choices import Params, Value
 from kernelrig.choices.record import Domain
-from kernelrig.diagnose.trials import MAX_RUNS, Trials, input_elements
+from kernelrig.diagnose.trials import Experiment, Shrinking, input_elements
 from kernelrig.errors import InputError
 
 _FIXED = ("dtype", "flaw")
-_RUNS = MAX_RUNS * 4 // 5
-"""The rest are left for the values."""
-_SMALL = 64
+_TINY, _SMALL, _LARGE = 8, 64, 8192
+"""Input elements. A case that stays large needs its size, and no other values will shrink it."""
 _REDRAWS = 6
 _MAX_OPTIONS = 12
 
 _Draw = tuple[Case, dict[str, Domain]]
 
 
-def shrink_choices(case: Case, trials: Trials, suspects: Collection[str]) -> None:
-    """`suspects` are the choices that the failure probably needs."""
-    if drawn := _drawn_again(case):
-        _Shrinker(*drawn, trials).shrink(suspects)
+def shrink_choices(
+    shrinking: Shrinking, likely: Collection[str], is_allowed: Callable[[Params], bool]
+) -> Experiment[None]:
+    """`likely` are the choices that the failure probably needs."""
+    if drawn := drawn_again(shrinking.best.failure.case):
+        yield from _Shrinker(*drawn, shrinking, is_allowed).shrink(likely)
 
 
-def _drawn_again(case: Case) -> tuple[_Draw, Collection[str]] | None:
+def drawn_again(case: Case) -> tuple[_Draw, Collection[str]] | None:
     """None unless the case's seed, index and choices still make its very bytes.
 
     It comes with the names of the choices that must be let beyond their usual ranges for that.
@@ -78,92 +79,102 @@ def _weight(drawn: _Draw) -> tuple[int, ...]:
 
 
 class _Shrinker:
-    def __init__(self, drawn: _Draw, beyond: Collection[str], trials: Trials) -> None:
+    def __init__(
+        self,
+        drawn: _Draw,
+        beyond: Collection[str],
+        shrinking: Shrinking,
+        is_allowed: Callable[[Params], bool],
+    ) -> None:
         self._beyond = beyond
         self._case, self._domains = drawn
         self._weight = _weight(drawn)
-        self._trials = trials
+        self._shrinking, self._is_allowed = shrinking, is_allowed
         assert self._case.origin
         self._origin = self._case.origin
+        self._tried: set[tuple[object, ...]] = set()
 
-    def shrink(self, suspects: Collection[str]) -> None:
-        others = {name: each for name, each in self._domains.items() if name not in suspects}
+    def shrink(self, likely: Collection[str]) -> Experiment[None]:
+        others = {name: each for name, each in self._domains.items() if name not in likely}
         plain = {name: _plainest(domain) for name, domain in others.items() if name not in _FIXED}
         numbers = {name: value for name, value in plain.items() if type(value) is int}
-        if not self._takes(plain):
-            self._takes(numbers)
-        while self._pass(self._lower) or self._lower_together():
+        yield from self._takes_any([plain, numbers])
+        while (yield from self._pass(self._lower)) or (yield from self._lower_together()):
             pass
         # A failure that needs certain values is lost by chance when a smaller case has others.
         seed, index = self._origin
         for turn in range(1, _REDRAWS + 1):
-            if input_elements(self._case) <= _SMALL:
+            if not _SMALL < input_elements(self._case) < _LARGE:
                 return
             self._origin = seed + turn, index
-            while self._pass(self._halve):
+            while (yield from self._pass(self._halve)):
                 pass
 
-    def _takes(self, changes: Params) -> bool:
-        self._trials.check_time()
+    def _takes_any(self, options: Iterable[Params]) -> Experiment[bool]:
+        """Makes the first of these changes that keeps the failure."""
+        for changes in options:
+            if (yield from self._takes(changes)):
+                return True
+        return False
+
+    def _takes(self, changes: Params) -> Experiment[bool]:
         case = self._case
-        if self._trials.runs >= _RUNS:
+        given = {**case.params, **changes}
+        if self._shrinking.is_spent or (key := (self._origin, *given.items())) in self._tried:
             return False
+        self._tried.add(key)
         try:
-            given = {**case.params, **changes}
             drawn = draw_case(
-                case.operators,
-                case.op,
-                self._origin,
-                case.valid,
-                given,
-                None,
-                _plainly,
-                self._beyond,
+                *(case.operators, case.op, self._origin, case.valid, given),
+                steer=_plainly,
+                beyond=self._beyond,
             )
         except InputError:
             return False
-        same_kind = all(drawn[0].params.get(name) == case.params.get(name) for name in _FIXED)
-        weight = _weight(drawn)
-        if not same_kind or weight >= self._weight:
+        params, weight = drawn[0].params, _weight(drawn)
+        same_kind = all(params.get(name) == case.params.get(name) for name in _FIXED)
+        if not same_kind or weight >= self._weight or not self._is_allowed(params):
             return False
-        recipe = Drawn(case.op, self._origin, case.valid, drawn[0].params, self._beyond)
-        if not self._trials.fails(drawn[0], recipe, is_probe=True):
+        recipe = Drawn(case.op, self._origin, case.valid, params, self._beyond)
+        if not (yield from self._shrinking.fails(drawn[0], recipe)):
             return False
         (self._case, self._domains), self._weight = drawn, weight
         return True
 
-    def _pass(self, step: Callable[[str], None]) -> bool:
+    def _pass(self, step: Callable[[str], Experiment[None]]) -> Experiment[bool]:
         before = self._weight
         for name in list(self._domains):
             if name in self._domains and name not in _FIXED:
-                step(name)
+                yield from step(name)
         return self._weight < before
 
-    def _lower(self, name: str) -> None:
+    def _lower(self, name: str) -> Experiment[None]:
         domain, value = self._domains[name], self._case.params[name]
         if not isinstance(domain.values, range):
-            # A later option may make a smaller case too.
-            options = [option for option in _ordered(domain) if option != value]
-            any(self._takes({name: option}) for option in options[:_MAX_OPTIONS])
+            options = _ordered(domain)
+            # In a case that is not small yet, a later option may make a smaller one too.
+            is_small = input_elements(self._case) <= _TINY
+            options = options[: options.index(value) if is_small else _MAX_OPTIONS]
+            yield from self._takes_any({name: option} for option in options if option != value)
             return
         low, high = int(_plainest(domain)), int(value)
         for guess in _guesses(low, high):
-            if self._takes({name: guess}):
+            if (yield from self._takes({name: guess})):
                 high = guess
                 break
             low = guess
         while abs(high - low) > 1:
             middle = (low + high) // 2
-            low, high = (low, middle) if self._takes({name: middle}) else (middle, high)
+            is_taken = yield from self._takes({name: middle})
+            low, high = (low, middle) if is_taken else (middle, high)
 
-    def _halve(self, name: str) -> None:
+    def _halve(self, name: str) -> Experiment[None]:
         domain, value = self._domains[name], self._case.params[name]
-        if type(value) is int:
-            smaller = [each for each in (_plainest(domain), value // 2) if each in domain.values]
-            size = input_elements(self._case)
-            any(size > _SMALL and self._takes({name: each}) for each in smaller)
+        if type(value) is int and input_elements(self._case) > _SMALL:
+            smaller = (each for each in (_plainest(domain), value // 2) if each in domain.values)
+            yield from self._takes_any({name: each} for each in smaller)
 
-    def _lower_together(self) -> bool:
+    def _lower_together(self) -> Experiment[bool]:
         """For a failure that needs two choices to be equal, or a fixed distance apart."""
         params = self._case.params
         spare = {
@@ -171,16 +182,18 @@ class _Shrinker:
             for name, domain in self._domains.items()
             if type(params[name]) is int and int(params[name]) > int(_plainest(domain))
         }
-        return any(
-            self._takes({name: int(params[name]) - step for name in pair})
+        return self._takes_any(
+            {name: int(params[name]) - step for name in pair}
             for pair in itertools.combinations(spare, 2)
             for step in dict.fromkeys((min(spare[name] for name in pair), 1))
         )
 
 
 def _guesses(low: int, high: int) -> Iterator[int]:
-    """The plainest values, then those that leave the same tail of a vector as `high`."""
+    """The plainest values, those with the same tail of a vector, and a narrow type's limit."""
     way = 1 if high > low else -1
     tails = (low + (high - low) % lanes for lanes in (4, 8, 16, 32) if high > low)
-    guesses = sorted({low, low + way, *tails}, key=lambda guess: abs(guess - low))
+    limit = 1 << max(high - 1, 1).bit_length() - 1
+    limits = (limit - 1, limit) if high > _SMALL and limit > low else ()
+    guesses = sorted({low, low + way, *tails, *limits}, key=lambda guess: abs(guess - low))
     return (guess for guess in guesses if abs(guess - low) < abs(high - low))

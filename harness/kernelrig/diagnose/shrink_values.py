@@ -11,7 +11,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Recipe
 from kernelrig.diagnose.graphs import holds_reals, substituted
-from kernelrig.diagnose.trials import Trials
+from kernelrig.diagnose.trials import Experiment, Shrinking
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Tensor
 from kernelrig.ops.registry import Operators
@@ -37,8 +37,9 @@ class Zeroed:
         return functools.reduce(_zeroed, self.spans, case)
 
 
-def shrink_values(case: Case, base: Recipe, trials: Trials) -> None:
-    """Whole tensors first, then halves, and so on. `base` makes `case`."""
+def shrink_values(shrinking: Shrinking) -> Experiment[None]:
+    """Whole tensors first, then halves, and so on."""
+    case, base = shrinking.best.failure.case, shrinking.best.recipe
     allowed = _places_with_zeros(case)
     pending = deque(
         (number, 0, _values(case, tensor).size)
@@ -47,11 +48,11 @@ def shrink_values(case: Case, base: Recipe, trials: Trials) -> None:
         and places <= allowed
     )
     spans: tuple[_Span, ...] = ()
-    while pending:
+    while pending and not shrinking.is_spent:
         span = number, start, end = pending.popleft()
         if (candidate := _zeroed(case, span)) is case:
             continue
-        if trials.fails(candidate, Zeroed(base, (*spans, span))):
+        if (yield from shrinking.fails(candidate, Zeroed(base, (*spans, span)))):
             case, spans = candidate, (*spans, span)
         elif end - start > 1:
             middle = (start + end) // 2

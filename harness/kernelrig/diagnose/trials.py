@@ -1,23 +1,19 @@
-"""Trying smaller cases on the live target, within a budget."""
+"""Experiments on the live target, as generators, so that many can share its workers."""
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand, Recipe
-from kernelrig.diagnose.condition import Probe
 from kernelrig.errors import InputError
-from kernelrig.judge.verdict import Judgement, Verdict
+from kernelrig.judge.verdict import Judgement
 from kernelrig.outcome import Outcome
-from kernelrig.results.record import Result
-from kernelrig.workers.crew import Crew
+from kernelrig.workers.worker import Trial
 
-MAX_RUNS = 200
-
-
-class SpentError(Exception):
-    """There is no time, or no run, left."""
+T = TypeVar("T")
+Experiment = Generator[Sequence[Recipe], list[Trial | None], T]
+"""It yields recipes, and is sent a trial for each, or None where there was no case to run."""
 
 
 @dataclass(frozen=True)
@@ -27,52 +23,51 @@ class Failure:
     outcome: Outcome
 
 
-def last_start(crew: Crew, verdict: Verdict, seconds: float) -> float:
-    """A case is never cut short, so none may start later than this unless it has time to hang."""
-    return time.monotonic() + seconds - 2 * crew.target.timeout * (verdict == "hang")
+@dataclass(frozen=True)
+class Reproducer:
+    failure: Failure
+    recipe: Recipe
+    earlier: tuple[Recipe, ...] = ()
+    """The cases that must run before it."""
 
 
-class Trials:
-    """Keeps the latest case that failed as `first` did. Records no result."""
+class Shrinking:
+    """Keeps the latest of ever smaller cases that failed as the first one did."""
 
     def __init__(
-        self, crew: Crew, first: Result, seconds: float, excuse: Callable[[Result], str | None]
+        self,
+        first: Reproducer,
+        attempt: Callable[[AtHand], Experiment[Trial | None]],
+        most_runs: int,
     ) -> None:
-        self.runs = 0
-        self.best: Failure | None = None
-        self.best_recipe: Recipe | None = None
-        self.probes: list[Probe] = []
-        self._crew, self._first, self._excuse = crew, first, excuse
+        """`attempt` runs a case, and gives its trial only if it failed in that way."""
+        self.best, self.runs = first, 0
+        self.attempt, self.most_runs = attempt, most_runs
         self._tried: set[str] = set()
-        self._deadline = last_start(crew, first.verdict, seconds)
 
-    def check_time(self) -> None:
-        if self.runs >= MAX_RUNS or time.monotonic() >= self._deadline:
-            raise SpentError
+    @property
+    def is_spent(self) -> bool:
+        return self.runs >= self.most_runs
 
-    def fails(self, case: Case, recipe: Recipe, is_probe: bool = False) -> bool:
-        """`recipe` makes `case`. A known failure is not tried, lest one bug shrink into another."""
-        self.check_time()
+    def fails(self, case: Case, recipe: Recipe) -> Experiment[bool]:
+        """`recipe` makes `case`."""
         try:
-            if self._excuse(replace(self._first, params=dict(case.params))):
-                return False
-            if case.digest in self._tried:
-                # Other choices made the same bytes.
-                if self.best and self.best.case.digest == case.digest:
-                    self.best, self.best_recipe = replace(self.best, case=case), recipe
-                    return True
-                return False
-            judgement, outcome, _ = self._crew.trial(AtHand(case, recipe))
+            digest = case.digest
         except InputError:
             return False
-        self.runs += 1
-        self._tried.add(case.digest)
-        fails = judgement.verdict == self._first.verdict
-        if fails and outcome:
-            self.best, self.best_recipe = Failure(case, judgement, outcome), recipe
-        if is_probe and (fails or judgement.verdict in ("exact", "close")):
-            self.probes.append((case.params, fails))
-        return fails
+        judgement, outcome = self.best.failure.judgement, self.best.failure.outcome
+        # Other choices may make the same bytes.
+        if digest != self.best.failure.case.digest:
+            if self.is_spent or digest in self._tried:
+                return False
+            self._tried.add(digest)
+            self.runs += 1
+            trial = yield from self.attempt(AtHand(case, recipe))
+            if not trial or not trial.outcome:
+                return False
+            judgement, outcome = trial.judgement, trial.outcome
+        self.best = Reproducer(Failure(case, judgement, outcome), recipe, self.best.earlier)
+        return True
 
 
 def input_elements(case: Case) -> int:

@@ -1,6 +1,6 @@
 """Which other arithmetic explains a difference."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from kernelrig.cases.case import Case, Steps
 from kernelrig.judge.compare import differences
@@ -8,6 +8,8 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.numerics.arithmetic import SETTINGS
 
 _FLOAT_SETTINGS = {"multiply_add", "subnormals"}
+_FEWEST_ELEMENTS = 4
+"""Any fault that is off by one may give a few values as another rounding would."""
 
 
 def settings_of(case: Case) -> set[str]:
@@ -39,15 +41,32 @@ def _changes(other: Arithmetic, declared: Arithmetic) -> int:
     return len(other.variants ^ declared.variants)
 
 
-def common(
-    suggestions: Collection[frozenset[Arithmetic]], declared: Arithmetic
-) -> Arithmetic | None:
-    """The fewest changes that include one suggestion for every case."""
+class Matches:
+    """The other arithmetics that each of some differing cases matches."""
 
-    def includes(whole: Arithmetic, part: Arithmetic) -> bool:
-        return part.variants ^ declared.variants <= whole.variants ^ declared.variants
+    def __init__(self) -> None:
+        self.cases = self._elements = 0
+        self._options: set[frozenset[Arithmetic]] = set()
 
-    for other in declared.alternatives(SETTINGS):
-        if all(any(includes(other, each) for each in options) for options in suggestions):
-            return other
-    return None
+    def add(self, matches: Iterable[Iterable[str]], wrong_elements: int) -> None:
+        self._options.add(frozenset(map(Arithmetic.of, matches)))
+        self.cases += 1
+        self._elements += wrong_elements
+
+    def include(self, other: "Matches") -> None:
+        self._options |= other._options
+        self.cases += other.cases
+        self._elements += other._elements
+
+    def explanation(self, declared: Arithmetic) -> Arithmetic | None:
+        """The fewest changes that every case matches, unless they may do so by chance."""
+
+        def includes(whole: Arithmetic, part: Arithmetic) -> bool:
+            return part.variants ^ declared.variants <= whole.variants ^ declared.variants
+
+        if self._elements < _FEWEST_ELEMENTS or frozenset() in self._options:
+            return None
+        for other in declared.alternatives(SETTINGS):
+            if all(any(includes(other, each) for each in options) for options in self._options):
+                return other
+        return None

@@ -6,7 +6,10 @@ from typing import assert_never
 
 from kernelrig import outcome
 from kernelrig.judge import facts
+from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import Judgement
+from kernelrig.numerics import Arithmetic
+from kernelrig.results.record import Suspect
 from kernelrig.results.text import plural
 
 _STACK_HINT = "(the target's `stack` sets its size)"
@@ -106,6 +109,24 @@ def words_for(seen: facts.Facts) -> str:
         case outcome.Overflow():
             return "the outputs are more, or larger, than the model says"
     assert_never(seen)
+
+
+def arithmetic_advice(explained: Iterable[Matches], declared: Arithmetic) -> str | None:
+    """One line for all those sets of cases that another arithmetic explains as a whole."""
+    together = Matches()
+    for each in explained:
+        if each.explanation(declared):
+            together.include(each)
+    if not (other := together.explanation(declared)):
+        return None
+    return (
+        f"Another arithmetic gives the device's bits in {plural(together.cases, 'case')} that "
+        f"differed. If that is intended, give the target the line {arithmetic_line(other)}."
+    )
+
+
+def suspect_in_words(suspect: Suspect) -> str:
+    return suspect.function + f" at {suspect.file}:{suspect.line}" * bool(suspect.line)
 
 
 def arithmetic_line(variants: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kernelrig.cases.folder import FILES, read_case, seal
+from kernelrig.cases.folder import EARLIER, FILES, read_case, seal
 from kernelrig.cases.recipes import Drawn
 from kernelrig.errors import InputError
 from kernelrig.ops.registry import Operators
@@ -93,7 +93,9 @@ def own_failure_folders(run_folder: Path, operators: Operators) -> list[Path]:
         )
         if not is_named or folder.is_symlink():
             _refuse(folder, "is no failure of an earlier run in that folder", "--out")
-        for file in folder.iterdir():
+        earlier = sorted((folder / EARLIER).glob("*"))
+        _check_plain_cases(earlier, operators)
+        for file in {*folder.iterdir()} - {each.parent for each in earlier}:
             if not file.is_file() or not (
                 file.name in (*FILES, BUG_REPORT) or file.match("on-*.npz")
             ):
@@ -122,15 +124,19 @@ def own_corpus(run_folder: Path, operators: Operators) -> list[Path]:
     if (corpus := run_folder / CORPUS).exists() and not corpus.is_dir():
         _refuse(corpus, "is not a folder", "--out")
     folders = sorted(corpus.glob("*"))
+    _check_plain_cases(folders, operators)
+    # Cases that `kernelrig vectors` wrote there are as unedited as these.
+    if folders and not (run_folder / CORPUS_MARK).is_file():
+        _refuse(corpus, "is not a search's", "--out")
+    return folders
+
+
+def _check_plain_cases(folders: list[Path], operators: Operators) -> None:
     for folder in folders:
         is_plain = folder.is_dir() and not folder.is_symlink()
         if not is_plain or {file.name for file in folder.iterdir()} != {*FILES}:
             _refuse(folder, "is not kernelrig's", "--out")
     check_cases(folders, operators, "--out")
-    # Cases that `kernelrig vectors` wrote there are as unedited as these.
-    if folders and not (run_folder / CORPUS_MARK).is_file():
-        _refuse(corpus, "is not a search's", "--out")
-    return folders
 
 
 def sealed_report(text: str) -> str:

@@ -142,6 +142,8 @@ class Finding:
     """Whether its reproducer failed on a fresh start. None if that was not tried."""
     earlier_cases: int = 0
     """How many cases must run before the reproducer. They are in its folder."""
+    log: str | None = None
+    """What the device printed during the first case."""
     remarks: tuple[str, ...] = ()
     """Sentences on what the experiments showed, such as that no line sets the failures apart."""
 

@@ -4,6 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import UNCOMPARED
 from kernelrig.model.work import Sizes
 from kernelrig.results.record import Result
@@ -37,6 +38,8 @@ class Tally:
         """The largest among the cases that were compared."""
         self.allowed_reads: Counter[str] = Counter()
         """The furthest read past a buffer that `reads_past` allowed, at each place."""
+        self.matches: dict[tuple[str, bool], Matches] = defaultdict(Matches)
+        """Of the cases that differ, by their operator and whether they failed the run."""
         self.checks: Counter[str] = Counter()
         self.passed = 0
         """Valid cases that ran to their end, and in `checks` how many of them had each check."""
@@ -56,6 +59,10 @@ class Tally:
             self.checks.update(result.checks or ())
         if result.upstream_list:
             self.upstream[result.upstream_list] += 1
+        if result.verdict in ("mismatch", "close") and not result.known:
+            facts = result.facts or {}
+            wrong = facts.get("place", {}).get("count", 0)
+            self.matches[result.op, result.failed].add(facts.get("matches", ()), wrong)
         if result.stalls:
             self.stalled.append(result.id)
         if result.known:

@@ -1,0 +1,1 @@
+"""Finding the condition on params that tells failing cases from passing ones."""

@@ -1,0 +1,111 @@
+"""What is known of one operator on one target: a sample of the run, and every trial since."""
+
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+
+from kernelrig.diagnose.conditions.table import Table
+from kernelrig.diagnose.findings.footprints import Footprints
+from kernelrig.diagnose.findings.symptom import SPOILT, Stop, Symptom, symptom_of
+from kernelrig.model import Array
+from kernelrig.results.record import Result
+
+MAX_SAMPLE = 1000
+"""Of the run's cases of one operator that ended in the same way."""
+FAMILIES = ("neighbours", "off_spec")
+"""Params that set a case apart. Its failure is news only if no plain case's failure explains it."""
+
+Source = Literal["run", "fresh", "probe"]
+"""A fresh case is drawn anew, and a probe is another case with a choice or its values changed."""
+
+
+def family_of(result: Result) -> str | None:
+    return next((name for name in FAMILIES if result.params.get(name) is True), None)
+
+
+class Evidence:
+    """Each case is a row of `table`. The methods that mark rows give one boolean for each."""
+
+    def __init__(self) -> None:
+        self.table = Table()
+        self.symptoms: list[Symptom | None] = []
+        """None for a case that passed."""
+        self.failures: dict[int, Result] = {}
+        """The run's, by their rows."""
+        self.neighbours: list[Result] = []
+        """The run's failing cases of neighbours, which have no row."""
+        self.footprints: Footprints | None = None
+        self._sources: list[Source] = []
+        self._silent: set[int] = set()
+        self._sampled: Counter[object] = Counter()
+        self._set_apart: set[object] = set()
+
+    def sample(self, result: Result) -> None:
+        """The first so many cases, which are drawn like any others."""
+        family = family_of(result)
+        symptom = symptom_of(result) if result.failed or result.known else None
+        kind = family, bool(result.known), result.dtype, symptom and (symptom.verdict, symptom.stop)
+        self._sampled[kind] += 1
+        if self._sampled[kind] > MAX_SAMPLE:
+            return
+        if family != "neighbours":
+            self.add(result, "run")
+        elif result.failed:
+            self.neighbours.append(result)
+
+    def add(self, result: Result, source: Source, footprint: bytes = b"") -> int:
+        """A known failure says nothing, unless it got further than a cause would let it."""
+        row = self.table.add(result.params)
+        self.symptoms.append(self.symptom(result) if result.failed or result.known else None)
+        self._sources.append(source)
+        if result.known:
+            self._silent.add(row)
+        elif source == "run" and result.failed:
+            self.failures[row] = result
+        if self.footprints and footprint:
+            self.footprints.add(row, footprint)
+        return row
+
+    def symptom(self, result: Result) -> Symptom:
+        return self._refined(symptom_of(result))
+
+    def set_apart(self, site: object) -> None:
+        """From now on, failures at this site have a stop of their own."""
+        self._set_apart.add(site)
+        self.symptoms = [each and self._refined(each) for each in self.symptoms]
+
+    def _refined(self, symptom: Symptom) -> Symptom:
+        if symptom.stop == SPOILT and symptom.site in self._set_apart:
+            return symptom._replace(stop=("site", symptom.site), is_placed=True)
+        return symptom
+
+    def silence(self, rows: list[int]) -> None:
+        """For cases that passed only because of their values."""
+        self._silent.update(rows)
+
+    def rows(self, *some: int) -> Array:
+        marks = np.zeros(len(self.table), bool)
+        marks[[*some]] = True
+        return marks
+
+    def is_probe(self, row: int) -> bool:
+        return self._sources[row] == "probe"
+
+    def came_as(self, source: Source) -> Array:
+        return np.array([each == source for each in self._sources], bool)
+
+    def showing(self, stop: Stop) -> Array:
+        marks = np.array([bool(each and each.stop == stop) for each in self.symptoms], bool)
+        return np.asarray(marks & ~self.rows(*self._silent))
+
+    def free_of(self, symptom: Symptom) -> Array:
+        """The cases that passed, and those that failed only after this would have shown."""
+        marks = [
+            each.rules_out(symptom) if each else row not in self._silent
+            for row, each in enumerate(self.symptoms)
+        ]
+        return np.array(marks, bool)
+
+    def symptoms_of(self, marks: Array) -> list[Symptom]:
+        return [each for row in np.flatnonzero(marks) if (each := self.symptoms[row])]

@@ -1,0 +1,232 @@
+"""Joining the causes that are one: within an operator, and across those that share code."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelrig.diagnose.conditions.clauses import rule_holds
+from kernelrig.diagnose.findings.cause import Cause, without_types
+from kernelrig.diagnose.findings.footprints import Line
+from kernelrig.diagnose.findings.laboratory import Laboratory
+from kernelrig.diagnose.findings.symptom import SPOILT, Symptom, look_different
+from kernelrig.judge.variants import Matches
+from kernelrig.model import Array
+
+
+@dataclass(eq=False)
+class Member:
+    """A cause, with the marks by which it is compared with others."""
+
+    lab: Laboratory
+    cause: Cause
+
+    @functools.cached_property
+    def rows(self) -> Array:
+        return self.lab.failures_of(self.cause)
+
+    @functools.cached_property
+    def symptoms(self) -> list[Symptom]:
+        return self.lab.evidence.symptoms_of(self.rows) or [self.cause.symptom]
+
+    @functools.cached_property
+    def _code(self) -> tuple[set[Line], set[Line]]:
+        evidence, footprints = self.lab.evidence, self.lab.evidence.footprints
+        if not footprints or not (failing := footprints.traced(self.rows)):
+            return set(), set()
+        free = evidence.free_of(self.cause.symptom) & ~self.lab.inside(self.cause)
+        common = footprints.run_by_nearly_all(failing)
+        passing = footprints.traced(free)
+        only = common & ~footprints.run_by_any(passing)
+        return footprints.lines(common), footprints.lines(only) if passing else set()
+
+    @property
+    def path(self) -> set[Line]:
+        """The lines that its failures run."""
+        return self._code[0]
+
+    @property
+    def own_lines(self) -> set[Line]:
+        """Those with an instruction that only failing cases run."""
+        return self._code[1]
+
+    @functools.cached_property
+    def matches(self) -> Matches:
+        matches = Matches()
+        for each in self.symptoms:
+            matches.add(each.matches, each.wrong_elements)
+        return matches
+
+    @property
+    def sites(self) -> set[object]:
+        return {each.site for each in self.symptoms if each.site}
+
+
+def _overlap(a: set[Line], b: set[Line]) -> float:
+    return len(a & b) / max(len(a | b), 1)
+
+
+def join_within(lab: Laboratory) -> None:
+    """Leaves one of the operator's causes for each set that is the same."""
+    members = [Member(lab, each) for each in lab.causes]
+    for group in _groups(members, _same_within(members)):
+        lead, *others = sorted(group, key=_standing)
+        for other in others:
+            lead.cause.join(other.cause)
+            lab.causes.remove(other.cause)
+        _drop_needless_rules(lab, lead.cause)
+
+
+def _standing(member: Member) -> tuple[bool, bool, int]:
+    """The part that best stands for a whole finding comes first."""
+    cause = member.cause
+    in_run = member.rows & member.lab.evidence.came_as("run")
+    return bool(cause.layer), not cause.shrinking, -int(in_run.sum())
+
+
+def _same_within(members: list[Member]) -> Iterator[tuple[Member, Member]]:
+    plain = [each for each in members if not each.cause.layer and not each.cause.is_stateful]
+    for a, b in itertools.combinations(plain, 2):
+        if a.cause.family or b.cause.family:
+            yield from [(a, b)] * (a.cause.family == b.cause.family)
+        elif a.cause.symptom.stop == b.cause.symptom.stop and _have_one_place(a, b):
+            yield a, b
+    for part in (each for each in plain if not each.cause.family):
+        wholes = [each for each in plain if each is not part and _is_part_of(part, each)]
+        if wholes and not part.cause.is_stateful:
+            yield part, max(wholes, key=lambda each: _overlap(each.path, part.path))
+
+
+def _have_one_place(a: Member, b: Member) -> bool:
+    """For two causes with the same stop."""
+    if a.cause.symptom.is_placed or a.sites & b.sites:
+        return True
+    if a.own_lines and b.own_lines:
+        # Refusals share the code that reports them, but then their words are the same too.
+        return _overlap(a.own_lines, b.own_lines) >= 0.5
+    rules = (each.cause.rule for each in (a, b))
+    first, second = (None if rule is None else without_types(rule) for rule in rules)
+    return first is not None and first == second and not look_different(a.symptoms, b.symptoms)
+
+
+def _is_part_of(part: Member, whole: Member) -> bool:
+    """Whether a cause is only an edge of another, which that one's rule does not quite reach."""
+    lab, rule = part.lab, whole.cause.rule
+    if rule is None or whole.cause.family:
+        return False
+    table, rows = lab.evidence.table, part.rows & ~lab.evidence.came_as("probe")
+    if not rows.any():
+        rows = lab.evidence.rows(
+            *(r for r, f in lab.evidence.failures.items() if f.id in part.cause.claimed)
+        )
+    missed = sum((~clause.holds(table)[rows] for clause in rule), np.zeros(rows.sum(), int))
+    if part.cause.symptom.stop != whole.cause.symptom.stop:
+        # One wrong index may crash or hang in some cases, for no reason that the params give.
+        is_inside = len(missed) > 0 and (missed == 0).mean() >= 0.9
+        return bool(is_inside and not part.cause.is_sure and whole.cause.symptom.stop == SPOILT)
+    if not _could_be_one(part, whole):
+        return False
+    if len(missed) and (missed == 0).mean() >= 0.9:
+        return True
+    if part.cause.rule is None or not part.cause.is_sure:
+        is_smaller = part.rows.sum() < whole.rows.sum()
+        return bool(
+            is_smaller and len(missed) and (missed <= 1).mean() >= 0.9 and _share_names(part, whole)
+        )
+    return _share_a_clause(part, whole) and part.rows.sum() <= whole.rows.sum()
+
+
+def _could_be_one(a: Member, b: Member) -> bool:
+    """Neither has code of its own that the other's failures lack, and they fail alike."""
+    for one, other in (a, b), (b, a):
+        if one.own_lines and other.path and not one.own_lines & other.path:
+            return False
+    are_sited = a.sites and b.sites
+    return not look_different(a.symptoms, b.symptoms) and (not are_sited or bool(a.sites & b.sites))
+
+
+def _names(member: Member) -> set[str]:
+    return {name for clause in without_types(member.cause.rule or ()) for name in clause.names}
+
+
+def _share_names(part: Member, whole: Member) -> bool:
+    return part.cause.rule is None or bool(_names(part) & _names(whole))
+
+
+def _share_a_clause(a: Member, b: Member) -> bool:
+    """At least half of the shorter rule."""
+    first, second = (set(without_types(each.cause.rule or ())) for each in (a, b))
+    shared = [each for each in first & second if not each.names[0].endswith("_type")]
+    return bool(shared) and 2 * len(shared) >= min(len(first), len(second))
+
+
+def _drop_needless_rules(lab: Laboratory, cause: Cause) -> None:
+    """A rule goes if the others cover nearly all of its failures."""
+    evidence = lab.evidence
+    failed = functools.reduce(np.logical_or, map(evidence.showing, cause.stops))
+    failed &= ~evidence.came_as("probe")
+    stated = {
+        p: failed & rule_holds(p.rule, evidence.table) for p in cause.parts if p.rule is not None
+    }
+    for part in sorted(stated, key=lambda each: int(stated[each].sum())):
+        others = (
+            rows for other, rows in stated.items() if other is not part and other.rule is not None
+        )
+        covered = functools.reduce(np.logical_or, others, evidence.rows())
+        if covered.any() and (stated[part] & ~covered).sum() <= 0.03 * stated[part].sum():
+            part.rule = None
+
+
+def join_across(members: list[Member], common: set[Line]) -> list[list[Member]]:
+    """Each list is one finding, with its lead first. `common` is the code that any model runs."""
+    plain = [each for each in members if not each.cause.layer and not each.cause.family]
+    pairs = [
+        (a, b)
+        for a, b in itertools.combinations(plain, 2)
+        if (a.cause.arithmetic and a.cause.arithmetic == b.cause.arithmetic)
+        or (a.lab is not b.lab and a.cause.stops & b.cause.stops and _share_code(a, b, common))
+    ]
+    for model in (each for each in members if each.cause.layer):
+        if found := _cause_of_layer(model, plain):
+            pairs.append((model, found))
+    return [sorted(group, key=_standing) for group in _groups(members, pairs)]
+
+
+def _share_code(a: Member, b: Member, common: set[Line]) -> bool:
+    first, second = ({without_types(rule) for rule in each.cause.rules} for each in (a, b))
+    same_rule = bool(first & second)
+    if a.sites & b.sites and (same_rule or _overlap(a.path - common, b.path - common) > 0.5):
+        return True
+    if a.cause.symptom.verdict != "refused" and _overlap(a.own_lines, b.own_lines) >= 0.5:
+        return True
+    is_alike = same_rule and not look_different(a.symptoms, b.symptoms)
+    return is_alike and _overlap(a.path - common, b.path - common) >= 0.3
+
+
+def _cause_of_layer(model: Member, plain: list[Member]) -> Member | None:
+    layer = model.cause.layer
+    assert layer
+
+    def likeness(member: Member) -> tuple[object, ...]:
+        symptoms = member.symptoms
+        return (
+            layer.symptom.stop in member.cause.stops,
+            layer.symptom.site in member.sites,
+            member.own_lines <= layer.lines,
+            not look_different([layer.symptom], symptoms),
+            _overlap(member.path, layer.lines),
+            len(symptoms),
+        )
+
+    return max((each for each in plain if each.lab.op == layer.op), key=likeness, default=None)
+
+
+def _groups(members: list[Member], pairs: Iterable[tuple[Member, Member]]) -> list[list[Member]]:
+    group_of = {each: [each] for each in members}
+    for a, b in [*pairs]:
+        if (kept := group_of[a]) is not (moved := group_of[b]):
+            kept += moved
+            group_of |= dict.fromkeys(moved, kept)
+    return [*{id(group): group for group in group_of.values()}.values()]

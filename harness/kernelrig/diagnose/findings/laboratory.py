@@ -1,0 +1,171 @@
+"""One operator's evidence and causes, and the ways to run cases that add to them."""
+
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kernelrig.cases.recipes import Afresh, Recipe, Stored
+from kernelrig.cases.selection import Selection
+from kernelrig.choices import Params
+from kernelrig.choices.condition import parse_condition
+from kernelrig.diagnose.conditions.clauses import Rule, rule_holds, rule_text
+from kernelrig.diagnose.conditions.names import Names
+from kernelrig.diagnose.conditions.search import Search, Sides
+from kernelrig.diagnose.findings.cause import Cause, meets
+from kernelrig.diagnose.findings.evidence import Evidence, Source
+from kernelrig.diagnose.findings.recipes import Step, Variant
+from kernelrig.diagnose.findings.symptom import Symptom
+from kernelrig.diagnose.trials import Experiment
+from kernelrig.model import Array
+from kernelrig.ops.registry import Operators
+from kernelrig.results.record import Result
+from kernelrig.workers.worker import Trial
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the laboratories of one target share."""
+
+    operators: Operators
+    failures: Path
+    """The folder that holds the run's failing cases."""
+    excuse: Callable[[Result], str | None]
+    precedents: Callable[[Result], Sequence[Recipe]]
+
+
+class Laboratory:
+    def __init__(self, op: str, setting: Setting, selection: Selection) -> None:
+        """No experiment leaves `selection`, since the user asked nothing about other cases."""
+        self.op, self.setting, self.selection = op, setting, selection
+        self.evidence = Evidence()
+        self.causes: list[Cause] = []
+        self.at_work: Cause | None = None
+        self.hangs: list[Rule] = []
+        """Where the run says that cases hang, which other experiments must keep out of."""
+        self.keeps_state = False
+        """If a kernel does, from one model to the next, then each trial needs a fresh start."""
+        self.is_finished = False
+        self._numbers = itertools.count()
+
+    @functools.cached_property
+    def valid(self) -> bool:
+        return not any("flaw" in each.params for each in self.evidence.failures.values())
+
+    @functools.cached_property
+    def names(self) -> Names:
+        return Names(self.setting.operators, self.op, self.valid)
+
+    def stored(self, result: Result) -> Stored:
+        return Stored(str(self.setting.failures / result.id))
+
+    def run(
+        self, recipes: Sequence[Recipe], source: Source, cause: Cause | None
+    ) -> Experiment[list[tuple[int, Trial] | None]]:
+        """Gives each trial with its row of the evidence, or None if nothing was compared."""
+        if self.keeps_state:
+            recipes = [each if isinstance(each, Afresh) else Afresh(each) for each in recipes]
+        found: list[tuple[int, Trial] | None] = []
+        for trial in (yield recipes) if recipes else ():
+            if not trial or not trial.outcome or not trial.result.compared:
+                found.append(None)
+                continue
+            result = trial.result
+            if result.failed and (reason := self.setting.excuse(result)):
+                result = replace(result, failed=False, known=reason)
+            row = self.evidence.add(result, source, trial.outcome.footprint)
+            found.append((row, trial._replace(result=result)))
+            if cause:
+                cause.rows.append(row)
+        return found
+
+    def shows(self, trial: Trial | None, symptom: Symptom) -> bool:
+        is_failure = trial and trial.result.failed and not self.setting.excuse(trial.result)
+        return bool(
+            trial and is_failure and self.evidence.symptom(trial.result).stop == symptom.stop
+        )
+
+    def variant(
+        self,
+        cause: Cause | None,
+        where: str,
+        example: Params,
+        steps: Iterable[Step],
+        fixed: Params | None = None,
+        loosened: Collection[str] = (),
+    ) -> Variant:
+        """A case that meets `where`, has `fixed`, and would fail through no other cause."""
+        selection = self.selection.inside(parse_condition(where))
+        on_spec = {} if cause and cause.family else self.setting.operators[self.op].on_spec
+        hints = self.names.kept(example, "steering")
+        return Variant(
+            *(self.op, self.valid, next(self._numbers), selection, self._avoided(cause)),
+            *(self.names.kept(example, "own"), tuple(steps), {**on_spec, **(fixed or {})}),
+            *(hints, tuple(loosened)),
+        )
+
+    def _avoided(self, cause: Cause | None) -> tuple[str, ...]:
+        """Not where another cause only shows later, nor where it only sometimes does."""
+        rules = [
+            each.rule
+            for each in self.causes
+            if each is not cause and each.rule and each.is_sure and not each.family
+            if not cause or not each.symptom.rules_out(cause.symptom)
+        ]
+        is_hang = cause and cause.symptom.verdict == "hang"
+        return tuple(map(rule_text, [*rules, *([] if is_hang else self.hangs)]))
+
+    def is_open_to(self, cause: Cause, params: Params) -> bool:
+        """Lest one bug shrink into another, no case is tried in which a known one would strike."""
+        if self.setting.excuse(replace(cause.first, params=dict(params))):
+            return False
+        if params.get("off_spec") and not cause.family:
+            return False
+        return not any(meets(where, params) for where in self._avoided(cause))
+
+    def inside(self, cause: Cause) -> Array:
+        rules = (rule_holds(rule, self.evidence.table) for rule in cause.rules)
+        return functools.reduce(np.logical_or, rules, self.evidence.rows())
+
+    def explained(self, symptom: Symptom, but_for: Cause | None = None) -> Array:
+        """The rows that lie under a cause with this stop, or that one has claimed."""
+        marks = self.evidence.rows()
+        for cause in self.causes:
+            if cause is not but_for and symptom.stop in cause.stops:
+                claimed = {name for part in cause.parts for name in part.claimed}
+                rows = (row for row, each in self.evidence.failures.items() if each.id in claimed)
+                marks |= self.inside(cause) | self.evidence.rows(*rows)
+        return marks
+
+    def sides(self, symptom: Symptom, cause: Cause | None = None) -> Sides:
+        """The failures with this stop that no other cause explains, and the cases free of it."""
+        evidence = self.evidence
+        is_probe = evidence.came_as("probe")
+        usable = ~is_probe | evidence.rows(*(cause.rows if cause else ()))
+        if not (cause and cause.family):
+            usable &= evidence.table.column("off_spec") != 1
+        failed = evidence.showing(symptom.stop) & ~self.explained(symptom, cause)
+        return Sides(failed & usable, evidence.free_of(symptom) & usable, is_probe)
+
+    def search(self, sides: Sides, anchors: Sequence[int] = ()) -> Search:
+        table = self.evidence.table
+        return Search(table, self.names.for_conditions(table.names), sides, anchors)
+
+    def failures_of(self, cause: Cause) -> Array:
+        """Those that no other cause could have given."""
+        others = self.evidence.rows()
+        for other in self.causes:
+            if (
+                other is not cause
+                and other.stops & cause.stops
+                and (other.is_sure or not cause.is_sure)
+            ):
+                others |= self.inside(other)
+        showing = functools.reduce(np.logical_or, map(self.evidence.showing, cause.stops))
+        own = self.inside(cause) if cause.rules else self.evidence.rows(*cause.rows)
+        return np.asarray(
+            showing & own & ~others if (showing & own & ~others).any() else showing & own
+        )

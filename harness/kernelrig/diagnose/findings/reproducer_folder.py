@@ -1,0 +1,55 @@
+"""Keeping a finding's reproducer under failures/, with its bug report and any earlier cases."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernelrig.cases.folder import EARLIER, case_files
+from kernelrig.diagnose.bug_report import write_report
+from kernelrig.diagnose.findings.cause import Cause
+from kernelrig.diagnose.trials import input_elements
+from kernelrig.folders import write_folder
+from kernelrig.results.answer import failure_files
+from kernelrig.results.explanation import explain, suspect_in_words
+from kernelrig.results.record import Finding
+from kernelrig.results.recorder import Recorder
+from kernelrig.results.stored import FAILURES
+from kernelrig.results.text import plural
+from kernelrig.targets.target import BaseTarget
+
+
+def with_reproducer(
+    finding: Finding, cause: Cause, recorder: Recorder, target: BaseTarget, replay: Sequence[str]
+) -> Finding:
+    """Only one that failed on a fresh start is kept. A user's own case is its own reproducer."""
+    best, original = cause.reproducer, cause.original
+    if not best or not original or not recorder.folder or not (cause.shrinking or best.earlier):
+        return finding
+    before, after = (input_elements(each.failure.case) for each in (original, best))
+    runs = plural(cause.shrinking.runs if cause.shrinking else 0, "run")
+    both = dict.fromkeys((finding.explanation or "", explain(best.failure.judgement)))
+    # An id has at most 150 characters.
+    case = replace(best.failure.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
+    finding = replace(
+        finding,
+        explanation="\nsmallest: ".join(both),
+        shrunk=f"from {before} input elements to {after} in {runs}",
+        smallest=f"{FAILURES}/{case.id}",
+    )
+    folder = recorder.folder.keep_case(case.id, failure_files(target, case, best.failure.outcome))
+    # A run that is resumed may find another sequence.
+    shutil.rmtree(folder / EARLIER, ignore_errors=True)
+    earlier = filter(None, (recipe.make(case.operators) for recipe in best.earlier))
+    for number, each in enumerate(earlier, 1):
+        name = f"{number:03}-before-{case.id}"[:150]
+        write_folder(folder / EARLIER / name, case_files(replace(each, id=name)))
+    whole_run = finding.summary, *finding.remarks, f"{finding.first} was shrunk {finding.shrunk}"
+    sections = [
+        ("In the whole run", "\n".join(whole_run)),
+        ("Lines to look at", "\n".join(map(suspect_in_words, finding.suspects))),
+        ("Known upstream", finding.upstream or ""),
+        ("As a known failure", finding.entry or ""),
+    ]
+    record = recorder.targets[target.name]
+    write_report(folder, replace(best.failure, case=case), recorder.run, record, replay, sections)
+    return finding

@@ -1,0 +1,88 @@
+"""How a case failed, as far as that tells one cause from another."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from kernelrig.judge.verdict import Verdict
+from kernelrig.results.record import Result
+
+Stop = tuple[object, ...]
+SPOILT: Stop = ()
+"""The stop of all that one wrong index could give: wrong values, stray writes and faults."""
+# A case that got further than a cause's verdict shows that the cause did not strike.
+_STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
+_LAST_STAGE = 2
+_NULL_BYTES = 1 << 16
+_DELIBERATE = (None, "undefined instruction", "illegal instruction", "breakpoint")
+_NUMBERS = re.compile(r"(?<![:\w])\d\w*")
+"""But for a line's number, they may differ between the cases of one cause."""
+
+
+class Symptom(NamedTuple):
+    verdict: Verdict
+    stop: Stop
+    """Failures with different stops, such as two assertions, are investigated apart."""
+    is_placed: bool
+    """Whether the stop names one place in the code, and so one cause."""
+    site: tuple[str | None, str | None, int | None] | None
+    """The function, file and line of the fault or the bad access."""
+    address: int | None
+    pattern: tuple[str, str]
+    """The manner of the difference, and where in the output it lies."""
+    matches: tuple[list[str], ...]
+    """The other arithmetics that give the device's output."""
+    wrong_elements: int
+
+    @property
+    def stage(self) -> int:
+        return _STAGES.get(self.verdict, _LAST_STAGE)
+
+    def rules_out(self, other: "Symptom") -> bool:
+        """Whether a case that failed so would have shown `other`'s cause, had that struck."""
+        return other.stop not in (self.stop, SPOILT) and self.stage > other.stage
+
+
+def symptom_of(result: Result) -> Symptom:
+    facts = result.facts or {}
+    site = facts.get("site") or {}
+    site = site if site.get("line") or "caller" not in facts else facts["caller"]
+    place = (site.get("function"), site.get("file"), site.get("line")) if site else None
+    stop, is_placed = _stop(result, facts, site)
+    region = (facts.get("place") or {}).get("region") or {}
+    manner = facts.get("manner", {}).get("name") or facts.get("source") or facts.get("what")
+    where = region.get("part") or facts.get("side") or facts.get("when") or ""
+    pattern = f"{facts.get('kind')} {manner}", where
+    differences = (*facts.get("matches", ()),), (facts.get("place") or {}).get("count", 0)
+    return Symptom(
+        result.verdict, stop, is_placed, place, site.get("address"), pattern, *differences
+    )
+
+
+def _stop(result: Result, facts: Mapping[str, Any], site: Mapping[str, Any]) -> tuple[Stop, bool]:
+    kind, function = facts.get("kind"), site.get("inlined_in") or site.get("function")
+    if kind == "fault" and facts.get("reason") in _DELIBERATE:
+        line = (site["file"], site["line"]) if site.get("line") else (site.get("address"),)
+        return (kind, *line), bool(site)
+    if kind == "fault" and facts.get("address", _NULL_BYTES) < _NULL_BYTES:
+        return ("null", function), bool(function)
+    if kind == "access" and facts["action"] == "read":
+        return ("read", function), bool(function)
+    if kind in ("refusal", "exit"):
+        words = _NUMBERS.sub("", f"{facts.get('message', '')}\n{result.log or ''}").strip()
+        lines = tuple(dict.fromkeys(words.splitlines()))
+        return (kind, facts.get("phase"), lines[: 1 if kind == "exit" else 4]), False
+    if kind in ("fault", "access", "damage", "fills_differ", "wrong_values"):
+        return SPOILT, False
+    return (kind, facts.get("name")), False
+
+
+def look_different(first: Iterable[Symptom], second: Iterable[Symptom]) -> bool:
+    """Whether the patterns of two sets of failures have hardly anything in common."""
+    sides = [*first], [*second]
+    for part in range(2):
+        a, b = (Counter(each.pattern[part] for each in side) for side in sides)
+        if a and b and sum(min(a[key] / a.total(), b[key] / b.total()) for key in a) < 0.15:
+            return True
+    return False
