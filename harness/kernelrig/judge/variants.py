@@ -1,6 +1,7 @@
 """Which other arithmetic explains a difference."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from kernelrig.cases.case import Case, Steps
 from kernelrig.judge.compare import differences
@@ -29,12 +30,21 @@ def settings_of(case: Case) -> set[str]:
 def matching_variants(case: Case, actual: Steps, declared: Arithmetic) -> list[Arithmetic]:
     """A small case often matches several, so all of those with the fewest changes are given."""
     matches: list[Arithmetic] = []
+    # The first invoke rules most of them out, at a fraction of a recurrent layer's cost.
+    first = case
+    if len(actual) > 1:
+        draft = replace(case.draft, inputs=case.draft.inputs[:1])
+        first = replace(case, draft=draft, stored_outputs=None)
     for other in declared.alternatives(settings_of(case)):
         if matches and _changes(other, declared) > _changes(matches[0], declared):
             break
-        if not differences(case, case.expected(other), actual):
+        if _gives(first, other, actual[:1]) and _gives(case, other, actual):
             matches.append(other)
     return matches
+
+
+def _gives(case: Case, arithmetic: Arithmetic, actual: Steps) -> bool:
+    return not differences(case, case.expected(arithmetic), actual)
 
 
 def _changes(other: Arithmetic, declared: Arithmetic) -> int:

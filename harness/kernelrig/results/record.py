@@ -215,5 +215,7 @@ class StoredRun:
 def as_json(record: object) -> dict[str, Any]:
     fields = {name: value for name, value in vars(record).items() if value is not None}
     if isinstance(record, Finding):
-        fields |= {name: [*map(as_json, fields[name])] for name in ("also", "suspects")}
+        # A finding that was read from a history has these as JSON already.
+        for name in "also", "suspects":
+            fields[name] = [e if isinstance(e, dict) else as_json(e) for e in fields[name]]
     return fields

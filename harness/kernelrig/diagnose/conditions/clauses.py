@@ -16,6 +16,7 @@ from kernelrig.model import Array
 
 MAX_NAMES = 96
 _MAX_OPTIONS, _MAX_THRESHOLDS, _MAX_PRODUCT_THRESHOLDS, _MAX_PAIRED = 48, 20, 5, 24
+_FEW_VALUES = 12
 _BLOCKS = (2, 4, 8, 16, 32, 64, 128)
 _RELATIONS: dict[str, Callable[[Array, Value], Array]] = {
     ">": np.greater,
@@ -115,7 +116,7 @@ def candidates(
     for name in varied[:MAX_NAMES]:
         x = columns[name]
         # A test on a choice that only some cases have partly says that they have it, and obscurely.
-        bits: float = math.log2(len(varied) + 1) + 2 * bool(np.isnan(x).any()) - (name == "dtype")
+        bits: float = math.log2(len(varied) + 1) + 4 * bool(np.isnan(x).any()) - (name == "dtype")
         if table.kind(name) is not float:
             yield from _of_options(name, table, x, bits)
             continue
@@ -176,7 +177,8 @@ def _of_number(name: str, x: Array, failed: Array, bits: float) -> Iterator[Cand
         yield Candidate(Clause(one, "<", value), x < value, bits + 4.5)
         cost = bits + (1.5 if not place else 4.25 if value else 3)
         yield Candidate(Clause(one, "==", value), x == value, cost)
-        yield Candidate(Clause(one, "!=", value), (x > value) | (x < value), cost + 1.5)
+        if len(values) <= _FEW_VALUES or value in (values[0], 0):
+            yield Candidate(Clause(one, "!=", value), (x > value) | (x < value), cost + 1.5)
     yield from _of_remainders(Clause(one, "", 0), x, (*_BLOCKS, 3), bits + 4.75)
 
 
@@ -199,7 +201,7 @@ def _of_pair(a: str, b: str, x: Array, y: Array, failed: Array, bits: float) -> 
     for names, first, second in ((a, b), x, y), ((b, a), y, x):
         yield Candidate(Clause(names, ">", 0, "-"), first > second, bits + 2)
         yield Candidate(Clause(names, ">=", 0, "-"), first >= second, bits + 2.5)
-        if _are_related(a, b):
+        if _are_related(a, b) and _AXIS.sub("", a) != _AXIS.sub("", b):
             rest = _joined("%", [first, second])
             yield Candidate(Clause(names, "!=", 0, "%"), rest > 0, bits + 4)
             yield Candidate(Clause(names, "==", 0, "%"), rest == 0, bits + 4.5)

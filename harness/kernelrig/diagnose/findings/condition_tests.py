@@ -244,6 +244,8 @@ class ConditionTests:
     def _lacking(self, rule: Rule, clause: Clause) -> Array:
         sides, table = self._sides(), self._evidence.table
         around = rule_holds((each for each in rule if each != clause), table)
+        # Where the name is missing, as a fact of int8 is in float32, another rule must speak.
+        around &= ~np.isnan(clause.term(table))
         return np.asarray(around & ~clause.holds(table) & (sides.failed | sides.passed))
 
     def _try_other_values(self, rule: Rule) -> Experiment[None]:

@@ -41,7 +41,7 @@ class Counts:
 def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cause, Counts]:
     counts = {cause: Counts(cause.first) for lab in labs.values() for cause in lab.causes}
     conditions = {cause: cause.where for cause in counts}
-    for result in results:
+    for result in (each for each in results if each.compared):
         lab, nodes = labs[result.op], params_by_node(result.params)
         inside = {
             cause: not where or any(meets(where, node) for node in nodes)

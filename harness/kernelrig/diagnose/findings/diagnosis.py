@@ -57,7 +57,7 @@ class Diagnosis:
     def _results(self) -> Iterator[Result]:
         failing = self._recorder.tallies[self._target.name].failed
         results = self._folder.results(self._target.name) if failing else ()
-        return (each for each in results if each.op in failing and each.compared)
+        return (each for each in results if each.op in failing)
 
     def _laboratories(self) -> dict[str, Laboratory]:
         if self._labs is None:
@@ -168,7 +168,7 @@ class Diagnosis:
     def _finding(self, parts: Counted, replay: Sequence[str]) -> Finding:
         lead, finding = parts[0][0], finding_of(parts)
         engine = self._recorder.targets[self._target.name].engine or ""
-        suspects, remark = suspects_of(lead, self._elf) if self._elf else ((), None)
+        suspects, remark = suspects_of(lead, self._elf, self._common) if self._elf else ((), None)
         remarks = [*finding.remarks, *([remark] if remark else [])]
         if other := lead.cause.arithmetic:
             remarks.append(f"All its cases match {arithmetic_line(other)} bit for bit.")

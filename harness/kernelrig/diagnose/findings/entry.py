@@ -32,11 +32,7 @@ def _where(member: Member, counts: Counts) -> str | None:
     """It is no wider than the types that failed and the cases that were selected."""
     lab, cause, selection = member.lab, member.cause, member.lab.selection
     assert cause.where
-    types = (
-        f"dtype == {counts.dtypes[0]!r}"
-        if len(counts.dtypes) == 1
-        else f"dtype in {counts.dtypes!r}"
-    )
+    types = " or ".join(f"dtype == {dtype!r}" for dtype in counts.dtypes)
     is_typed = all(
         any(each.is_on_type and each.relation == "==" for each in r) for r in cause.rules
     )

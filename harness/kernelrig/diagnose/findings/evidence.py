@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from kernelrig.choices import Value
 from kernelrig.diagnose.conditions.table import Table
 from kernelrig.diagnose.findings.footprints import Footprints
 from kernelrig.diagnose.findings.symptom import SPOILT, Stop, Symptom, symptom_of
@@ -40,9 +41,20 @@ class Evidence:
         self._silent: set[int] = set()
         self._sampled: Counter[object] = Counter()
         self._set_apart: set[object] = set()
+        self._compared_types: set[tuple[str, Value]] = set()
+        self._skipped_types: set[tuple[str, Value]] = set()
+
+    @property
+    def lacking_types(self) -> list[str]:
+        """Conditions for the types that the target seems not to have."""
+        return sorted(f"{n} == {v!r}" for n, v in self._skipped_types - self._compared_types)
 
     def sample(self, result: Result) -> None:
         """The first so many cases, which are drawn like any others."""
+        types = (each for each in result.params.items() if each[0].endswith("type"))
+        (self._compared_types if result.compared else self._skipped_types).update(types)
+        if not result.compared:
+            return
         family = family_of(result)
         symptom = symptom_of(result) if result.failed or result.known else None
         kind = family, bool(result.known), result.dtype, symptom and (symptom.verdict, symptom.stop)

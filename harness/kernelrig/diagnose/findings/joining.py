@@ -91,8 +91,11 @@ def _same_within(members: list[Member]) -> Iterator[tuple[Member, Member]]:
     for a, b in itertools.combinations(plain, 2):
         if a.cause.family or b.cause.family:
             yield from [(a, b)] * (a.cause.family == b.cause.family)
-        elif a.cause.symptom.stop == b.cause.symptom.stop and _have_one_place(a, b):
-            yield a, b
+        elif a.cause.symptom.stop == b.cause.symptom.stop:
+            yield from [(a, b)] * _have_one_place(a, b)
+        elif a.cause.symptom.verdict == b.cause.symptom.verdict == "refused" and a.cause.rule:
+            # One limit may be checked for each operand in turn.
+            yield from [(a, b)] * (a.cause.rule == b.cause.rule)
     for part in (each for each in plain if not each.cause.family):
         wholes = [each for each in plain if each is not part and _is_part_of(part, each)]
         if wholes and not part.cause.is_stateful:

@@ -116,7 +116,8 @@ class Laboratory:
             if not cause or not each.symptom.rules_out(cause.symptom)
         ]
         is_hang = cause and cause.symptom.verdict == "hang"
-        return tuple(map(rule_text, [*rules, *([] if is_hang else self.hangs)]))
+        rules += [] if is_hang else self.hangs
+        return (*self.evidence.lacking_types, *map(rule_text, rules))
 
     def is_open_to(self, cause: Cause, params: Params) -> bool:
         """Lest one bug shrink into another, no case is tried in which a known one would strike."""

@@ -1,17 +1,24 @@
 """The lines that failing cases run and their nearest passing neighbours do not."""
 
+from collections import Counter
 from pathlib import Path, PureWindowsPath
 
-from kernelrig.diagnose.findings.footprints import Lead
+from kernelrig.diagnose.findings.footprints import Lead, Line
 from kernelrig.diagnose.findings.joining import Member
 from kernelrig.results.record import Suspect
 
 MAX_SUSPECTS = 5
-_SAME_CODE = "Failing and passing cases run the same code, so no line stands out"
+_SAME_CODE = (
+    "Failing and passing cases run the same code, so no line stands out: look at what that code "
+    "computes from the sizes and values."
+)
+_NO_PASSES = "No case like these passes, so there is no other code to compare theirs with."
 
 
-def suspects_of(member: Member, elf: Path) -> tuple[tuple[Suspect, ...], str | None]:
-    """With a remark if there are none."""
+def suspects_of(
+    member: Member, elf: Path, common: set[Line]
+) -> tuple[tuple[Suspect, ...], str | None]:
+    """With a remark if no line stands out. `common` is the code that any model runs."""
     lab, cause, footprints = member.lab, member.cause, member.lab.evidence.footprints
     if not footprints or not (failing := footprints.traced(member.rows)):
         return (), None
@@ -20,33 +27,33 @@ def suspects_of(member: Member, elf: Path) -> tuple[tuple[Suspect, ...], str | N
     outside = passed & ~lab.inside(cause) if any(cause.rules) else passed
     own = lab.evidence.rows(*(row for part in cause.parts for row in part.rows))
     far = footprints.traced(outside)
-    if not far:
-        return (), "No case like these passes, so there is no other code to compare theirs with."
-    leads = footprints.leads(failing, footprints.traced(outside & own) or far, far)
+    leads = footprints.leads(failing, footprints.traced(outside & own) or far, far) if far else []
+    sites = Counter(each.site for each in member.symptoms if each.site and each.site[2])
+    places = [
+        Suspect(name or "", file or "", line or 0) for (name, file, line), _ in sites.most_common(1)
+    ]
     if not leads:
-        return (), f"{_SAME_CODE}: look at what that code computes from the values and sizes."
-    sites = {each.site[1:] for each in member.symptoms if each.site}
+        return tuple(places), _SAME_CODE if far else _NO_PASSES
     passing_files = {line.file for line in footprints.lines(footprints.run_by_any(far))}
+    common_files = {line.file for line in common}
 
     def rank(lead: Lead) -> tuple[object, ...]:
-        name = PureWindowsPath(lead.line.file).name
+        file, name = lead.line.file, PureWindowsPath(lead.line.file).name
         # After a refusal, only failing cases run the code that reports it.
-        is_decision = cause.symptom.verdict != "refused" or lead.line.file in passing_files
-        is_site = (name, lead.line.number) in sites
-        is_own = not name.endswith(".h")
+        is_decision = cause.symptom.verdict != "refused" or file in passing_files
         return (
-            is_site,
-            is_decision,
+            any(site[1:] == (name, lead.line.number) for site in sites),
+            lead.line.number > 0,
+            is_decision and file not in common_files,
             round(lead.contrast, 1),
             lead.is_exclusive,
-            is_own,
+            not name.endswith(".h"),
             lead.instructions,
         )
 
-    best = sorted(leads, key=rank, reverse=True)
-    # Where nothing has a line table, the functions still say something.
-    best = [each for each in best if each.line.number] or best
-    return tuple(dict.fromkeys(_named(each, elf) for each in best[:MAX_SUSPECTS])), None
+    named = [_named(each, elf) for each in sorted(leads, key=rank, reverse=True)[:MAX_SUSPECTS]]
+    # The faulty access may be a conditional instruction, which passing cases seem to run too.
+    return (*dict.fromkeys([*named[:2], *places, *named[2:]]),)[:MAX_SUSPECTS], None
 
 
 def _named(lead: Lead, elf: Path) -> Suspect:

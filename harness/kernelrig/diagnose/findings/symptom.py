@@ -70,7 +70,8 @@ def _stop(result: Result, facts: Mapping[str, Any], site: Mapping[str, Any]) -> 
     if kind == "access" and facts["action"] == "read":
         return ("read", function), bool(function)
     if kind in ("refusal", "exit"):
-        words = _NUMBERS.sub("", f"{facts.get('message', '')}\n{result.log or ''}").strip()
+        said = f"{facts.get('message', '')}\n{result.log or ''}".replace(result.op, "")
+        words = _NUMBERS.sub("", said).strip()
         lines = tuple(dict.fromkeys(words.splitlines()))
         return (kind, facts.get("phase"), lines[: 1 if kind == "exit" else 4]), False
     if kind in ("fault", "access", "damage", "fills_differ", "wrong_values"):
