@@ -143,10 +143,14 @@ class _Shrinker:
 
     def _pass(self, step: Callable[[str], Experiment[None]]) -> Experiment[bool]:
         before = self._weight
-        for name in list(self._domains):
+        # The largest sizes go first, since every later trial is then quicker.
+        for name in sorted(self._domains, key=lambda name: not self._is_large(name)):
             if name in self._domains and name not in _FIXED:
                 yield from step(name)
         return self._weight < before
+
+    def _is_large(self, name: str) -> bool:
+        return bool(self._domains[name].stretches_to) and int(self._case.params[name]) > _LARGE
 
     def _lower(self, name: str) -> Experiment[None]:
         domain, value = self._domains[name], self._case.params[name]
@@ -163,7 +167,7 @@ class _Shrinker:
                 high = guess
                 break
             low = guess
-        while abs(high - low) > 1:
+        while abs(high - low) > max(1, (high > _LARGE) * high // 8):
             middle = (low + high) // 2
             is_taken = yield from self._takes({name: middle})
             low, high = (low, middle) if is_taken else (middle, high)

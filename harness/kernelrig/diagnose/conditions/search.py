@@ -84,7 +84,7 @@ class Search:
         inside = self._inside(found)
         fails, passes = (inside & self._failed).bit_count(), (inside & self._passed).bit_count()
         is_sure = fails >= SURE * (fails + passes) and fails >= (_FEWEST if found else 1)
-        return self._stated(found) if is_sure else None
+        return self._stated(self._widened(found)) if is_sure else None
 
     def likely_rule(self) -> Rule:
         """The one under which failures are most concentrated. It may be empty."""
@@ -156,6 +156,21 @@ class Search:
             others = rule[:place] + rule[place + 1 :]
             scores = merit(*self._counts(self._rows, self._inside(others))) - self._bits
             rule = (*rule[:place], int(np.argmax(scores)), *rule[place + 1 :])
+        return rule
+
+    def _widened(self, rule: tuple[int, ...]) -> tuple[int, ...]:
+        """A few lucky passes must not keep `size == 16` from becoming `size % 16 == 0`."""
+        for place, own in enumerate(rule):
+            names, inside = self._clauses[own].names, self._inside(rule)
+            wider = [
+                i
+                for i, rows in enumerate(self._rows)
+                if self._clauses[i].names == names and rows & inside == inside
+            ]
+            around = self._inside(rule[:place] + rule[place + 1 :])
+            fails, passes = self._counts([self._rows[i] for i in wider], around)
+            best = wider[int(np.argmax(fails - 2 * passes - self._bits[wider] / 4))]
+            rule = (*rule[:place], best, *rule[place + 1 :])
         return rule
 
     def _pruned(self, rule: tuple[int, ...]) -> tuple[int, ...]:

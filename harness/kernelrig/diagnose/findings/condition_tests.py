@@ -15,29 +15,8 @@ from kernelrig.diagnose.trials import Experiment
 from kernelrig.model import Array
 
 _ROUNDS = 7
-_INSIDE, _OUTSIDE, _REDRAWN, _REDRAWS = 30, 6, 4, 3
-_SWEPT = (
-    *range(1, 10),
-    12,
-    15,
-    16,
-    17,
-    24,
-    31,
-    32,
-    33,
-    48,
-    63,
-    64,
-    65,
-    96,
-    127,
-    128,
-    129,
-    192,
-    256,
-)
-"""Among them are an odd multiple of each size of block, and both sides of each."""
+_INSIDE, _OUTSIDE, _REDRAWN, _REDRAWS = 12, 5, 3, 3
+_SWEPT = (1, 2, 3, 4, 5, 6, 8, 9, 16, 32)
 _MOST_OPTIONS = 4
 _AS_IT_IS = (Step(6, 1),)
 _NEAR = (Step(6, 1), Step(8, 0.8))
@@ -55,29 +34,40 @@ class ConditionTests:
         is_slow = largest_size(smallest) > LARGE or lab.keeps_state
         self._thrift = 3 if is_slow or cause.symptom.verdict == "hang" else 1
         """Where each case takes long, so many times fewer are run."""
-        self._swept: set[str] = set()
+        self._shows_late = cause.symptom.verdict in ("mismatch", "close")
+        """Then values may hide it. Otherwise each failure costs a restart, so fewer are run."""
+        self._swept: set[tuple[str, Value]] = set()
         self._examined: set[Clause] = set()
 
     def run(self) -> Experiment[None]:
         cause = self._cause
         if cause.family:
             assert cause.rule
-            yield from self._draw_inside(cause.rule)
+            yield from self._draw_inside(cause.rule, 2 * _INSIDE)
             cause.is_tested = True
             return
         yield from self._change_each_choice()
         rule = self._learn()
-        for _ in range(_ROUNDS):
-            yield from self._draw_inside(rule)
+        for _ in range(_ROUNDS // self._thrift):
+            cause.fresh = cause.fresh_failed = 0
+            yield from self._draw_inside(rule, _INSIDE)
             yield from self._draw_outside(rule)
             gaps = [*self._into_gaps(rule)]
             yield from self._probe([*self._sweeps(rule), *gaps])
             yield from self._unmask(rule)
             before, rule = rule, self._learn()
-            if self._agree(before, rule) and not (gaps and any(self._into_gaps(rule))):
+            if not self._agree(before, rule) or (gaps and any(self._into_gaps(rule))):
+                continue
+            # More are drawn for the rule that is to stand, and they may still overturn it.
+            failed = cause.fresh_failed - cause.fresh
+            yield from self._draw_inside(rule, _INSIDE * (2 if self._shows_late else 1))
+            if cause.fresh_failed - cause.fresh == failed or self._agree(
+                rule, rule := self._learn()
+            ):
                 break
         else:
-            yield from self._draw_inside(rule)
+            cause.fresh = cause.fresh_failed = 0
+            yield from self._draw_inside(rule, _INSIDE)
         yield from self._try_other_values(rule)
         cause.is_tested = True
 
@@ -108,15 +98,18 @@ class ConditionTests:
         for name, value in self._smallest.items():
             if name in names.domains and names.role(name) == "own":
                 others = _other_values(value, names.domains[name].values)
-                recipes += [self._changed(name, each) for each in others[:: self._thrift]]
+                recipes += [
+                    self._changed(name, each)
+                    for each in others[: None if self._shows_late and self._thrift == 1 else 1]
+                ]
         yield from self._probe(recipes)
 
     def _probe(self, recipes: Sequence[Variant]) -> Experiment[None]:
         """A small case often passes by luck, so one that passes gets other values too."""
         found = yield from self._lab.run(recipes, "probe", self._cause)
         passed = [each[0] for each in found if each and not self._evidence.symptoms[each[0]]]
-        if self._thrift == 1:
-            yield from self._redraw(passed, 1 if len(passed) > len(recipes) / 2 else 2, "true")
+        if self._thrift == 1 and self._shows_late:
+            yield from self._redraw(passed, 1, "true")
 
     def _redraw(self, rows: Sequence[int], times: int, where: str) -> Experiment[list[int]]:
         """Runs cases that passed with other values, and gives the rows of those trials."""
@@ -161,14 +154,12 @@ class ConditionTests:
             recipes.append(lab.variant(self._cause, where, example, steps, fixed, loose))
         return recipes
 
-    def _draw_inside(self, rule: Rule) -> Experiment[None]:
+    def _draw_inside(self, rule: Rule, count: int) -> Experiment[None]:
         cause = self._cause
-        found = yield from self._lab.run(
-            self._fresh(rule, rule_text(rule), _INSIDE), "fresh", cause
-        )
+        found = yield from self._lab.run(self._fresh(rule, rule_text(rule), count), "fresh", cause)
         sides, rows = self._sides(), [each[0] for each in found if each]
-        cause.fresh_failed = int(sides.failed[rows].sum())
-        cause.fresh = cause.fresh_failed + int(sides.passed[rows].sum())
+        cause.fresh_failed += int(sides.failed[rows].sum())
+        cause.fresh += int((sides.failed | sides.passed)[rows].sum())
 
     def _draw_outside(self, rule: Rule) -> Experiment[None]:
         """For each clause, cases that meet all the others and not it."""
@@ -184,14 +175,15 @@ class ConditionTests:
         return bool(domain and (value in domain.values or 0 < value <= domain.stretches_to))
 
     def _sweeps(self, rule: Rule) -> Iterator[Variant]:
-        for name in dict.fromkeys(name for clause in rule for name in clause.names):
-            if name not in self._swept and type(self._smallest.get(name)) is int:
-                self._swept.add(name)
-                values = (value for value in _SWEPT[:: self._thrift] if self._can_take(name, value))
-                is_blocked = any(each.block and name in each.names for each in rule)
-                yield from (
-                    self._changed(name, v) for v in values if v < 34 or is_blocked or v % 64 == 0
-                )
+        """A block's odd multiples, and those of its half, tell it from the next larger and smaller."""
+        for clause in (each for each in rule if each.relation != ">" or each.join == "-"):
+            for name in (each for each in clause.names if type(self._smallest.get(each)) is int):
+                size = clause.block or int(self._smallest[name])
+                values = {size * halves // 2 for halves in (1, 2, 3, 4, 5, 6) if size < LARGE}
+                for value in sorted({*values, *_SWEPT[:: self._thrift]}):
+                    if (name, value) not in self._swept and self._can_take(name, value):
+                        self._swept.add((name, value))
+                        yield self._changed(name, value)
 
     def _into_gaps(self, rule: Rule) -> Iterator[Variant]:
         """Cases between the nearest ones on the two sides of each threshold."""
@@ -228,6 +220,8 @@ class ConditionTests:
             inside = rule_holds(rule, self._evidence.table) & ~sides.is_probe
             rate = _rate(sides, inside)
             rows = np.flatnonzero(self._lacking(rule, clause) & ~sides.is_probe)
+            if rate == 1 and not self._shows_late:
+                continue
             if rate >= SURE:
                 passed = [row for row in rows[::-1].tolist() if not self._evidence.symptoms[row]]
                 where = f"({rule_text(c for c in rule if c != clause)}) and not ({clause.text})"
@@ -267,6 +261,6 @@ def _rate(sides: Sides, rows: Array) -> float:
 
 def _other_values(value: Value, options: Sequence[Value]) -> list[Value]:
     if isinstance(options, range) and type(value) is int:
-        nearby = value + 1, options[-1] if value < options[-1] < LARGE else value + 3, value - 1
-        return [*dict.fromkeys(n for n in nearby if n >= min(options[0], 1) and n != value)]
+        nearby = value + 1, options[-1] if value < options[-1] < LARGE else value + 3
+        return [*dict.fromkeys(n for n in nearby if n != value)]
     return [each for each in dict.fromkeys(options) if each != value][:_MOST_OPTIONS]

@@ -1,5 +1,6 @@
 """Separating one operator's failures into causes, by taking one unexplained failure at a time."""
 
+import itertools
 from collections import Counter
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from kernelrig.diagnose.findings.cause import Cause, Layer, meets
 from kernelrig.diagnose.findings.condition_tests import ConditionTests
 from kernelrig.diagnose.findings.footprints import Code
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.findings.recipes import OneNode, Step
+from kernelrig.diagnose.findings.recipes import LARGE, OneNode, Step
 from kernelrig.diagnose.findings.reproduction import (
     after_earlier_cases,
     on_a_fresh_start,
@@ -31,7 +32,7 @@ from kernelrig.results.record import Result
 from kernelrig.workers.worker import Trial
 
 MAX_ROUNDS = 24
-_SHRINKING_RUNS, _SHRINKING_RESTARTS = 160, 40
+_SHRINKING_RUNS, _SLOW_SHRINKING_RUNS = 160, 30
 _WARM_UP = 40
 _ALIKE = 3
 """After so many failures in a row that turn out alike, the others are taken to be so too."""
@@ -59,12 +60,18 @@ class Inquiry:
     def _next_failure(self) -> tuple[Result, Rule] | None:
         """The smallest of those that the clearest rule describes, with that rule."""
         lab, evidence = self._lab, self._evidence
-        for symptom in open_symptoms(lab):
+        quick = evidence.rows(
+            *(row for row, each in evidence.failures.items() if not _is_large(each))
+        )
+        for wanted, symptom in itertools.product(
+            (quick, evidence.came_as("run")), open_symptoms(lab)
+        ):
             sides = lab.sides(symptom)
-            rows = sides.failed & evidence.came_as("run")
+            if not (rows := sides.failed & wanted).any():
+                continue
             rule = (lab.search(sides).sure_rule() if sides.failed.sum() > 2 else None) or ()
-            if (likely := rows & rule_holds(rule, evidence.table)).any():
-                rows = likely
+            likely = rows & rule_holds(rule, evidence.table)
+            rows, rule = (likely, rule) if likely.any() else (rows, ())
             failures = (evidence.failures[row] for row in np.flatnonzero(rows).tolist())
             return min(failures, key=lambda each: _effort(lab, each)), rule
         return None
@@ -111,8 +118,8 @@ class Inquiry:
             is_same = trial and lab.shows(trial, cause.symptom) and trial.result.verdict == verdict
             return trial if is_same else None
 
-        is_slow = start.earlier or lab.keeps_state
-        return Shrinking(start, attempt, _SHRINKING_RESTARTS if is_slow else _SHRINKING_RUNS)
+        is_slow = start.earlier or lab.keeps_state or _is_large(cause.first)
+        return Shrinking(start, attempt, _SLOW_SHRINKING_RUNS if is_slow else _SHRINKING_RUNS)
 
     def _shrink_and_test(self, cause: Cause, start: Reproducer, guess: Rule) -> Experiment[None]:
         lab, case = self._lab, start.failure.case
@@ -126,6 +133,7 @@ class Inquiry:
         cause.rule, cause.is_sure = (guess, True) if guess else (None, False)
         lab.causes.append(cause)
         likely = [name for clause in guess for name in clause.names]
+        likely += [name for name, v in case.params.items() if type(v) is int and v > LARGE]
         yield from shrink_choices(cause.shrinking, likely, lambda p: lab.is_open_to(cause, p))
         best = cause.shrinking.best
         smallest = best.failure.case
@@ -250,6 +258,10 @@ class Inquiry:
             cause.reproduces = cause.original is not None
             if cause.original and drawn_again(start.case):
                 yield from self._shrink_and_test(cause, cause.original, cause.rule)
+
+
+def _is_large(failure: Result) -> bool:
+    return bool(failure.sizes and failure.sizes[0] > LARGE)
 
 
 def _effort(lab: Laboratory, failure: Result) -> tuple[bool, int]:

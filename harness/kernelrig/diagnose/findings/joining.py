@@ -36,7 +36,10 @@ class Member:
         evidence, footprints = self.lab.evidence, self.lab.evidence.footprints
         if not footprints or not (failing := footprints.traced(self.rows)):
             return set(), set()
-        free = evidence.free_of(self.cause.symptom) & ~self.lab.inside(self.cause)
+        # A case that passes under any sure rule was lucky, and may have run the faulty code.
+        sure = (each for each in self.lab.causes if each is self.cause or each.is_sure)
+        inside = (self.lab.inside(each) for each in sure if each.stops & self.cause.stops)
+        free = evidence.free_of(self.cause.symptom) & ~functools.reduce(np.logical_or, inside)
         common = footprints.run_by_nearly_all(failing)
         passing = footprints.traced(free)
         only = common & ~footprints.run_by_any(passing)

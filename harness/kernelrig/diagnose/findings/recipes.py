@@ -95,8 +95,8 @@ class Variant(NamedTuple):
                 raise AbandonedError
 
         largest = largest_size(given)
-        steer = holding((1, 1, 2, 3), Stream(str(origin))) if largest > 300 else None
-        budget = Budget(max(16_384, 8 * largest), max(2_000_000, 64 * largest))
+        steer = holding((1, 1, 1, 2), Stream(str(origin))) if largest > 300 else None
+        budget = Budget(max(16_384, 4 * largest), max(600_000, 12 * largest))
         # Only a size may leave its usual range, and only upwards.
         beyond = [name for name, value in given.items() if type(value) is not int or value > 0]
         beyond = [name for name in beyond if name not in self.loosened or name in self.example]

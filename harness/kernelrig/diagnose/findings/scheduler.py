@@ -12,6 +12,8 @@ from kernelrig.errors import InputError
 from kernelrig.workers.crew import Crew, replies
 from kernelrig.workers.worker import Trial
 
+_ELEMENTS_FOR_A_CASE = 2000
+"""Any case takes about as long as so many elements more do."""
 _MOST_SENT = 64
 """What is under way when the time ends still runs."""
 
@@ -24,10 +26,12 @@ class Task:
     waiting: deque[Recipe] = field(default_factory=deque)
     trials: list[Trial | None] = field(default_factory=list)
     size: int = 0
+    spent: int = 0
+    """A measure of what its trials have cost, which is the same on any machine."""
 
 
 class _Scheduler:
-    """Tasks take turns, a case at a time, so the time goes to those that still need it."""
+    """The task that has had least goes next, so time goes to those that still need it."""
 
     def __init__(self, crew: Crew, deadline: float) -> None:
         self._crew, self._deadline = crew, deadline
@@ -59,6 +63,7 @@ class _Scheduler:
     def _take(self, trial: Trial | None) -> None:
         task = self._sent.popleft()
         task.trials.append(trial)
+        task.spent += trial.result.sizes[1] if trial and trial.result.sizes else 0
         if len(task.trials) == task.size:
             self._advance(task, task.trials)
         elif task.may_meet_a_hang:
@@ -70,7 +75,8 @@ class _Scheduler:
             if not self._ready or len(self._sent) >= _MOST_SENT:
                 yield None
                 continue
-            task = self._ready.popleft()
+            self._ready.remove(task := min(self._ready, key=lambda each: each.spent))
+            task.spent += _ELEMENTS_FOR_A_CASE
             needed = 2 * self._crew.target.timeout * task.expects_a_hang()
             if time.monotonic() + needed < self._deadline:
                 self._sent.append(task)
