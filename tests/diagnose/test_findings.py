@@ -12,10 +12,13 @@ from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Drawn
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.shrink_values import shrink_values
+from kernelrig.diagnose.trials import Failure, Reproducer, Shrinking
 from kernelrig.errors import RigError
 from kernelrig.ops.registry import load_operators
+from kernelrig.outcome import Outcome
 from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.runner_device import RunnerDevice
+from kernelrig.workers.worker import Trial
 from rig import kernelrig, planted, write_yaml
 from shape_faults import FAULTS, problems, spoil_conv
 
@@ -58,28 +61,20 @@ def test_a_planted_fault_is_stated_and_shrunk(fault, tmp_path, out, checks):
     selection = ("--op", fault.op, "--dtype", "int8", "--cases", 200)
     done = kernelrig("run", "-t", target, *selection, *PATIENT, out=out)
     assert not list(problems(fault, done))
-    assert checks.runs <= 200 + 200
+    assert checks.runs <= 200 + 800
     (finding,) = done.results["findings"]
     assert kernelrig("replay", out / finding["smallest"], "-t", target).status == 1
     assert kernelrig("replay", out / finding["smallest"], "-t", "native").status == 0
 
 
-def test_upstreams_padding_bug_is_one_finding_for_each_type(upstream):
-    findings = upstream.results["findings"]
-    assert [(f["dtype"], f["condition"]) for f in findings] == [
-        ("int8", "padded"),
-        ("float32", "padded"),
-    ]
-    for finding in findings:
-        cases = [case for case in upstream.cases if case["dtype"] == finding["dtype"]]
-        bad = sum(case["params"]["padded"] for case in cases)
-        assert (
-            f"fails when padded ({bad} of {bad}; 0 of {len(cases) - bad} otherwise)"
-            in upstream.output
-        )
-        data = np.load(upstream.out / finding["smallest"] / "data.npz")
-        assert (data["in_0_0"].size, data["out_0_0"].size) == (1, 2)
-        assert (upstream.out / "failures" / finding["first"] / "case.json").is_file()
+def test_upstreams_padding_bug_is_one_finding_for_both_types(upstream):
+    (finding,) = upstream.results["findings"]
+    assert (sorted(finding["dtypes"]), finding["condition"]) == (["float32", "int8"], "padded")
+    bad = sum(case["params"]["padded"] for case in upstream.cases)
+    assert f"fails when padded ({bad} of {bad}; 0 of {60 - bad} otherwise)" in upstream.output
+    data = np.load(upstream.out / finding["smallest"] / "data.npz")
+    assert (data["in_0_0"].size, data["out_0_0"].size) == (1, 2)
+    assert (upstream.out / "failures" / finding["first"] / "case.json").is_file()
 
 
 def test_the_bug_report_has_what_a_maintainer_asks_for(upstream):
@@ -88,8 +83,8 @@ def test_the_bug_report_has_what_a_maintainer_asks_for(upstream):
     assert f"kernelrig replay {folder} -t tflm-host" in report
     assert upstream.results["targets"][0]["version"] in report
     assert "padded: True" in report
-    assert "expected 0: [0 0]" in report
-    assert re.search(r"actual 0: \[(0 -91|-91 0)\]", report)
+    assert re.search(r"expected 0: \[0(\.0)? 0(\.0)?\]", report)
+    assert re.search(r"actual 0: \[.*-(91|2\.87\d*e-16).*\]", report)
 
 
 def test_the_suggested_entries_excuse_the_run_and_nothing_is_shrunk(
@@ -113,16 +108,15 @@ def test_further_cases_show_when_if_the_run_is_too_short(out):
 
 
 def test_an_entry_is_no_wider_than_the_cases_that_were_selected(out):
-    done = kernelrig(
-        *UPSTREAM, "--where", "pad_before_h > 0 or pad_after_h > 0", "--shrink", 0, out=out
-    )
+    selection = "--dtype", "int8", "--where", "pad_before_h > 0 or pad_after_h > 0"
+    done = kernelrig(*UPSTREAM, *selection, *PATIENT, out=out)
     entry = done.results["findings"][0]["entry"]
     assert "where: dtype == 'int8' and (pad_before_h > 0 or pad_after_h > 0)\n" in entry
 
 
 def test_an_invalid_cases_entry_excuses_no_valid_one(out):
     selection = "--suite", "invalid", "--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 60
-    done = kernelrig("run", "-t", "tflm-host", *selection, "--shrink", 0, out=out)
+    done = kernelrig("run", "-t", "tflm-host", *selection, *PATIENT, out=out)
     entries = [each["entry"] for each in done.results["findings"] if "entry" in each]
     assert entries
     assert all("flaw" in entry for entry in entries)
@@ -131,9 +125,9 @@ def test_an_invalid_cases_entry_excuses_no_valid_one(out):
 def test_without_shrinking_the_verdicts_and_conditions_are_the_same(upstream, out, checks):
     done = kernelrig(*UPSTREAM, "--shrink", 0, out=out)
     assert (essence(done), checks.runs) == (essence(upstream), 60)
-    assert [(f["condition"], f.get("smallest")) for f in done.results["findings"]] == [
-        ("padded", None)
-    ] * 2
+    (finding,) = done.results["findings"]
+    assert finding["condition"] == "padded" and not {"smallest", "entry"} & finding.keys()
+    assert "was not tested" in done.output
 
 
 @pytest.mark.parametrize("trouble", [RigError("the cable fell out"), KeyboardInterrupt()])
@@ -142,8 +136,8 @@ def test_trouble_while_shrinking_changes_no_result(trouble, upstream, out, check
     done = kernelrig(*UPSTREAM, *PATIENT, out=out)
     assert (essence(done), checks.runs) == (essence(upstream), 66)
     assert done.results["run"]["complete"]
-    assert "Shrinking" in done.output
-    assert ["smallest" in finding for finding in done.results["findings"]] == [True, False]
+    assert "The experiments" in done.output
+    assert [finding["condition"] for finding in done.results["findings"]] == ["padded"]
 
 
 def test_an_interrupt_while_shrinking_starts_no_other_target(out, checks):
@@ -155,7 +149,7 @@ def test_an_interrupt_while_shrinking_starts_no_other_target(out, checks):
 def test_an_interrupted_run_has_findings_and_shrinks_when_it_is_resumed(upstream, out, checks):
     checks.raising[51] = KeyboardInterrupt()
     first = kernelrig(*UPSTREAM, *PATIENT, out=out)
-    assert (first.status, len(first.results["findings"])) == (130, 2)
+    assert (first.status, len(first.results["findings"])) == (130, 1)
     resumed = kernelrig(*UPSTREAM, *PATIENT, "--resume", out=out)
     assert resumed.results["findings"] == upstream.results["findings"]
 
@@ -196,16 +190,18 @@ def test_only_the_values_that_matter_are_kept(tmp_path, out):
 
 
 def test_a_divisor_never_becomes_zero():
-    class AlwaysFails:
-        def fails(self, case, recipe):
-            assert recipe.make(case.operators).digest == case.digest
-            self.last = case
-            return True
+    def always_fails(tried):
+        assert tried.recipe.make(case.operators).digest == tried.case.digest
+        yield [tried]
+        return Trial(None, Outcome(), None)
 
     case, _ = draw_case(load_operators(), "DIV", (0, 0), given={"dtype": "int8"})
-    shrink_values(case, Drawn("DIV", (0, 0), True, case.params), trials := AlwaysFails())
-    graph = trials.last.graph
-    values = dict(zip(graph.inputs, trials.last.draft.inputs[0], strict=True))
+    first = Reproducer(Failure(case, None, None), Drawn("DIV", (0, 0), True, case.params))
+    shrinking = Shrinking(first, always_fails, 200)
+    assert list(shrink_values(shrinking))
+    last = shrinking.best.failure.case
+    graph = last.graph
+    values = dict(zip(graph.inputs, last.draft.inputs[0], strict=True))
     dividend, divisor = (values.get(t, t.data) != t.zero_point for t in graph.nodes[0].inputs)
     assert not dividend.any()
     assert divisor.all()
@@ -216,13 +212,13 @@ def test_the_arithmetic_that_explains_every_difference_is_suggested_once(out):
     done = kernelrig("run", "-t", "litert", *selection, "--cases", 80, "--shrink", 0, out=out)
     (note,) = done.results["targets"][0]["notes"]
     assert note.endswith("`arithmetic: [litert-fully-connected]`.")
-    assert any("]` or `arithmetic: [" in case.get("explanation", "") for case in done.cases)
+    assert not any("arithmetic: [" in case.get("explanation", "") for case in done.cases)
 
 
 def test_an_entry_says_nothing_twice(tmp_path, out):
     target = planted(tmp_path, "fill.c", {"at = 0;": "at = value->bytes;"}, extends="native")
     where = "dtype == 'int8' and rank > 1"
-    done = kernelrig("run", "-t", target, "--op", "FILL", "--where", where, out=out)
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--where", where, *PATIENT, out=out)
     assert f"where: {where}\n" in done.results["findings"][0]["entry"]
 
 

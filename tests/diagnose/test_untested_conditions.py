@@ -93,7 +93,7 @@ def test_a_failure_that_also_needs_certain_values_gets_the_condition_that_all_me
 def test_a_stray_failure_does_not_spoil_the_condition():
     cases = list(rows(300))
     stray = next(row for row in cases if row["has_bias"])
-    assert derived(cases, lambda row: not row["has_bias"] or row is stray) == ["not has_bias", None]
+    assert derived(cases, lambda row: not row["has_bias"] or row is stray) == ["not has_bias"]
 
 
 def test_two_conditions_are_two_causes_and_not_one_with_an_or():

@@ -12,7 +12,7 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Suspect
 from kernelrig.results.text import plural
 
-_STACK_HINT = "(the target's `stack` sets its size)"
+_STACK_HINT = "(the target's `stack`, or your firmware, sets its size)"
 _FILLS_LEAD = "the result depends on what memory held before"
 _FILL_SOURCES = {
     "unwritten": "were never written",
@@ -242,8 +242,10 @@ def _fault(fault: outcome.Fault) -> str:
         text += f" {'in' if fault.site.function else 'at pc'} {_site(fault.site)}"
     if fault.caller:
         text += f", called from {_site(fault.caller)}"
+    if fault.phase is None:
+        return text
     steps = {"reset": f"in the reset before step {fault.step}", "invoke": f"in step {fault.step}"}
-    return f"{text}, {steps.get(fault.phase or '', 'while loading the model')}"
+    return f"{text}, {steps.get(fault.phase, 'while loading the model')}"
 
 
 def _site(site: outcome.Site) -> str:

@@ -26,6 +26,7 @@ _RELATIONS: dict[str, Callable[[Array, Value], Array]] = {
     "!=": lambda a, b: (a > b) | (a < b),
 }
 _AXIS = re.compile(r"(?:_[hw]|_\d|height|width)$")
+_DIVISOR = re.compile("stride|step|block_|groups|kernel")
 
 Join = Literal["", "-", "*", "%", "or"]
 
@@ -198,16 +199,18 @@ def _of_remainders(
 
 
 def _of_pair(a: str, b: str, x: Array, y: Array, failed: Array, bits: float) -> Iterator[Candidate]:
+    are_related = _are_related(a, b)
     for names, first, second in ((a, b), x, y), ((b, a), y, x):
         yield Candidate(Clause(names, ">", 0, "-"), first > second, bits + 2)
-        yield Candidate(Clause(names, ">=", 0, "-"), first >= second, bits + 2.5)
-        if _are_related(a, b) and _AXIS.sub("", a) != _AXIS.sub("", b):
+        if are_related:
+            yield Candidate(Clause(names, ">=", 0, "-"), first >= second, bits + 2.5)
+        if _DIVISOR.search(names[1]) and _AXIS.sub("", a) != _AXIS.sub("", b):
             rest = _joined("%", [first, second])
             yield Candidate(Clause(names, "!=", 0, "%"), rest > 0, bits + 4)
             yield Candidate(Clause(names, "==", 0, "%"), rest == 0, bits + 4.5)
-    yield Candidate(Clause((a, b), "==", 0, "-"), x == y, bits + 2)
-    yield Candidate(Clause((a, b), "!=", 0, "-"), (x > y) | (x < y), bits + 2)
-    if _are_related(a, b):
+    if are_related:
+        yield Candidate(Clause((a, b), "==", 0, "-"), x == y, bits + 2)
+        yield Candidate(Clause((a, b), "!=", 0, "-"), (x > y) | (x < y), bits + 2)
         product = _joined("*", [x, y])
         for value in _spread(product, failed, _MAX_PRODUCT_THRESHOLDS):
             yield Candidate(Clause((a, b), ">", number(value), "*"), product > value, bits + 6)

@@ -175,7 +175,7 @@ class ConditionTests:
         return bool(domain and (value in domain.values or 0 < value <= domain.stretches_to))
 
     def _sweeps(self, rule: Rule) -> Iterator[Variant]:
-        """A block's odd multiples, and those of its half, tell it from the next larger and smaller."""
+        """Multiples of half a block tell that block from the next larger and smaller ones."""
         for clause in (each for each in rule if each.relation != ">" or each.join == "-"):
             for name in (each for each in clause.names if type(self._smallest.get(each)) is int):
                 size = clause.block or int(self._smallest[name])

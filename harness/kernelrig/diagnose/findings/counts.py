@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from kernelrig.cases.case import params_by_node
 from kernelrig.diagnose.findings.cause import Cause, meets
 from kernelrig.diagnose.findings.evidence import family_of
@@ -30,16 +32,23 @@ class Counts:
     """Its failures that are known upstream, by the list and the reason."""
     matches: Matches = field(default_factory=Matches)
 
+    tried_types: list[str] = field(default_factory=list)
+    """Those in which trials under its condition failed."""
+
     @property
     def dtypes(self) -> tuple[str, ...]:
-        return tuple(self.owned)
+        return (*dict.fromkeys((*self.owned, *self.tried_types)),)
 
     def cases(self, is_inside: bool, *shown: bool | None) -> int:
-        return sum(self.by_type[dtype, is_inside, each] for dtype in self.owned for each in shown)
+        return sum(self.by_type[dtype, is_inside, each] for dtype in self.dtypes for each in shown)
 
 
 def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cause, Counts]:
     counts = {cause: Counts(cause.first) for lab in labs.values() for cause in lab.causes}
+    for lab in labs.values():
+        for cause in (each for each in lab.causes if each.is_confirmed):
+            rows = np.flatnonzero(lab.failures_of(cause) & lab.evidence.came_as("fresh")).tolist()
+            counts[cause].tried_types = [str(lab.evidence.table.params(r)["dtype"]) for r in rows]
     conditions = {cause: cause.where for cause in counts}
     for result in (each for each in results if each.compared):
         lab, nodes = labs[result.op], params_by_node(result.params)

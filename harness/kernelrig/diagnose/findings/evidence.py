@@ -39,6 +39,8 @@ class Evidence:
         self.footprints: Footprints | None = None
         self._sources: list[Source] = []
         self._silent: set[int] = set()
+        self._close: set[int] = set()
+        self._float_passes = 0
         self._sampled: Counter[object] = Counter()
         self._set_apart: set[object] = set()
         self._compared_types: set[tuple[str, Value]] = set()
@@ -75,6 +77,9 @@ class Evidence:
             self._silent.add(row)
         elif source == "run" and result.failed:
             self.failures[row] = result
+        if not self.symptoms[row] and result.dtype == "float32":
+            self._float_passes += 1
+            self._close.update([row] * (result.verdict == "close"))
         if self.footprints and footprint:
             self.footprints.add(row, footprint)
         return row
@@ -113,8 +118,11 @@ class Evidence:
 
     def free_of(self, symptom: Symptom) -> Array:
         """The cases that passed, and those that failed only after this would have shown."""
+        # Where floats are usually exact, one that is only close may be this fault, but small.
+        is_odd = symptom.stop == SPOILT and 3 * len(self._close) < self._float_passes
+        silent = self._silent | self._close if is_odd else self._silent
         marks = [
-            each.rules_out(symptom) if each else row not in self._silent
+            each.rules_out(symptom) if each else row not in silent
             for row, each in enumerate(self.symptoms)
         ]
         return np.array(marks, bool)

@@ -66,6 +66,8 @@ def open_neighbours(lab: Laboratory) -> list[Result]:
 
 def open_off_spec(lab: Laboratory) -> Cause | None:
     """For the first failure that breaks TFLite's rules, and that no cause accounts for."""
+    if any(each.needs_earlier_cases for each in lab.causes):
+        return None
     for row, first in lab.evidence.failures.items():
         symptom = lab.evidence.symptoms[row]
         if symptom and first.params.get("off_spec") is True and not lab.explained(symptom)[row]:
