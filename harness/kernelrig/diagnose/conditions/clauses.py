@@ -133,6 +133,9 @@ def candidates(
         for value in _spread(greatest, failed, _MAX_THRESHOLDS):
             yield Candidate(Clause(twins, ">", number(value), "or"), greatest > value, bits + 3)
     for a, b in itertools.combinations(sizes, 2):
+        # Such a pair would mostly say which cases have the rarer name.
+        if (np.isnan(columns[a]) != np.isnan(columns[b])).any():
+            continue
         # Kernels seldom compare sizes that have nothing to do with each other.
         bits = max(sizes[a], sizes[b]) + (3 if _are_related(a, b) else 8)
         yield from _of_pair(a, b, columns[a], columns[b], failed, bits)

@@ -25,6 +25,7 @@ _FEWEST = 3
 """Failures under a rule. Among thousands of clauses, one or two cases always share some."""
 _FAILURES_FOR_A_PASS = 8
 _PROBE_WEIGHT = 0.25
+_BARRED = 1e9
 
 _Merit = Callable[[Array, Array], Array]
 """From the failures and the passes under each of some rules, to what each rule saves in bits."""
@@ -80,7 +81,7 @@ class Search:
 
     def sure_rule(self) -> Rule | None:
         """The widest under which nearly every case fails."""
-        found = self._best(self._if_sure)
+        found = self._plainest(self._if_sure)
         inside = self._inside(found)
         fails, passes = (inside & self._failed).bit_count(), (inside & self._passed).bit_count()
         is_sure = fails >= SURE * (fails + passes) and fails >= (_FEWEST if found else 1)
@@ -88,12 +89,12 @@ class Search:
 
     def likely_rule(self) -> Rule:
         """The one under which failures are most concentrated. It may be empty."""
-        found = self._best(self._if_likely)
+        found = self._plainest(self._if_likely)
         is_founded = (self._inside(found) & self._failed).bit_count() >= _FEWEST
         return self._stated(found) if is_founded else ()
 
     def _if_sure(self, fails: Array, passes: Array) -> Array:
-        worth = np.clip(-math.log2(self._rate), 1, 3)
+        worth = np.clip(-math.log2(self._rate), 1, 6)
         return np.asarray(worth * (fails - _FAILURES_FOR_A_PASS * passes))
 
     def _if_likely(self, fails: Array, passes: Array) -> Array:
@@ -118,6 +119,24 @@ class Search:
 
     def _merit(self, merit: _Merit, rule: tuple[int, ...]) -> float:
         return float(merit(*self._counts([self._inside(rule)]))[0] - self._bits[[*rule]].sum())
+
+    def _plainest(self, merit: _Merit) -> tuple[int, ...]:
+        """`a == b` is only a short way to say that both are 1, if no failure has other values."""
+        for _ in range(_MAX_CLAUSES):
+            found = self._best(merit)
+            failed = self._sides.failed & rule_holds(
+                map(self._clauses.__getitem__, found), self._table
+            )
+            pairs = (self._clauses[i] for i in found if self._clauses[i].join in ("-", "*", "%"))
+            idle = {
+                each.names
+                for each in pairs
+                if any(len(np.unique(self._table.column(n)[failed])) == 1 for n in each.names)
+            }
+            if not idle:
+                break
+            self._bits[[{*each.names} in map(set, idle) for each in self._clauses]] = _BARRED
+        return found
 
     def _best(self, merit: _Merit) -> tuple[int, ...]:
         beam: list[tuple[int, ...]] = [()]

@@ -11,6 +11,7 @@ from kernelrig.diagnose.findings.footprints import Line
 from kernelrig.diagnose.findings.symptom import Stop, Symptom
 from kernelrig.diagnose.trials import Reproducer, Shrinking
 from kernelrig.errors import InputError
+from kernelrig.model.work import sizes_of
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Result
 
@@ -52,6 +53,8 @@ class Cause:
     layer: Layer | None = None
     arithmetic: Arithmetic | None = None
     """Another one that gives the bits of all its failures."""
+    verdicts: set[str] = field(default_factory=set)
+    """Those of the failures that no other cause could have given."""
     joined: list["Cause"] = field(default_factory=list)
 
     @property
@@ -79,6 +82,12 @@ class Cause:
     @property
     def needs_earlier_cases(self) -> bool:
         return bool(self.original and self.original.earlier)
+
+    @property
+    def needs_16_bits(self) -> bool:
+        """Whether even its smallest case has a size that 15 bits cannot hold."""
+        smallest = self.shrinking and self.shrinking.best.failure.case
+        return bool(smallest and smallest.valid and sizes_of(smallest.graph)[0] >= 1 << 15)
 
     @property
     def is_stateful(self) -> bool:

@@ -22,6 +22,7 @@ _AS_IT_IS = (Step(6, 1),)
 _NEAR = (Step(6, 1), Step(8, 0.8))
 _LIKE_IT = (Step(10, 0.4), Step(10, 0.7), Step(20, 0.92))
 _RARE = 0.02
+_LUCK, _AMPLE = 0.04, 50
 _MASKED, _MASKED_IF_UNSURE = 0.3, 0.15
 """If the cases that lack a clause fail so often, next to those that have it, it is no trigger."""
 
@@ -69,17 +70,40 @@ class ConditionTests:
             cause.fresh = cause.fresh_failed = 0
             yield from self._draw_inside(rule, _INSIDE)
         yield from self._try_other_values(rule)
+        sides = self._sides()
+        is_borne_out = (
+            sides.failed & self._evidence.came_as("fresh") & self._lab.inside(cause)
+        ).any()
+        if not cause.fresh_failed and not (is_borne_out and cause.depends_on_values):
+            cause.rule, cause.is_sure = (
+                (rule, True) if cause.is_sure and not cause.fresh else (None, False)
+            )
         cause.is_tested = True
 
     def _sides(self) -> Sides:
         return self._lab.sides(self._cause.symptom, self._cause)
 
     def _learn(self) -> Rule:
-        search = self._lab.search(self._sides(), self._anchors)
+        sides = self._sides()
+        if self._thrift > 1:
+            # There are too few other failures to go by.
+            sides = sides._replace(is_probe=sides.is_probe & False)
+        search = self._lab.search(sides, self._anchors)
         sure = search.sure_rule()
-        self._cause.rule = search.likely_rule() if sure is None else sure
+        self._cause.rule = search.likely_rule() if sure is None else self._without_trifles(sure)
         self._cause.is_sure = sure is not None
         return self._cause.rule
+
+    def _without_trifles(self, rule: Rule) -> Rule:
+        """A few wrong results always come out right by luck, and a clause can be found for them."""
+        sides, table = self._sides(), self._evidence.table
+        usual = self._evidence.came_as("run") & (sides.failed | sides.passed)
+        for clause in rule if self._shows_late else ():
+            others = tuple(each for each in rule if each != clause)
+            around = usual & rule_holds(others, table)
+            if around.sum() >= _AMPLE and (around & sides.passed).sum() <= _LUCK * around.sum():
+                rule = others
+        return rule
 
     def _agree(self, a: Rule, b: Rule) -> bool:
         """Whether `b` has been tested by what tested `a`."""

@@ -46,6 +46,8 @@ class Counts:
 def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cause, Counts]:
     counts = {cause: Counts(cause.first) for lab in labs.values() for cause in lab.causes}
     for lab in labs.values():
+        for cause in lab.causes:
+            cause.verdicts = {s.verdict for s in lab.evidence.symptoms_of(lab.failures_of(cause))}
         for cause in (each for each in lab.causes if each.is_confirmed):
             rows = np.flatnonzero(lab.failures_of(cause) & lab.evidence.came_as("fresh")).tolist()
             counts[cause].tried_types = [str(lab.evidence.table.params(r)["dtype"]) for r in rows]
@@ -98,6 +100,7 @@ def _owner(
             bool(family) and cause.family == family,
             cause.family in (None, family),
             same_stop,
+            result.verdict in cause.verdicts,
             cause.is_sure if inside[cause] else False,
             cause.where is None,
         )

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,7 @@ from kernelrig.diagnose.trials import Experiment, Reproducer, Shrinking
 from kernelrig.results.record import Result
 from kernelrig.workers.worker import Trial
 
-MAX_ROUNDS = 24
+MAX_ROUNDS = 20
 _SHRINKING_RUNS, _SLOW_SHRINKING_RUNS = 160, 30
 _WARM_UP = 40
 _ALIKE = 3
@@ -93,6 +94,7 @@ class Inquiry:
         if cause.rule is None or self._attempts[first.id] > 1:
             cause.claimed.add(first.id)
         if cause in lab.causes and cause.is_tested:
+            self._claim_the_like(cause)
             self._set_sites_apart(cause)
         lab.at_work = None
 
@@ -181,11 +183,18 @@ class Inquiry:
                 cause.shrinking = self._shrinking(cause, found)
                 yield from shrink_choices(cause.shrinking, (), lambda p: lab.is_open_to(cause, p))
 
-    def _claim_the_rest(self, cause: Cause) -> None:
+    def _claim_the_like(self, cause: Cause) -> None:
+        """Ends a series of attempts that each cost much and explain little."""
+        peers = [each for each in self._lab.causes if each.symptom.stop == cause.symptom.stop]
+        if cause.needs_16_bits and sum(each.needs_16_bits for each in peers) >= _ALIKE:
+            self._claim_the_rest(cause, lambda each: bool(each.sizes and each.sizes[0] >= 1 << 15))
+        elif cause.rule is None and sum(each.rule is None for each in peers) >= _ALIKE:
+            self._claim_the_rest(cause, lambda each: _is_large(each) == _is_large(cause.first))
+
+    def _claim_the_rest(self, cause: Cause, takes: Callable[[Result], bool] = bool) -> None:
         rows = np.flatnonzero(self._lab.sides(cause.symptom).failed).tolist()
-        cause.claimed |= {
-            self._evidence.failures[r].id for r in rows if r in self._evidence.failures
-        }
+        failures = filter(None, map(self._evidence.failures.get, rows))
+        cause.claimed |= {each.id for each in failures if takes(each)}
 
     def _is_a_layers(self, cause: Cause, model: AtHand) -> Experiment[bool]:
         """Whether a model fails through a layer whose operator fails in cases of its own."""

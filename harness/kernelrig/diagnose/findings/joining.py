@@ -109,6 +109,11 @@ def _have_one_place(a: Member, b: Member) -> bool:
     """For two causes with the same stop."""
     if a.cause.symptom.is_placed or a.sites & b.sites:
         return True
+    if a.cause.needs_16_bits and b.cause.needs_16_bits:
+        # A kernel that keeps one size in a narrow type mostly keeps them all so.
+        return True
+    if a.cause.rule is None and b.cause.rule is None:
+        return _could_be_one(a, b)
     if a.own_lines and b.own_lines:
         # Refusals share the code that reports them, but then their words are the same too.
         return _overlap(a.own_lines, b.own_lines) >= 0.5
@@ -134,7 +139,17 @@ def _is_part_of(part: Member, whole: Member) -> bool:
         return bool(is_inside and not part.cause.is_sure and whole.cause.symptom.stop == SPOILT)
     if not _could_be_one(part, whole):
         return False
+    sides = lab.sides(whole.cause.symptom, whole.cause)
+    beside = lab.inside(whole.cause) & ~lab.inside(part.cause) & ~sides.is_probe
     if len(missed) and (missed == 0).mean() >= 0.9:
+        # A rule under which little else fails is no wider statement of the same fault.
+        fails = (beside & sides.failed).sum()
+        return bool(
+            part.cause.rule is None or fails >= 0.15 * (fails + (beside & sides.passed).sum())
+        )
+    shown = lab.evidence.showing(part.cause.symptom.stop) & lab.evidence.came_as("run")
+    first, second = (shown & lab.inside(each.cause) for each in (part, whole))
+    if (first & second).sum() > 0.7 * (first | second).sum():
         return True
     if part.cause.rule is None or not part.cause.is_sure:
         is_smaller = part.rows.sum() < whole.rows.sum()
@@ -208,7 +223,8 @@ def _share_code(a: Member, b: Member, common: set[Line]) -> bool:
     if a.cause.symptom.verdict != "refused" and _overlap(a.own_lines, b.own_lines) >= 0.5:
         return True
     is_alike = same_rule and not look_different(a.symptoms, b.symptoms)
-    return is_alike and _overlap(a.path - common, b.path - common) >= 0.3
+    paths = a.path - common, b.path - common
+    return is_alike and len(paths[0] & paths[1]) > 0.3 * min(map(len, paths))
 
 
 def _cause_of_layer(model: Member, plain: list[Member]) -> Member | None:
