@@ -19,7 +19,7 @@ def test_with_no_options_smoke_runs_on_sim_m4(tmp_path, monkeypatch):
     done = kernelrig("run")
     done.out = tmp_path / "kernelrig-out"
     assert done.status == 0 and set(done.verdicts) == {"exact", "skipped"}
-    assert "sim-m4: engine builtin" in done.output and "MIRROR_PAD" in done.output
+    assert "sim-m4: engine builtin" in done.output and "passing operators" in done.output
     assert "Only kernelrig's own kernels were tested" in done.output
     assert done.results["format"] == 1
     assert all(case.keys() >= {"id", "target", "op", "dtype", "params"} for case in done.cases)

@@ -111,12 +111,15 @@ def test_an_entry_is_no_wider_than_the_cases_that_were_selected(out):
     selection = "--dtype", "int8", "--where", "pad_before_h > 0 or pad_after_h > 0"
     done = kernelrig(*UPSTREAM, *selection, *PATIENT, out=out)
     entry = done.results["findings"][0]["entry"]
-    assert "where: dtype == 'int8' and (pad_before_h > 0 or pad_after_h > 0)\n" in entry
+    assert "where: dtype == 'int8' and (pad_before_h > 0 or pad_after_h > 0)" in entry
 
 
-def test_an_invalid_cases_entry_excuses_no_valid_one(out):
-    selection = "--suite", "invalid", "--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 60
-    done = kernelrig("run", "-t", "tflm-host", *selection, *PATIENT, out=out)
+def test_an_invalid_cases_entry_excuses_no_valid_one(tmp_path, out):
+    selection = "--suite", "invalid", "--op", "MIRROR_PAD", "--dtype", "int8", "--cases", 20
+    edits = {"  KR_ENSURE(mode == REFLECT || mode == SYMMETRIC);": "  (void)mode;"}
+    edits["before <= limit && after >= 0 && after <= limit"] = "after >= 0 && limit >= 0"
+    target = planted(tmp_path, "mirror_pad.c", edits, extends="native")
+    done = kernelrig("run", "-t", target, *selection, *PATIENT, out=out)
     entries = [each["entry"] for each in done.results["findings"] if "entry" in each]
     assert entries
     assert all("flaw" in entry for entry in entries)
