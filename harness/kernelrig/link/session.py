@@ -179,8 +179,7 @@ class Session:
             yield part
 
     def _data(self, offset: int, data: bytes) -> bytes:
-        # Packing pays only where the wire is slow.
-        return numbers(offset) + (packed(data) if self._lossy else b"\0" + data)
+        return numbers(offset) + (packed(data) if self.channel.stream.is_slow else b"\0" + data)
 
     def _store(self, data: bytes, stored: int = 0, *, leave_a_chunk: bool) -> int:
         """Goes on from `stored`, and returns how much is stored."""

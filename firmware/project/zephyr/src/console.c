@@ -13,7 +13,13 @@
 static const struct device *const uart = DEVICE_DT_GET(CONSOLE);
 RING_BUF_DECLARE(received, 512);
 static K_SEM_DEFINE(arrived, 0, 1);
+static bool listening;
 static int greetings;
+
+static void keep(uint8_t byte) {
+  ring_buf_put(&received, &byte, 1);
+  k_sem_give(&arrived);
+}
 
 // The host greets a busy runner only when it has given the case up, after the target's `timeout`.
 // So a kernel that hangs is ended here, and a slow one never is. One greeting might be noise.
@@ -29,14 +35,14 @@ static void on_interrupt(const struct device *device, void *unused) {
     const bool in_a_kernel = kr_job_progress.phase != KR_IDLE && !runner_faulted;
     if (!in_a_kernel && !ring_buf_space_get(&received)) {
       uart_irq_rx_disable(device);
+      listening = false;
       return;
     }
     if (uart_fifo_read(device, &byte, 1) != 1) return;
     if (in_a_kernel) {
       watch(byte);
     } else {
-      ring_buf_put(&received, &byte, 1);
-      k_sem_give(&arrived);
+      keep(byte);
     }
   }
 }
@@ -44,12 +50,18 @@ static void on_interrupt(const struct device *device, void *unused) {
 static size_t console_read(uint8_t *bytes, size_t capacity) {
   greetings = 0;
   for (;;) {
-    const unsigned int key = irq_lock();
-    const size_t count = ring_buf_get(&received, bytes, capacity);
-    irq_unlock(key);
     // This clears an overrun, which stops some UARTs.
     (void)uart_err_check(uart);
-    uart_irq_rx_enable(uart);
+    const unsigned int key = irq_lock();
+    const size_t count = ring_buf_get(&received, bytes, capacity);
+    if (!listening) {
+      listening = true;
+      uart_irq_rx_enable(uart);
+      // Some UARTs never interrupt for a byte that came while their interrupt was off.
+      uint8_t byte;
+      if (uart_poll_in(uart, &byte) == 0) keep(byte);
+    }
+    irq_unlock(key);
     if (count) return count;
     k_sem_take(&arrived, K_FOREVER);
   }

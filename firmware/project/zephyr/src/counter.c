@@ -1,4 +1,5 @@
 // Counts the core's own cycles. A core with no such counter reports no counts.
+#include <zephyr/kernel.h>
 #include <zephyr/timing/timing.h>
 
 #include "app.h"

@@ -1,6 +1,4 @@
 // Notes what the runner's thread died of. Zephyr then ends that thread, and main() tells the host.
-#include <zephyr/fatal.h>
-
 #include "app.h"
 
 kr_fault runner_fault;
