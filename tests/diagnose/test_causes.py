@@ -56,6 +56,14 @@ def test_a_block_and_a_threshold_are_exact(condition, tmp_path, out):
     assert set(finding["dtypes"]) == {"int8", "float32"}
 
 
+def test_a_fault_in_every_case_shrinks_to_one_element_for_each_input(tmp_path, out):
+    edits = {"state->range);\n  }": "state->range) ^ 1;\n  }"}
+    target = planted(tmp_path, "add.c", edits, extends="native")
+    selection = "--op", "ADD", "--dtype", "int8", "--set", "broadcast=none", "--cases", 3
+    (finding,) = kernelrig("run", "-t", target, *selection, *PATIENT, out=out).results["findings"]
+    assert json.loads((out / finding["smallest"] / "case.json").read_text())["params"]["size"] == 1
+
+
 def test_a_fault_in_certain_values_says_so_and_offers_no_entry(tmp_path, out):
     code = (
         "int8_t *y = layer->output->data; if (layer->input->type == KR_INT8) y[0] ^= y[0] % 5 == 1;"

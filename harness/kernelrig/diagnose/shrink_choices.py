@@ -56,23 +56,27 @@ def _plainly(name: str, domain: Domain, drawn: Value) -> Value:
     return _plainest(domain)
 
 
+def _is_numeric(domain: Domain) -> bool:
+    values = domain.values
+    return isinstance(values, range) or not any(isinstance(v, str | bool) for v in values)
+
+
 def _ordered(domain: Domain) -> list[Value]:
     """The options, plainest first."""
     options = list(dict.fromkeys(domain.values))
-    if any(isinstance(option, str | bool) for option in options):
-        return options
-    return sorted(options, key=lambda option: abs(float(option)))
+    return sorted(options, key=lambda each: abs(float(each))) if _is_numeric(domain) else options
 
 
-def _weight(drawn: _Draw) -> tuple[int, ...]:
+def _weight(drawn: _Draw) -> tuple[float, ...]:
     """Every step lowers it, so shrinking ends."""
     case, domains = drawn
     elements = sum(abs(tensor.size) for graph in case.graph.graphs for tensor in graph.tensors)
-    numbers = options = 0
+    numbers, options = 0.0, 0
     for name, domain in domains.items():
         value = case.params[name]
-        if isinstance(domain.values, range):
-            numbers += abs(int(value))
+        # A number's place among its options would rise when a change adds smaller ones.
+        if _is_numeric(domain):
+            numbers += abs(float(value))
         else:
             options += _ordered(domain).index(value)
     return elements * max(1, len(case.draft.inputs)), len(case.graph.inputs), options, numbers
