@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
 from diagnosis_faults import PARTS, pairs
 from diagnosis_scores import Scorer
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -122,7 +121,6 @@ def test_a_library_without_debug_information_still_has_its_functions(tmp_path, o
     assert "-g1" in done.output
 
 
-@pytest.mark.skipif(not shutil.which("callgrind_annotate"), reason="Valgrind is not installed")
 def test_valgrinds_own_reader_agrees_with_the_profile(tmp_path, out):
     _, found = profile(*reshapes(tmp_path, "nop", extends="qemu-m4"), out)
 
