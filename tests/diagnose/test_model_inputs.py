@@ -36,6 +36,9 @@ def read(path, tensor, content=None, **how):
         ("x.txt", "features: [[-128    0   17]\n [ 127   -2    5]]"),
         ("x.txt", "0x80 0x00 0x11 0x7F 0xFE 0x05"),
         ("x.json", "[-128, 0, 17, 127, -2, 5]"),
+        ("x.json", '{"data": [-128, 0, 17, 127, -2, 5]}'),
+        ("x.log", "14:02:11.482 -> -128 0 17\n14:02:11.490 -> 127 -2 5\n"),
+        ("x.log", "\x1b[0;32mI (17) main: input: -128 0 17 127 -2 5\x1b[0m\n"),
         ("x.h", "const int8_t x[2][3] = {{-128, 0, 17}, /* 9, */ {127, -2, 5}};\nint n = 6;"),
         ("x.cc", "int other[] = {1, 2};\nunsigned char x[] = {0x80,0x00,0x11,0x7f,0xfe,0x05};"),
     ],
@@ -49,6 +52,19 @@ def test_floats_and_several_steps(tmp_path):
     assert read(tmp_path / "x.raw", tensor, np.float32(steps).tobytes()).tolist() == steps
     assert read(tmp_path / "x.csv", tensor, "x,y\n0.5,-3\n2,.25\n").tolist() == steps
     assert read(tmp_path / "x.h", tensor, "float x[] = {0.5f, -3.f, 2, 25e-2F};").tolist() == steps
+    assert read(tmp_path / "x.txt", tensor, "0x3f000000 0xc0400000").tolist() == steps[:1]
+
+
+def test_hexadecimal_shorts_are_not_taken_for_bytes(tmp_path):
+    text = "const short x[] = {0x01, 0xfffe, 0x03, 0x04};"
+    assert read(tmp_path / "x.h", Tensor("int16", (2,)), text).tolist() == [[1, -2], [3, 4]]
+
+
+def test_pixels_packed_as_edge_impulse_has_them(tmp_path):
+    text = ", ".join(f"0x{r:02x}{g:02x}{b:02x}" for r, g, b in PIXELS.reshape(-1, 3))
+    (tensor,) = classifier().inputs
+    for name, content in ("x.txt", text), ("x.h", f"const float features[] = {{{text}}};"):
+        assert (read(tmp_path / name, tensor, content) == image()).all()
 
 
 @pytest.mark.parametrize(
@@ -70,6 +86,8 @@ def test_floats_and_several_steps(tmp_path):
         ),
         ("x.csv", "".join(f"{i},9\n" for i in range(6)), "first column only counts"),
         ("x.csv", "0,1,2,3,4,5\n9,9,9,9,9,9\n", "first row only counts"),
+        ("x.csv", "#DIV/0!,2,3,4,5,6\n1,2,3,4,5,6\n", "line 1: #DIV/0!"),
+        ("x.csv", "a,b,c,d,e,f,g,h,i,j,k,l\n" + ("9," * 12 + "\n") * 2, "rows of 12 numbers"),
         ("x.wav", b"RIFF", "not a WAV file"),
         ("x.png", b"\x89PNG", "not an image"),
         ("x.txt", "", "has 0 values"),

@@ -101,6 +101,10 @@ def model(tmp_path, out):
             "float16.*full integer",
         ),
         (unsigned(), "uint8.*to int8"),
+        (
+            chain(Node("DEQUANTIZE", (quantised((4,)),), (quantised((4,), element="int32"),))),
+            "gives int32.*today's converter",
+        ),
         (chain(Node("GELU", (floats(4),), (floats(4),))), "TFLM has no GELU"),
         (chain(Node("MyOwn", (floats(4),), (floats(4),))), "custom operator"),
         (chain(Node("FlexErf", (floats(4),), (floats(4),))), "Flex operator.*SELECT_TF_OPS"),

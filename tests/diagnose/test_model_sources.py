@@ -21,6 +21,7 @@ def listed(show="0x{:02x}".format, data=DATA):
 
 SOURCES = {
     "xxd": f"unsigned char m_tflite[] = {{\n  {listed()}\n}};\nunsigned int m_tflite_len = 9;\n",
+    "bare carriage returns": f"// A model\rchar m[] = {{{listed()}}};".replace("\n", "\r"),
     "xxd from a pipe": f"  {listed()}\n",
     "arduino": (
         "\ufeff// See https://example.org; {1, 2}\r\n#pragma once\r\n#ifdef A\r\n#define B {1}\r\n"
@@ -56,6 +57,8 @@ def test_a_c_array_is_read_as_its_bytes(name, tmp_path):
         (SOURCES["xxd"].encode("utf-16"), "UTF-8"),
         (f"{SOURCES['xxd']} char b[] = {{{listed()}, 0}};".encode(), r"2 models \(m_tflite, b\)"),
         (b"char m[] = {\n#if A\n1,\n#else\n2,\n#endif\n};", "depend on an #if"),
+        (f"char m[] = {{{listed(data=DATA[:16])}, ... }};".encode(), "other text than numbers"),
+        (b"const unsigned char model[] = {\n\n};", "array is empty"),
         (bytes(64), "nor C source"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -36,6 +36,7 @@ def test_only_the_outputs_are_read(name, a, b, tmp_path):
         "out: 0bfe",
         "00000000  0b fe  |..|",
         "0x0b\n0xfe\n" * 2,
+        "I (11) out: 0x3ffb1234   0b fe    |..|",
         "14:02:11.482 -> B\n14:02:11.482 -> FE\n",
     ],
 )
@@ -58,11 +59,36 @@ def test_the_bytes_of_a_float_are_read_in_the_order_of_memory(tmp_path):
         "Found 11 devices\n",
         "left 11 -2\n\n\nready\nright 5 6\n",
         "I (11) main: started\nI (12) main: done\n",
+        "reference: 11 -2\n",
+        "[expected] 11 -2\n",
+        "Expected:\n11 -2\n",
+        "Input:\n11 -2\n",
+        "scores: 11 -2\nscores: 5 6 7\n",
+        "scores: 11 -2\nok\nscores: 5\nok\n",
+        "sample: -2\nnoise: 11\n",
+        "Invoke failed\nscores: 11 -2\n",
     ],
 )
 def test_a_log_in_which_the_output_cannot_be_told_is_refused(text, tmp_path):
     with pytest.raises(InputError, match=r"log\.txt"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "later"),
+    [
+        ("Predictions:\nyes: 11\nno: -2\nSampling\nyes: 5\nno: 6\n", (5, 6)),
+        ("Predictions:\n11 -2\ntook 5 ms\n5 6\n", (5, 6)),
+        ("scores: 11 -2\nscores: ovf ovf\n", (np.inf, np.inf)),
+    ],
+)
+def test_a_later_result_is_not_passed_over(text, later, tmp_path):
+    assert in_order(read(tmp_path, text)) == {(11, -2), later}
+
+
+def test_one_element_printed_twice_is_not_the_whole_output(tmp_path):
+    (series,) = read(tmp_path, "out[0] = 11\nout[0] = -2\n")
+    assert [each.places for each in series] == [(0,), (0,)]
 
 
 @pytest.mark.parametrize("piece", ["a", "1", "[", "1 ", "a[1]", "[a", "0.", " ", "(1", "a:", "1>"])
@@ -102,6 +128,14 @@ def test_percentages(observe, show):
 
     assert observe(with_softmax(classifier()), text(128)).status == 0
     assert observe(with_softmax(classifier()), text(134)).status == 1
+
+
+def test_zeros_are_no_match_for_outputs_that_round_to_zero(observe):
+    graph = classifier(2, scale=2**-20)
+    done = observe(graph, lambda q: "0.0 0.0")
+    assert (done.status, "too few digits" in done.output) == (2, True)
+    scale = graph.outputs[0].scale
+    assert observe(graph, lambda q: " ".join(f"{(v - 3) * scale:.3f}" for v in q)).status == 0
 
 
 def test_one_score_of_several(observe):

@@ -27,11 +27,14 @@ def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
     for series in log:
         _what_was_read(path, series)
     found = observer.candidates(log)
+    matches = [each.name for each in found if not each.differing]
+    if matches:
+        observer.check_digits(path, log, matches[0])
     if found:
         say()
         rows = [(each.name, each.differing, f"{each.largest:g}") for each in found]
         table(("arithmetic", "values that differ", "largest difference"), rows)
-    if matches := [each.name for each in found if not each.differing]:
+    if matches:
         others = f" {len(matches) - 1} of the others give the same." * (len(matches) > 1)
         say(f"\nThe observed output is reproduced by {matches[0]}.{others}", "green")
         say(_strength(observer.evidence(log, matches[0])))

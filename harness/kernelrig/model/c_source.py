@@ -16,6 +16,8 @@ _STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOT
 _DIRECTIVE = re.compile(r"^[ \t]*+#[ \t]*+(\w*)(?:[^\n\\]|\\.)*+", re.MULTILINE | re.DOTALL)
 _STATEMENT = re.compile(rf'(?:{_STRING}|[^;"]++)++', re.DOTALL)
 _INITIALISER = re.compile(r'=\s*+(?=[{"])|(?<=\])\s*+(?=\{)')
+_TYPE_BYTES = {"int16_t": 2, "short": 2, "q15_t": 2, "int32_t": 4, "q31_t": 4}
+_WIDE_TYPE = re.compile(rf"\bu?({'|'.join(_TYPE_BYTES)})\b")
 _CAST = re.compile(r"\([a-z][\w ]{0,30}\)")
 _WHOLE = re.compile(r"([-+]?)(?:0x([0-9a-f]{1,16})|0b([01]{1,64})|(0[0-7]{1,22})|(\d{1,20}))[ul]*")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.DOTALL)
@@ -60,8 +62,8 @@ def _defined(code: str, source: object) -> Iterator[CArray]:
         if body.lstrip("{ \t\r\n").startswith('"'):
             yield CArray(name, _characters(body), True, 1)
             continue
-        bits = re.findall(r"int(16|32)_t\b", head)
-        array = _listed(name, body.replace(_BRANCH, " "), int(bits[-1]) // 8 if bits else 1)
+        bits = _WIDE_TYPE.findall(head)
+        array = _listed(name, body.replace(_BRANCH, " "), _TYPE_BYTES[bits[-1]] if bits else 1)
         if array and _BRANCH in body:
             raise InputError(f"{source}: the elements of {name} depend on an #if: keep one branch")
         if array and body.count("{") > body.count("}"):

@@ -100,6 +100,16 @@ class Matcher:
                 return value, kind
         return None
 
+    def is_too_coarse(self, printed: Printed, result: Result) -> bool:
+        """Whether the last digit is worth more than the largest output, so that zeros agree."""
+        places = self.places(printed, result)
+        is_rounded = self.is_float[places] | (printed.notation == "real")
+        is_lost = is_rounded & (2 * printed.slack > np.abs(result.real).max())
+        is_equal = (printed.values == result.real[places]) | (
+            printed.values == result.stored[places]
+        )
+        return bool(is_lost.all() and not is_equal.all())
+
     def sorted_like(self, printed: Printed, result: Result) -> Result:
         """With its values moved so that they rank as the printed ones do."""
         places = self.places(printed, result)

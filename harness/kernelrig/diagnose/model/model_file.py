@@ -19,6 +19,10 @@ _OTHER_FILES = {
 }
 # Source that holds no model, by what it has in its place.
 _OTHER_SOURCES = {
+    r"(?i)0x54,\s*0x46,\s*0x4c,\s*0x33": (
+        "an array starts like one, but holds other text than numbers, so generate it again"
+    ),
+    r"\]\s*=\s*\{\s*\}": "its array is empty, so put the model's bytes in it",
     r"\bINCBIN\s*\(|\.incbin\b": "it embeds another file, so give that one",
     r"\btflNodes\b|\bused_operators_e\b": (
         "Edge Impulse's EON Compiler has turned the model into code, so download the .lite file "
@@ -43,7 +47,9 @@ def model_bytes(path: Path) -> bytes:
         raise InputError(f"{path} is not a .tflite model, nor C source: it has {size} other bytes")
     if size > MAX_SOURCE_BYTES:
         raise InputError(f"{path} has {size} bytes, over the limit of {MAX_SOURCE_BYTES} for text")
-    return _in_source(path, data.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    return _in_source(
+        path, data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    )
 
 
 def _in_source(path: Path, text: str) -> bytes:

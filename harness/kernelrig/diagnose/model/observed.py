@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -101,6 +102,16 @@ class Observer:
     def evidence(self, log: Sequence[Series], name: str) -> Evidence:
         """For the match of the arithmetic of that name."""
         return self._evidence(log, self._paired(log, dict(self._arithmetics)[name]), None)
+
+    def check_digits(self, path: Path, log: Sequence[Series], name: str) -> None:
+        """For the match of that arithmetic. Raises InputError if rounding has left nothing."""
+        pairs = self._paired(log, dict(self._arithmetics)[name])
+        if all(itertools.starmap(self._matcher.is_too_coarse, pairs)):
+            largest = max(np.abs(result.real).max() for _, result in pairs)
+            raise InputError(
+                f"{path} has too few digits to compare, since no output is above {largest:.3g}: "
+                "print more, as with %.6g"
+            )
 
     def is_near(self, log: Sequence[Series]) -> bool:
         """Whether no more than the last digits of floats differ from TFLM's."""

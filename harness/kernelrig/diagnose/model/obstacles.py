@@ -97,6 +97,12 @@ def _obstacles(graph: Graph, node: Node) -> Iterator[Obstacle]:
             is_certain=not shipped_operators()[op].moves_data,
             misleading="Hybrid",
         )
+    elif op == "DEQUANTIZE" and any(t.type == "int32" for t in node.outputs):
+        yield Obstacle(
+            f"this {op} gives int32, as it did in early TFLM, and today's gives only "
+            "float32. Convert the model again with today's converter",
+            is_certain=False,
+        )
     elif op == "FILL" and node.inputs[:1] and node.inputs[0] and node.inputs[0].data is None:
         cure = FIXED_BATCH if is_recurrent(graph) else "Convert the model with a fixed batch size"
         yield Obstacle(

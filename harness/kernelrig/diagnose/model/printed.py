@@ -21,6 +21,14 @@ from kernelrig.model.graph import storage
 MAX_TEXT_BYTES = 16 << 20
 MAX_RESULTS = 10_000
 
+# What TFLM and its examples print when a model does not run.
+_FAILURE = re.compile(
+    r"(?:invoke|allocatetensors)(?:\(\))? failed|didn't find op|arena size is too small|"
+    r"failed to (?:prepare|invoke) with status|failed to resize buffer|"
+    r"failed to allocate (?:tail|temp) memory",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Printed:
@@ -68,6 +76,12 @@ def read_printed(
         raise InputError(f"{path} is not text in UTF-8: save it so")
     if found := re.search(r"[,;]\([\d.]{1,40}\)", text):
         raise InputError(f"{path}: {found[0][1:]} may be negative: drop its brackets")
+    if found := _FAILURE.search(text):
+        number = text.count("\n", 0, found.start()) + 1
+        raise InputError(
+            f"{path}, line {number}, says that the model did not run ({found[0]!r}): run it "
+            "with -t in place of --observed, which gives the cause and the arena that it needs"
+        )
     log = _from_text(path, text, outputs, steps, index)
     if (count := sum(map(len, log))) > MAX_RESULTS:
         raise InputError(f"{path} has {count} results, over the limit of {MAX_RESULTS}: keep fewer")
@@ -77,9 +91,10 @@ def read_printed(
 def _from_text(
     path: Path, text: str, outputs: Sequence[Tensor], steps: int, index: int | None
 ) -> list[Series]:
-    lines, size = list(monitor_lines(text)), sum(tensor.size for tensor in outputs)
+    size = sum(tensor.size for tensor in outputs)
+    lines = _without_indices(list(monitor_lines(text)), size)
     groups = _whole(lines, size, steps)
-    if not _is_named(groups) and (in_hex := _in_bare_hex(text, outputs, steps, groups)):
+    if in_hex := _in_bare_hex(text, outputs, steps, groups):
         return in_hex
     groups = groups or _scattered(lines, size)
     if not groups:
@@ -87,7 +102,45 @@ def _from_text(
     if len(groups) > 1 and not _is_named(groups):
         places = " and ".join(f"line {group[0][0].number}" for group in groups[:4])
         raise InputError(f"{path}: the output may start at {places}: keep only its own lines")
+    _check_none_left(path, lines, groups)
     return [[each for lines in group for each in _printed(path, lines, size)] for group in groups]
+
+
+def _without_indices(lines: Sequence[Line], size: int) -> list[Line]:
+    """Where `size` lines in a row start with each index once, that is no value but says which."""
+    found, start = list(lines), 0
+    for end, line in enumerate(lines, 1):
+        if line.lead is None or line.lead >= size or len(line.numbers) not in (1, 2):
+            start = end
+        elif end - start == size:
+            block, start = lines[start:end], end
+            if size > 1 and len({each.lead for each in block}) == size:
+                found[end - size : end] = map(_indexed, block)
+    return found
+
+
+def _indexed(line: Line) -> Line:
+    *others, value = line.numbers
+    if value.index is not None or any(each.text != str(line.lead) for each in others):
+        return line
+    return replace(line, numbers=(replace(value, index=line.lead),))
+
+
+def _check_none_left(path: Path, lines: Sequence[Line], groups: Sequence[_Group]) -> None:
+    """A result that cannot be read may be the wrong one. Only a log's two ends may be cut short."""
+    read = {line.number: line for group in groups for result in group for line in result}
+    counts = {line.words: len(line.numbers) for line in read.values() if line.words}
+    first, last = min(read), max(read)
+    for line in lines:
+        if not line.numbers or line.words not in counts or line.number in read:
+            continue
+        lacking = counts[line.words] - len(line.numbers)
+        is_cut = lacking == 0 or (lacking > 0 and line in (lines[0], lines[-1]))
+        if not is_cut or first < line.number < last:
+            raise InputError(
+                f"{path}, line {line.number}, looks like the output but is no whole result: "
+                "mend it or leave it out"
+            )
 
 
 def _from_numpy(path: Path, outputs: Sequence[Tensor], size: int, steps: int) -> Series:
@@ -136,6 +189,8 @@ def _results(run: list[Line], size: int, steps: int) -> _Group:
         rest.append(line)
         count += len(line.numbers)
         if count == size or (not results and count == size * steps):
+            if _repeats_an_element(rest) and count == size:
+                return []
             results.append(rest)
             rest, count = [], 0
     # A loop's last result may be cut short, which only labels can show.
@@ -147,9 +202,17 @@ def _results(run: list[Line], size: int, steps: int) -> _Group:
     return results if not rest or is_cut else []
 
 
+def _repeats_an_element(lines: Sequence[Line]) -> bool:
+    """`out[0]` on two lines is one score of two invokes."""
+    numbers = [number for line in lines for number in line.numbers]
+    labels = {(each.label, each.index) for each in numbers}
+    return len(numbers) == len(lines) > 1 and len(labels) == 1 and numbers[0].index is not None
+
+
 def _whole(lines: Sequence[Line], size: int, steps: int) -> list[_Group]:
     """The series that have every value. If some are named as outputs, only those."""
     groups: dict[tuple[bool, object], _Group] = defaultdict(list)
+    headed = {b.number for a, b in itertools.pairwise(lines) if a.is_heading}
     for is_named, run in _runs(lines):
         results = _results(run, size, steps)
         if not results and run[0].words:
@@ -157,7 +220,9 @@ def _whole(lines: Sequence[Line], size: int, steps: int) -> list[_Group]:
             alike = (list(each) for _, each in itertools.groupby(run, lambda line: line.words))
             results = [result for each in alike for result in _results(each, size, steps)]
         for result in results:
-            groups[is_named, result[0].words].append(result)
+            # A loop may print its heading only once.
+            goes_on = (True, result[0].words) in groups and run[0].number not in headed
+            groups[is_named or goes_on, result[0].words].append(result)
     named = [_Named(group) for (is_named, _), group in groups.items() if is_named]
     return [*named] or list(groups.values())
 
@@ -199,7 +264,9 @@ def _in_bare_hex(
         words = [[n.text[2:] for line in result for n in line.numbers] for result in groups[0]]
         sign = r"[a-f]" if in_decimal else r"[a-f]|^0\d"
         is_hex = any(re.search(sign, word) for each in words for word in each)
-        if not is_hex or not numbers >= decimal_lines:
+        # A column of `a` and `b` names the classes.
+        names = {each[0] for each in words if each[0].isalpha() and "".join(each[1:]).isdigit()}
+        if not is_hex or not numbers >= decimal_lines or (in_decimal and len(names) == size > 1):
             continue
         if count != size:
             if any(len("".join(each)) != 2 * widths.sum() for each in words):
@@ -245,6 +312,14 @@ def _some_scores(
         count = sum(len(line.numbers) for line in found)
         where = f" (read from {line_ranges([line.number for line in found])})" * bool(found)
         raise InputError(_wrong_count(path, count, outputs, steps) + where)
+    dropped = {line.number for line in lines if line.drops_value and not line.numbers}
+    for line in found if index is None else ():
+        beside = dropped & {line.number - 1, line.number + 1}
+        if beside and line.words and not line.names_output and line.numbers[0].index is None:
+            raise InputError(
+                f"{path}, line {min(beside)}, may or may not hold a score: keep only the output's "
+                "values, without their labels"
+            )
     series: dict[int | None, Series] = defaultdict(list)
     for line, place in zip(found, indices, strict=True):
         places = None if place is None else (place,)

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from kernelrig.diagnose.model.monitor import without_stamp
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Tensor
 from kernelrig.model.c_source import MAX_SOURCE_BYTES, CArray, c_arrays
@@ -18,7 +19,9 @@ SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".i
 
 _SEPARATORS = re.compile(r"""[\s,;|\[\]{}"']+""")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?f?|inf|nan)|0x[0-9a-f]{1,8}")
-_SYMBOL = re.compile(r"^\s*[a-z_][\w ]{0,40}[:=]")
+_SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|value|ref|num|null)!)")
+"""It would pass for a comment."""
+_SYMBOL = re.compile(r'^(?:[\s{"]*+[a-z_][\w ]{0,40}"?[:=]){1,2}')
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ def from_text(path: Path, tensor: Tensor) -> Samples:
     if re.search(r"\]\s*=\s*\{", text):
         return from_source(path, tensor)
     rows: list[list[str]] = []
-    headings = 0
+    headings = stamps = 0
     for number, line in enumerate(text.casefold().replace("\N{MINUS SIGN}", "-").split("\n"), 1):
-        line = _SYMBOL.sub("", re.split(r"^\s*#|\s#|//", line, maxsplit=1)[0])
+        if error := _SPREADSHEET_ERROR.search(line):
+            raise InputError(f"{path}, line {number}: {error[0].upper()} is not a plain number")
+        body = without_stamp(line)
+        stamps += body != line
+        line = _SYMBOL.sub("", re.split(r"^\s*#|\s#|//", body, maxsplit=1)[0])
         if re.search(r"\d,\d", line) and re.search(r"\d[;\t]\s*[-+]?\d", line):
             raise InputError(
                 f"{path}, line {number}: a comma here may be a decimal sign or a separator: "
@@ -52,17 +59,22 @@ def from_text(path: Path, tensor: Tensor) -> Samples:
         headings += bool(others)
         rows += [words] if words and not others else []
     words = [word for row in rows for word in row]
-    if len(words) != size and len(rows) > 1:
-        _check_table(path, rows, size)
     is_bits = all(word.startswith("0x") for word in words)
+    if len(words) != size and len(rows) > 1 and not is_bits:
+        _check_table(path, rows, size, headings > 0)
     values = [int(w, 16) if "x" in w else float(re.sub(r"(?<!n)f$", "", w)) for w in words]
     origin = "text" + f" after {headings} line{'s' * (headings > 1)} of headings" * bool(headings)
-    return _listed(CArray("", np.array(values, float), is_bits, 1), origin)
+    origin += " without its timestamps" * bool(stamps)
+    is_float_bits = tensor.type == "float32" and any(
+        len(word) == len("0x3f800000") for word in words
+    )
+    array = CArray("", np.array(values, float), is_bits, 4 if is_float_bits else 1)
+    return _listed(array, origin, tensor)
 
 
-def _check_table(path: Path, rows: list[list[str]], size: int) -> None:
+def _check_table(path: Path, rows: list[list[str]], size: int, has_headings: bool) -> None:
     """Numbers that are no values could otherwise pass for further steps."""
-    if len(rows[0]) % size and size % len(rows[0]):
+    if size % len(rows[0]) and (has_headings or len(rows[0]) % size):
         raise InputError(
             f"{path} has rows of {len(rows[0])} numbers, and the model's input has {size}: leave "
             "out any column of labels, times or row numbers"
@@ -75,14 +87,15 @@ def _check_table(path: Path, rows: list[list[str]], size: int) -> None:
 
 def from_source(path: Path, tensor: Tensor) -> Samples:
     arrays, size = c_arrays(_text(path), path), tensor.size
-    fitting = [each for each in arrays if each.values.size in (size, tensor_bytes(tensor))]
+    sizes = size, tensor_bytes(tensor)
+    fitting = [each for each in arrays if each.values.size in sizes or _is_packed(each, tensor)]
     if len(fitting or arrays) != 1:
         found = ", ".join(f"{each.name}[{each.values.size}]" for each in (fitting or arrays)[:8])
         raise InputError(
             f"{path} must define one array of {size} numbers, and has {found or 'none'}"
         )
     (array,) = fitting or arrays
-    return _listed(array, f"the C array {array.name}".strip())
+    return _listed(array, f"the C array {array.name}".strip(), tensor)
 
 
 def from_wav(path: Path, channels: int) -> Samples:
@@ -101,7 +114,16 @@ def from_wav(path: Path, channels: int) -> Samples:
     return Samples(values, "sound", f"sound at {layout.framerate} Hz")
 
 
-def _listed(array: CArray, origin: str) -> Samples:
+def _is_packed(array: CArray, tensor: Tensor) -> bool:
+    """Whether each number is a whole pixel, as in the raw features of Edge Impulse."""
+    fits = array.is_bits and tensor.shape[-1:] == (3,) and 3 * array.values.size == tensor.size
+    return fits and 0xFFFF < array.values.max() <= 0xFFFFFF
+
+
+def _listed(array: CArray, origin: str, tensor: Tensor) -> Samples:
+    if _is_packed(array, tensor):
+        pixels = array.values.astype(int)[:, None] >> np.array([16, 8, 0]) & 0xFF
+        return Samples(pixels.astype(float), "pixels", f"pixels as 0xRRGGBB in {origin}")
     if array.is_bits and (content := array.content()):
         return Samples(np.frombuffer(content, np.uint8), "bytes", f"bytes in {origin}")
     return Samples(array.values, "numbers", origin)
