@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from kernelrig.cases.recipes import Recipe
@@ -39,6 +39,7 @@ from kernelrig.workers.crew import Crew, replies
 from kernelrig.workers.worker import Briefing, Started
 
 _CASES_FOR_A_WORKER = 250
+_MOST_TRIED_FOR_A_SHARD = 100
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,8 @@ class Workload:
     shard: Shard = WHOLE
     is_heavy: bool = False
     """Even a few of its cases take long."""
+    of_all_shards: Callable[[str, Reach], Iterable[Recipe]] = lambda op, reach: ()
+    """The cases of one operator."""
 
     @property
     def share(self) -> int | None:
@@ -132,19 +135,30 @@ class Run:
                 for crew, answer in replies(crews):
                     result = self._take(crew, answer)
                     advance(crew.target.name, result.op if result else "")
+                for crew in (each for each in crews if not each.error):
+                    # A crew keeps its error, which is recorded when the crew is closed.
+                    with contextlib.suppress(RigError):
+                        self._complain_of_uncompared(crew, work)
                 sound = [crew for crew in crews if not crew.error]
-                for target in (crew.target for crew in sound):
-                    record, tally = (
-                        self.recorder.targets[target.name],
-                        self.recorder.tallies[target.name],
-                    )
-                    left_out = uncompared(
-                        target, record, tally, work.named_ops, work.shard != WHOLE
-                    )
-                    self.recorder.complain(target.name, list(left_out))
                 # Ctrl-C during experiments loses no result, unless targets are still to run.
                 if not all(map(self.shrink, sound)) and wave is not waves[-1]:
                     raise KeyboardInterrupt
+
+    def _complain_of_uncompared(self, crew: Crew, work: Workload) -> None:
+        recorder, name = self.recorder, crew.target.name
+
+        @cache
+        def another_shard_compares(op: str) -> bool:
+            """Types take turns among an operator's cases, so a shard may get only skipped ones."""
+            recipes = work.of_all_shards(op, Reach(crew.target.conditions))
+            trials = crew.trials(itertools.islice(recipes, _MOST_TRIED_FOR_A_SHARD))
+            if found := any(each.result.compared for each in trials):
+                recorder.note(name, f"Shard {work.shard} compared no {op}, but another shard does.")
+            return found
+
+        others = None if work.shard == WHOLE else another_shard_compares
+        record, tally = recorder.targets[name], recorder.tallies[name]
+        recorder.complain(name, [*uncompared(crew.target, record, tally, work.named_ops, others)])
 
     def _assign(self, crew: Crew, recipes: Iterable[Recipe]) -> None:
         diagnosis = self._diagnoses.get(crew.target.name)

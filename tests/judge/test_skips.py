@@ -86,6 +86,22 @@ def test_a_users_kernel_that_never_ran_is_no_pass(tmp_path, out, edits, keys):
     assert kernelrig("run", "-t", target, "--op", "FILL", out=out).status == 0
 
 
+@pytest.mark.parametrize("source", ["drawn", "vectors"])
+def test_a_shard_of_skipped_cases_passes_only_if_another_compares_some(tmp_path, out, source):
+    edits = {"KR_LINEAR_TYPES": "KR_TYPE_BIT(KR_INT8) | KR_TYPE_BIT(KR_INT32)"}
+    target = planted(tmp_path, "fully_connected.c", edits)
+    cases = "--op", "FULLY_CONNECTED", "--cases", 8
+    if source == "vectors":
+        kernelrig("vectors", tmp_path / "cases", *cases)
+        cases = "--vectors", tmp_path / "cases"
+    shard = "run", "-t", target, *cases, "--shard", "2/2"
+    done = kernelrig(*shard, out=out)
+    assert (done.status, done.verdicts) == (0, {"skipped": 4})
+    assert "compared no FULLY_CONNECTED, but another shard does" in done.output
+    done = kernelrig(*shard, "--dtype", "float32", out=out)
+    assert done.status == 3 and "nothing was compared for FULLY_CONNECTED" in done.output
+
+
 def test_a_record_for_each_of_many_short_channels_is_not_greed(out):
     shape = "--set", "rank=2", "--set", "outer_0=131200", "--set", "frame_size=1"
     done = kernelrig("run", "-t", "tflm-host", "--op", "SignalDelay", *shape, "--cases", 2, out=out)

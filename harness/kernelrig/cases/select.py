@@ -16,6 +16,7 @@ from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.suite import Suite
 from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition
+from kernelrig.ops.registry import Operators
 
 PATIENCE = 20_000
 """Draws in a row that may miss a selection before an operator is taken to have no more."""
@@ -93,6 +94,16 @@ def endless_recipes(
     streams = [_stream(suite, op.name, selection, reach)[0] for op in suite.ops]
     for turn in itertools.zip_longest(*streams):
         yield from filter(None, turn)
+
+
+def whole_of(suite: Suite, selection: Selection, op: str, reach: Reach) -> Iterator[Recipe]:
+    """One operator's cases, in all shards."""
+    ops = tuple(each for each in suite.ops if each.name == op)
+    return recipes_of(replace(suite, ops=ops), selection, WHOLE, reach)
+
+
+def only_of(op: str, recipes: Iterable[Recipe], operators: Operators) -> Iterator[Recipe]:
+    return (each for each in recipes if (case := each.make(operators)) and case.op == op)
 
 
 def draw_cases(suite: Suite, selection: Selection = EVERY_CASE) -> Iterator[Case]:

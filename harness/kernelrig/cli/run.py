@@ -58,7 +58,7 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Run cases on targets and compare every bit."""
-    from kernelrig.cases.select import Shard, endless_recipes, recipes_of
+    from kernelrig.cases.select import Shard, endless_recipes, only_of, recipes_of, whole_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
     from kernelrig.judge.known import load_known
     from kernelrig.outcome import Inspection
@@ -87,6 +87,7 @@ def command(
     if vectors:
         stored = stored_recipes(vectors, chosen.operators, named, selection)
         work = workload(lambda _: part.share(with_distinct_ids(stored)), len(stored))
+        work = replace(work, of_all_shards=lambda op, _: only_of(op, stored, chosen.operators))
     elif like:
         from kernelrig.diagnose.model.like import recipes_like, selected_layers
 
@@ -94,6 +95,8 @@ def command(
         each = None if duration else chosen.cases
         recipes = partial(recipes_like, like, layers, chosen.seed, each)
         work = workload(lambda _: part.share(recipes()), each and each * len(layers), is_heavy=True)
+        firsts = list(recipes_like(like, layers, chosen.seed, 1))
+        work = replace(work, of_all_shards=lambda op, _: only_of(op, firsts, chosen.operators))
     else:
         options.check_selection(chosen, selection)
         count = None if duration else chosen.most_cases
@@ -105,6 +108,7 @@ def command(
             work = workload(
                 partial(recipes_of, chosen, selection, part), count, is_heavy=chosen.is_only_large
             )
+        work = replace(work, of_all_shards=partial(whole_of, chosen, selection))
 
     targets = options.chosen_targets(target, chosen.operators)
     described = {
