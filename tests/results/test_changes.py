@@ -180,6 +180,13 @@ def test_a_model_that_passes_refutes_only_its_own_failure(team, commits):
     assert shown() == ["exact"]
 
 
+def test_a_commit_is_in_doubt_until_a_models_failure_is_checked_again(team):
+    team.run("a", [case("first", "mismatch", layer=0)], model="m.tflite")
+    team.run("b", [case("second", layer=0)], model="m.tflite")
+    team.run("c", [case("first", layer=0)], model="m.tflite")
+    assert [each["state"] for each in team.page()["points"]] == ["failed", "dead", "passed"]
+
+
 def test_a_plain_run_of_a_model_does_not_refute_the_sanitizer(team):
     team.run("a", [case(1, "memory", layer=0)], model="m.tflite", sanitize=True)
     team.run("b", [case(1, layer=0)], model="m.tflite")
@@ -335,7 +342,8 @@ def test_the_page_agrees_with_compare_on_a_random_history(team, seed):
     *earlier, last = jobs
     ran = [commit for commit in earlier if any(cases for _, cases in jobs[commit])]
     assert names[target["point"]] == last
-    assert target["baseline"] == (names.index(ran[-1]) if ran else None)
+    before_a_first_run = len(names) - 2 if names[-1] == last else None
+    assert target["baseline"] == (names.index(ran[-1]) if ran else before_a_first_run)
     for cell in target["cells"]:
         op, at = cell["op"], {commit: standing(jobs[commit], cell["op"]) for commit in jobs}
         if ran and any(cases for _, cases in jobs[last]):

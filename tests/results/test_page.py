@@ -269,6 +269,38 @@ def test_an_old_bug_is_not_news_when_another_arrives(page, tmp_path):
     expect(earlier).to_have_text(["int8 fails when n > 3: 2 cases, since b"])
 
 
+def test_what_fails_when_first_run_is_news_once_and_never_said_to_have_passed(page, tmp_path):
+    runs = tmp_path / "runs"
+    write_run(runs / "a", numbered([]), "a")
+    write_run(runs / "b/1", [*numbered([4]), case(1, "crash", "other", "MUL")], "b")
+    write_run(runs / "b/2", [case("layer", "mismatch", layer=0)], "b", model="m.tflite")
+    assert "Newly failing (3)" in kernelrig("compare", runs / "a", runs / "b").output
+    open_runs(page, tmp_path)
+    expect(page.locator("h1")).to_contain_text("3 failures, all new")
+    expect(page.locator(".break")).to_have_text(
+        ["ADD broke at b; it last passed at a", "MUL, m.tflite failed when first run, at b"]
+    )
+    expect(page.locator("aside")).not_to_contain_text("From earlier")
+    write_run(runs / "c", numbered([4]), "c")
+    open_runs(page, tmp_path)
+    expect(page.locator("h1")).to_have_text("✕3 failures")
+
+
+@pytest.mark.parametrize(
+    ("condition", "fields", "words"),
+    [
+        (None, {}, "fails"),
+        ("n > 3", {"depends_on_values": True}, "fails when n > 3, depending on the values"),
+        ("true", {"earlier_cases": 1, "reproduces": False}, "fails only after an earlier case"),
+        ("true", {"reproduces": False}, "fails, but not when the case is run again"),
+    ],
+)
+def test_a_finding_claims_no_more_than_it_knows(page, tmp_path, condition, fields, words):
+    write_run(tmp_path / "runs/1", numbered([4, 5]), findings=[finding(4, condition, **fields)])
+    open_runs(page, tmp_path)
+    expect(page.locator("aside li p")).to_have_text([f"int8 {words}: 2 cases"])
+
+
 def test_a_cause_shows_its_suspects_in_every_operator_that_it_fails(page, tmp_path):
     also = {"op": "MUL", "dtypes": ["int8"], "failed": 2, "first": "MUL-0", "where": "n < 2"}
     suspect = {"function": "requantise", "file": "src/fixed.h", "line": 41}

@@ -46,6 +46,8 @@ def content(history: History) -> tuple[Json, list[Any]]:
     models = model_histories(history, points)
     for model in models:
         states.add_failures(model.failed_at)
+        for start, end in set(model.failing_spans()):
+            states.add_doubt(start, end)
     data = {
         "points": list(map(_point, points, states.words)),
         "targets": targets,

@@ -23,9 +23,14 @@ function claim(each, op = each.op) {
     return [`fails through the bug of ${each.op}`, where && [", when ", h("code", where)]];
   }
   const types = (finding.dtypes.length ? finding.dtypes : [finding.dtype]).join(", ");
+  if (finding.earlier_cases) return `${types} fails only after an earlier case`;
+  if (finding.reproduces === false) return `${types} fails, but not when the case is run again`;
   if (finding.condition === "true") return `${types} always fails`;
-  if (!finding.condition) return `${types} fails in ${plural(finding.failed_inside, "case")}`;
-  return [`${types} fails when `, h("code", finding.condition)];
+  return [
+    `${types} fails`,
+    finding.condition && [" when ", h("code", finding.condition)],
+    finding.depends_on_values && ", depending on the values",
+  ];
 }
 
 // A finding's address names one of its cases, since its condition may be worded anew in each run.

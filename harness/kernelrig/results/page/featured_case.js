@@ -155,25 +155,12 @@ function replayCard({ replay, finding, evidence }) {
   );
 }
 
-function experimentsCard(finding) {
-  const lines = [
-    finding.is_confirmed && "Experiments on the device confirmed the condition.",
-    finding.fresh > 0 &&
-      `Of ${plural(finding.fresh, "fresh case")} drawn under it, ${number(finding.fresh_failed)} failed.`,
-    finding.depends_on_values && "Whether a case fails also depends on its values.",
-    finding.reproduces === false && "Its reproducer did not fail again on a fresh start.",
-    finding.earlier_cases > 0 &&
-      `Its reproducer fails only after ${plural(finding.earlier_cases, "earlier case")}.`,
-    ...finding.remarks,
-  ].filter(Boolean);
-  return (
-    lines.length > 0 &&
-    card(
-      "What experiments showed",
-      lines.map((text) => h("p", text)),
-    )
+const experimentsCard = ({ remarks }) =>
+  remarks.length > 0 &&
+  card(
+    "What experiments showed",
+    remarks.map((text) => h("p", text)),
   );
-}
 
 function alsoCard(target, finding) {
   const items = finding.also.map((each) =>

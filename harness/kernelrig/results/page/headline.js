@@ -88,16 +88,23 @@ function breaks() {
     ),
     ...currentModels()
       .filter(failedLayers)
-      .map((model) => ({ date: model.since, name: model.name, href: modelLink(model).hash })),
+      .map((model) => ({
+        date: [...model.since, failedLayers(model)],
+        name: model.name,
+        href: modelLink(model).hash,
+      })),
   ];
   // Cases that are new to an operator which is known to have broken add no commit to look at.
   const dated = new Set(all.filter((each) => each.date[1] !== null).map((each) => each.name));
   const shown = all.filter((each) => each.date[1] !== null || !dated.has(each.name));
-  const lines = [...Map.groupBy(shown, (each) => each.date[0])]
+  // What never passed has a line of its own, since it did not break at that commit.
+  const rank = ({ date }) => 2 * date[0] + (date[1] !== null);
+  const lines = [...Map.groupBy(shown, rank)]
     .sort(([a], [b]) => b - a)
-    .map(([point, broken]) => {
+    .map(([, broken]) => {
+      const [point] = broken[0].date;
       const passed = Math.max(...broken.map((each) => each.date[1] ?? -1));
-      const cases = sum(broken, (each) => each.date[2] ?? 0);
+      const cases = sum(broken, (each) => each.date[2]);
       const those = cases > 1 ? `those ${number(cases)} cases` : "it";
       const named = [...Map.groupBy(broken, (each) => each.name).values()].map(([first]) => first);
       return h(

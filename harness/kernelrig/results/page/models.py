@@ -1,6 +1,7 @@
 """Runs of `kernelrig model`. A *check* is one model with one input, whatever its file is called."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kernelrig.results.changes import changes
@@ -9,7 +10,7 @@ from kernelrig.results.evidence import as_pairs
 from kernelrig.results.history import History, Mark, Part
 from kernelrig.results.page.featured_cases import Json, shown
 from kernelrig.results.page.operator_cell import shown_changes
-from kernelrig.results.page.target_history import REMEMBERED_POINTS
+from kernelrig.results.page.target_history import REMEMBERED_POINTS, baseline_of
 from kernelrig.results.standing import Standing
 from kernelrig.results.timeline import Point, latest
 
@@ -35,12 +36,14 @@ class _Check:
 class ModelHistory:
     """The checks of the models that have one name, on one target."""
 
-    def __init__(self, history: History, name: str, parts: list[tuple[int, Part]]) -> None:
+    def __init__(
+        self, history: History, name: str, parts: list[tuple[int, Part]], newest: int
+    ) -> None:
         self._history, self.name, self.target = history, name, parts[0][1].target.name
-        self.last = parts[-1][0]
+        self.last, self._newest = parts[-1][0], newest
         self._latest = latest([part for point, part in parts if point == self.last])
         self._checks: dict[str, _Check] = {}
-        self._last_pass: dict[_Trial, int] = {}
+        self._passes: dict[_Trial, list[int]] = {}
         self.failed_at = dict.fromkeys((point for point, _ in parts), False)
         for point, part in parts:
             cells = history.cells([part]).values()
@@ -48,8 +51,8 @@ class ModelHistory:
             check = self._checks.setdefault(key := _key(marks, part.is_sanitized), _Check(key))
             check.parts.setdefault(point, []).append(part)
             for mark in (each for each in marks if each.state != "failed"):
-                self._last_pass[mark.digest, False] = point
-                self._last_pass[mark.digest, part.is_sanitized] = point
+                for is_sanitized in {False, part.is_sanitized}:
+                    self._passes.setdefault((mark.digest, is_sanitized), []).append(point)
             if failing := {_trial(mark) for mark in marks if mark.state == "failed"}:
                 check.failures[point], self.failed_at[point] = (part, failing), True
 
@@ -59,6 +62,13 @@ class ModelHistory:
         current = [each for each in checks if each.last == self.last and not self._is_moot(each)]
         earlier = [each for each in checks if each.last < self.last and self._is_unrefuted(each)]
         return list(map(self._shown, current + earlier[:_MOST_EARLIER]))
+
+    def failing_spans(self) -> Iterator[tuple[int, int | None]]:
+        """Each point at which a case failed, with the next one at which it passed, if any."""
+        for check in self._checks.values():
+            for point, (_, trials) in check.failures.items():
+                for passes in (self._passes.get(each, ()) for each in trials):
+                    yield point, next((each for each in passes if each > point), None)
 
     def _is_moot(self, check: _Check) -> bool:
         """Whether it is only an attempt that broke down, of a job that was then run again."""
@@ -70,13 +80,13 @@ class ModelHistory:
 
     def _is_unrefuted(self, check: _Check) -> bool:
         _, trials = check.failures.get(check.last, (None, ()))
-        return any(self._last_pass.get(each, -1) <= check.last for each in trials)
+        return any(self._passes.get(each, [-1])[-1] <= check.last for each in trials)
 
     def _shown(self, check: _Check) -> Json:
         point, history = check.last, self._history
         part, _ = check.failures.get(point, (check.parts[point][-1], ()))
         cells = [cell for (cell,) in history.cells([part]).values()]
-        baseline = max((each for each in check.parts if each < point), default=None)
+        baseline = baseline_of(point, check.parts, self._newest)
         passed = max((each for each in check.parts if each not in check.failures), default=None)
         began = min(
             (each for each in check.failures if passed is None or each > passed), default=None
@@ -101,7 +111,9 @@ class ModelHistory:
         }
 
     def _changes(self, check: _Check, baseline: int) -> list[Json]:
-        base, new = (Standing(self._history, check.parts[at]) for at in (baseline, check.last))
+        base, new = (
+            Standing(self._history, check.parts.get(at, [])) for at in (baseline, check.last)
+        )
         return [{"op": op, **shown_changes(changes(base, new, op, THRESHOLD))} for op in new.cells]
 
 
@@ -126,4 +138,6 @@ def model_histories(history: History, points: list[Point]) -> list[ModelHistory]
             if part.is_model:
                 name = str(part.run.selection.get("model", "model"))
                 runs.setdefault((name, part.target.name), []).append((index, part))
-    return [ModelHistory(history, name, parts) for (name, _), parts in runs.items()]
+    return [
+        ModelHistory(history, name, parts, len(points) - 1) for (name, _), parts in runs.items()
+    ]

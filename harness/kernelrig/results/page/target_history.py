@@ -1,5 +1,6 @@
 """The operators' cases on one target over time. Runs of a model are no part of it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kernelrig.results.changes import Changes, changes
@@ -27,6 +28,16 @@ class Slowdown(NamedTuple):
     """`now` is from `before` to this, the last point that has a cost."""
 
 
+def baseline_of(point: int | None, ran_at: Iterable[int], newest: int) -> int | None:
+    """The last earlier point at which something ran.
+
+    What first ran at the newest point is set against the one before, as `compare` would set it. Its
+    failures are then news.
+    """
+    before = newest - 1 if point == newest > 0 else None
+    return max((each for each in ran_at if each != point), default=before)
+
+
 class TargetHistory:
     def __init__(self, history: History, points: list[Point], name: str) -> None:
         self.name, self._history = name, history
@@ -43,8 +54,7 @@ class TargetHistory:
         self._cells = history.cells(self._parts.values())
         self.ops = sorted(self._cells)
         with_cells = {self._point_of[cell.part] for each in self._cells.values() for cell in each}
-        self.baseline = max(with_cells - {self.last}, default=None)
-        """The last earlier point at which the target ran."""
+        self.baseline = baseline_of(self.last, with_cells, len(points) - 1)
 
     def part_of(self, op: str) -> dict[int, Part]:
         """For the id of each of the operator's cells."""
@@ -67,7 +77,8 @@ class TargetHistory:
         """None also for a target that did not run: it has not lost every case."""
         if self.baseline is None or not self.now.cells:
             return None
-        return changes(self.at[self.baseline], self.now, op, THRESHOLD)
+        base = self.at.get(self.baseline, Standing(self._history, []))
+        return changes(base, self.now, op, THRESHOLD)
 
     def unresolved(self, op: str, series: Series) -> list[tuple[int, Mark]]:
         """Cases that failed when they were last checked, at an earlier point, with that point."""
