@@ -1,10 +1,8 @@
-"""`kernelrig model`: how often a wrong log is explained away, and how long a float LSTM takes."""
+"""`kernelrig model`: how often a wrong log is explained away."""
 
 import argparse
-import resource
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,13 +11,11 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import wrong_logs
-from rig import SHARED_MODELS, start_kernelrig
-from small_models import classifier, float_lstm, image, save, with_softmax
-
-_FRAMES = 128
+from rig import SHARED_MODELS
+from small_models import classifier, image, save, with_softmax
 
 
-def explained(scratch: Path, count: int) -> None:
+def explained(scratch: Path, count: int) -> Iterator[str]:
     models = {
         "2 logits": classifier(2),
         "4 logits": classifier(4),
@@ -37,25 +33,8 @@ def explained(scratch: Path, count: int) -> None:
             found = wrong_logs.tally(path, x, draw, count, scratch / "log.txt")
             counts = "{logs:4} {matched:7} {strong:6} {fair:4} {weak:4}".format_map(found)
             print(f"{name:14} {draw.__name__:13} {counts}", flush=True)
-
-
-def lstm(scratch: Path) -> Iterator[str]:
-    path = save(scratch / "lstm.tflite", float_lstm(_FRAMES))
-    np.save(scratch / "x.npy", np.zeros((1, _FRAMES, 3), np.float32) + 0.5)
-    np.save(scratch / "y.npy", np.ones((_FRAMES, 4), np.float32))
-    commands = {
-        "-t tflm-host": (0, "-t", "tflm-host", "--out", scratch / "out"),
-        "--observed": (1, "--input", scratch / "x.npy", "--observed", scratch / "y.npy"),
-    }
-    for name, (status, *options) in commands.items():
-        begun, used = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-        process = start_kernelrig("model", path, *options)
-        output, seconds = process.communicate()[0], time.monotonic() - begun
-        used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - used
-        size = path.stat().st_size
-        print(f"a float LSTM of {size} bytes, {name}: {seconds:.1f} s ({used:.1f} s of CPU)")
-        if process.returncode != status:
-            yield output
+            if found["matched"] or found["strong"]:
+                yield f"{name}, {draw.__name__}: a wrong log was explained away"
 
 
 def main() -> int:
@@ -63,8 +42,7 @@ def main() -> int:
     parser.add_argument("--logs", type=int, default=1000, help="for each model and kind of value")
     count = parser.parse_args().logs
     with tempfile.TemporaryDirectory() as folder:
-        explained(Path(folder), count)
-        wrong = list(lstm(Path(folder)))
+        wrong = list(explained(Path(folder), count))
     for problem in wrong:
         print(f"wrong: {problem}")
     return bool(wrong)

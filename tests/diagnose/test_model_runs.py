@@ -108,6 +108,10 @@ def model(tmp_path, out):
         (chain(Node("GELU", (floats(4),), (floats(4),))), "TFLM has no GELU"),
         (chain(Node("MyOwn", (floats(4),), (floats(4),))), "custom operator"),
         (chain(Node("FlexErf", (floats(4),), (floats(4),))), "Flex operator.*SELECT_TF_OPS"),
+        (
+            chain(Node("NEG", (quantised((4,)),), (quantised((4,)),))),
+            "layer 0, NEG from int8 to int8.*replace it",
+        ),
         (flex(), "Flex operator.*needs a fixed batch"),
         (open_batch(), "layer 1, this FILL.*needs a fixed batch"),
     ],

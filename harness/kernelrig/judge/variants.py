@@ -9,6 +9,7 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.numerics.arithmetic import SETTINGS
 
 _FLOAT_SETTINGS = {"multiply_add", "subnormals"}
+_FIRST_STEPS = (1, 2, 4)
 _FEWEST_ELEMENTS = 4
 """Any fault that is off by one may give a few values as another rounding would."""
 
@@ -30,21 +31,24 @@ def settings_of(case: Case) -> set[str]:
 def matching_variants(case: Case, actual: Steps, declared: Arithmetic) -> list[Arithmetic]:
     """A small case often matches several, so all of those with the fewest changes are given."""
     matches: list[Arithmetic] = []
-    # The first invoke rules most of them out, at a fraction of a recurrent layer's cost.
-    first = case
-    if len(actual) > 1:
-        draft = replace(case.draft, inputs=case.draft.inputs[:1])
-        first = replace(case, draft=draft, stored_outputs=None)
+    # The first few invokes rule most of them out, at a fraction of a recurrent layer's cost.
+    starts = [_start(case, steps) for steps in _FIRST_STEPS if steps < len(actual)]
     for other in declared.alternatives(settings_of(case)):
         if matches and _changes(other, declared) > _changes(matches[0], declared):
             break
-        if _gives(first, other, actual[:1]) and _gives(case, other, actual):
+        if all(_gives(each, other, actual) for each in (*starts, case)):
             matches.append(other)
     return matches
 
 
+def _start(case: Case, steps: int) -> Case:
+    draft = replace(case.draft, inputs=case.draft.inputs[:steps])
+    return replace(case, draft=draft, stored_outputs=None)
+
+
 def _gives(case: Case, arithmetic: Arithmetic, actual: Steps) -> bool:
-    return not differences(case, case.expected(arithmetic), actual)
+    expected = case.expected(arithmetic)
+    return not differences(case, expected, actual[: len(expected)])
 
 
 def _changes(other: Arithmetic, declared: Arithmetic) -> int:

@@ -36,7 +36,8 @@ _MANNERS = {
 
 
 def explain(judgement: Judgement) -> str:
-    return _joined("; ", words_for(judgement.facts) if judgement.facts else "", judgement.remark)
+    words = words_for(judgement.facts) if judgement.facts else ""
+    return _joined("; ", words.removesuffix(".") if judgement.remark else words, judgement.remark)
 
 
 def words_for(seen: facts.Facts) -> str:

@@ -15,6 +15,7 @@ from kernelrig.diagnose.model.obstacles import (
     Obstacle,
     is_recurrent,
     obstacle,
+    other_refusal,
 )
 from kernelrig.diagnose.model.parts import layer_case, whole_case
 from kernelrig.diagnose.model.state import state_case, whole_with_state
@@ -250,7 +251,11 @@ class ModelCheck:
             seen = self._with_state(seen)
         if trace.borrowed and seen.ran and not self._gaps:
             seen = seen.adding(f"layer {min(trace.borrowed)} is {_BY_LITERT}")
-        return self._with_cause(seen, self._whole_obstacle()), followed
+        found = self._whole_obstacle()
+        refused = [i for i, each in self._wrong_layers().items() if each.verdict == "refused"]
+        if refused and not found and seen.judgement.verdict == "refused" and self.engine == "tflm":
+            seen = seen.adding(other_refusal(refused[0], self._nodes[refused[0]]))
+        return self._with_cause(seen, found), followed
 
     def _with_state(self, whole: _Seen) -> _Seen:
         """The outputs are right, and so must be what the variables hold for later invokes."""

@@ -61,6 +61,19 @@ def obstacle(graph: Graph, node: Node, registered: Collection[str] = ()) -> Obst
     return max(found, key=lambda each: each.is_certain, default=None)
 
 
+def other_refusal(index: int, node: Node) -> str:
+    """For a layer that TFLM refuses for no cause of those above. Most often it is its types."""
+    given, made = (
+        ", ".join(dict.fromkeys(tensor.type for tensor in tensors if tensor))
+        for tensors in (node.inputs, node.outputs)
+    )
+    return (
+        f"it is layer {index}, {node.op} from {given or 'nothing'} to {made or 'nothing'}, which "
+        "is refused alone too. If TFLM's message names a type or an option, give the layer "
+        "another, or replace it: docs/operators.md lists the types that TFLM takes"
+    )
+
+
 def _obstacles(graph: Graph, node: Node) -> Iterator[Obstacle]:
     op = node.op
     if is_flex(node):
