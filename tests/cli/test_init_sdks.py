@@ -17,6 +17,16 @@ include(kernelrig/kernelrig.cmake)
 add_executable(app "{main}")
 kernelrig_add_to(app "${{CMAKE_SOURCE_DIR}}/tree")
 """
+# ESP-IDF learns what a component needs in this way too.
+LIST_REQUIREMENTS = """
+cmake_minimum_required(VERSION 3.16)
+macro(idf_component_register)
+  cmake_parse_arguments(given "" "" "SRCS;PRIV_REQUIRES" ${ARGN})
+  message("${given_PRIV_REQUIRES}")
+  return()
+endmacro()
+include(main/CMakeLists.txt)
+"""
 RESOLVER = """class MicroMutableOpResolver {
   TfLiteStatus AddAddN() { return AddBuiltin(BuiltinOperator_ADD_N, Register_ADD_N()); }
   TfLiteStatus AddAdd(const TFLMRegistration& registration = Register_ADD()) {
@@ -78,6 +88,25 @@ def test_the_build_finds_each_operator_in_the_sdks_own_tflm(tmp_path):
     ]
     kernelrig("init", tmp_path, "--for", "esp-idf", "--op", "MUL")
     assert "has no MUL" in " ".join(configure(tmp_path).stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("major", "minor", "drivers"),
+    [
+        (5, 1, {"driver"}),
+        (5, 5, {"esp_driver_uart"}),
+        (6, 0, {"esp_driver_uart", "esp_usb_cdc_rom_console"}),
+    ],
+)
+def test_each_esp_idf_is_asked_for_the_components_that_hold_its_consoles(
+    tmp_path, major, minor, drivers
+):
+    kernelrig("init", tmp_path, "--for", "esp-idf", "--engine", "builtin")
+    (tmp_path / "needs.cmake").write_text(LIST_REQUIREMENTS)
+    version = f"-DIDF_VERSION_MAJOR={major}", f"-DIDF_VERSION_MINOR={minor}"
+    command = ["cmake", *version, "-P", "needs.cmake"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert set(done.stderr.strip().split(";")) == {"esp_app_format", *drivers}
 
 
 def test_an_esp_idf_image_is_known_by_its_sha256(tmp_path):
