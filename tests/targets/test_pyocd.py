@@ -334,6 +334,12 @@ def test_options_reach_pyocd_and_a_jlink_never_cuts_the_power(bench, chip, run):
     assert set(bench.log) == {("connect", "under-reset", 4_000_000), ("disconnect", False)}
 
 
+def test_a_jlinks_user_is_told_how_to_flash_faster_only_when_it_flashes(bench, chip, run):
+    bench.product = "J-Link OB"
+    assert "jlink.device" in run().output
+    assert "jlink.device" not in run().output
+
+
 def test_a_jlink_is_not_told_of_a_locked_chip_which_it_would_erase(chip, run):
     chip.locked = True
     done = run(options={"jlink.device": "nRF52840_xxAA"})

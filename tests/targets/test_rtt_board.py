@@ -75,9 +75,19 @@ def test_a_name_is_enough_and_the_users_firmware_runs_again_afterwards(bench, ru
     chip.cpu.mem_write(chip.FLASH.start, USERS_FIRMWARE)
     done = run("chip:STM32L475xG")
     assert (done.status, done.verdicts) == (0, {"exact": 3}), done.output
-    assert "from RAM" in done.output and "clock" in done.output
+    assert "from RAM, which leaves its firmware" in done.output and "clock" in done.output
     with chip.lock:
         assert (chip.erased, chip.halted, chip.pc) == ([], False, 0x08000008)
+
+
+def test_a_locked_chip_is_not_said_to_keep_the_firmware_that_unlocking_erased(bench, run):
+    chip = bench.plug(Nrf52840())
+    chip.locked = True
+    refused = run(chip="nrf52840")
+    assert (refused.status, chip.erased) == (3, []) and "allow_mass_erase" in refused.output
+    done = run(chip="nrf52840", allow_mass_erase=True)
+    assert done.verdicts == {"exact": 3} and chip.erased[0] == chip.FLASH
+    assert "from RAM" in done.output and "leaves its firmware" not in done.output
 
 
 def test_auto_takes_the_chip_from_a_probe_that_knows_its_board(bench, run):

@@ -39,6 +39,7 @@ class Chip:
         self.name, self.probe_id = name, probe_id
         self._options, self._allow_mass_erase = options.for_pyocd(), allow_mass_erase
         self._session: Any = None
+        self.was_erased = False
 
     @property
     def is_connected(self) -> bool:
@@ -119,6 +120,7 @@ class Chip:
                 ) from None
             tell(f"the {self.name} is locked: erasing all of it, as `allow_mass_erase` allows")
             self._open(careful | {"auto_unlock": True})
+            self.was_erased = True
         if careful != options:
             self.close()
             self._open(options)

@@ -163,7 +163,8 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
             if not (image and layout and (self.elf or image.cpu == cpu)):
                 image = self._built_for(data, cpu)
                 layout = self._layout(image, data)
-            if is_jlink(probe) and not self.options.jlink_device and self.link == "rtt":
+            # An image that is yet to be flashed goes through the probe, whatever the link.
+            if is_jlink(probe) and not self.options.jlink_device and not gives_its_id:
                 tell(
                     "a J-Link is slow unless it is told its core: see jlink.device in docs/chips.md"
                 )
@@ -186,7 +187,8 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
             place = "RAM" if board.is_in_ram else "flash"
             clock = "as after `setup`" if self.setup else "as after reset"
             provenance |= {"chip": data.name, "runs from": place, "clock": clock}
-            kept = ", which leaves its firmware in place" if board.is_in_ram else ""
+            has_firmware = board.is_in_ram and not chip.was_erased
+            kept = ", which leaves its firmware in place" if has_firmware else ""
             tell(
                 f"the {data.name} ({image.cpu}) runs the image from {place}{kept}. Its clock and "
                 f"caches are {clock}, so its cycles may differ from your product's."
