@@ -301,6 +301,25 @@ def test_a_finding_claims_no_more_than_it_knows(page, tmp_path, condition, field
     expect(page.locator("aside li p")).to_have_text([f"int8 {words}: 2 cases"])
 
 
+def test_the_sanitizers_findings_hide_none_of_a_plain_runs(page, tmp_path):
+    wrong = finding(3, "n == 3", upstream="An old bug.")
+    write_run(tmp_path / "runs/1", numbered([3]), "a", findings=[wrong])
+    cases = [each | {"verdict": "memory"} if each["failed"] else each for each in numbered([3, 4])]
+    stray = finding(3, "n >= 3", verdict="memory", inside=9)
+    write_run(tmp_path / "runs/2", cases, "a", findings=[stray], sanitize=True)
+    open_runs(page, tmp_path)
+    expect(page.locator("aside li p")).to_have_text(
+        ["int8 fails when n >= 3: 1 case", "int8 fails when n == 3: 1 case; known upstream"]
+    )
+    for condition in "n >= 3", "n == 3":
+        page.locator("aside").get_by_text(condition).click()
+        expect(page.locator("h1")).to_have_text(f"ADD int8 fails when {condition}")
+        page.go_back()
+    page.locator(".cell.failed").click()
+    expect(page.locator(".lead")).to_have_count(2)
+    expect(page.locator("main")).not_to_contain_text("passed in another")
+
+
 def test_a_cause_shows_its_suspects_in_every_operator_that_it_fails(page, tmp_path):
     also = {"op": "MUL", "dtypes": ["int8"], "failed": 2, "first": "MUL-0", "where": "n < 2"}
     suspect = {"function": "requantise", "file": "src/fixed.h", "line": 41}

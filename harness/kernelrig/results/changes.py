@@ -47,7 +47,7 @@ def changes(base: Standing, new: Standing, op: str, threshold: float) -> Changes
         if kind := _kind(before.get(digest), mark):
             if kind == "failing" and failed_anyway and digest not in before:
                 kind = "drawn_failing"
-            elif kind == "fixed" and not _refutes(mark, before[digest], digest in sanitized):
+            elif kind == "fixed" and not refutes(mark, before[digest], digest in sanitized):
                 kind = "unproven"
             cases.setdefault(kind, []).append(mark)
     for digest, mark in before.items():
@@ -60,7 +60,7 @@ def changes(base: Standing, new: Standing, op: str, threshold: float) -> Changes
     return Changes(cases, grown, [each for each in costs if each.percent < 0], len(pairs))
 
 
-def _refutes(passing: Mark, failure: Mark, is_sanitized: bool) -> bool:
+def refutes(passing: Mark, failure: Mark, is_sanitized: bool) -> bool:
     """Without --strict or --sanitize, a pass may not show that what they found is gone."""
     if failure.verdict == "close":
         return passing.verdict == "exact"

@@ -4,9 +4,9 @@ const cellOf = (target, op) => target?.cells.find((each) => each.op === op);
 
 // The entry that stands for a group: its finding, which may be another operator's, or a case.
 function leadOf(target, cell, group) {
-  const [op, first] = group.finding ?? [];
+  const [op, address] = group.finding ?? [];
   return (
-    cellOf(target, op)?.featured.find((each) => each.finding && each.id === first) ??
+    cellOf(target, op)?.featured.find((each) => each.finding && each.address === address) ??
     group.ids
       .values()
       .map((id) => cell.featured.find((each) => !each.finding && each.id === id))
@@ -34,8 +34,8 @@ function claim(each, op = each.op) {
 }
 
 // A finding's address names one of its cases, since its condition may be worded anew in each run.
-const featuredHref = ({ finding, target, op, id, check }) =>
-  href(finding ? "finding" : "case", { target, op, id, check });
+const featuredHref = ({ finding, target, op, id, address, check }) =>
+  href(finding ? "finding" : "case", { target, op, id: address ?? id, check });
 
 function caseLink(cell, id) {
   const each = [...cell.featured, ...cell.earlier].find((one) => !one.finding && one.id === id);

@@ -3,7 +3,7 @@
 // A finding is looked for by any of its cases, so that an address outlives the report it came from.
 function findFeatured(query, view) {
   const [target, cell] = locate(query);
-  // An address of version 0.1.0 has the finding's condition after the id.
+  // After the id, an address may have a number or, from version 0.1.0, the finding's condition.
   const ids = [query.id, query.id?.split(" ")[0]];
   const isNamed = (each) => ids.includes(each.id);
   const group = cell?.failures.find(
@@ -15,7 +15,9 @@ function findFeatured(query, view) {
     .flatMap((model) => model.layers);
   const entries = query.check ? [] : [...(cell?.featured ?? []), ...(cell?.earlier ?? [])];
   const finding =
-    entries.find((each) => each.finding && isNamed(each)) ?? (group && leadOf(target, cell, group));
+    entries.find((each) => each.finding && each.address === query.id) ??
+    entries.find((each) => each.finding && isNamed(each)) ??
+    (group && leadOf(target, cell, group));
   const single = [...entries, ...layers].find((each) => !each.finding && isNamed(each));
   return view === "finding" ? (finding ?? single) : single;
 }
@@ -30,7 +32,7 @@ function featuredView(query, view) {
   const [target, cell] = locate(each);
   const { finding, evidence } = each;
   const group = cell?.failures.find((one) =>
-    finding ? one.finding?.[1] === each.id : !each.check && one.ids.includes(each.id),
+    finding ? one.finding?.[1] === each.address : !each.check && one.ids.includes(each.id),
   );
   const since = sinceWords(finding ? group?.since : each.since && [each.since]);
   const owner = !finding && group?.finding && leadOf(target, cell, group);

@@ -1,5 +1,6 @@
 """A target's findings at its last point, each with the failing cases that it accounts for."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,14 +19,22 @@ class Cause:
     part: Part
     members: set[tuple[str, str]]
     """The operator and the digest of each case."""
+    address: str = ""
+    """The id of its first case. A number follows if another run's finding began there too."""
 
 
 def causes(now: Standing) -> list[Cause]:
-    """Shards, and jobs whose cases overlap, each make their own finding of one bug."""
+    """Shards, and jobs whose cases overlap, each make their own finding of one bug.
+
+    A case belongs to the first that has it. The sanitizer stops a case at a stray read, which would
+    hide its wrong result, so a plain run's findings come first.
+    """
     found: list[Cause] = []
     made = [cause for part in reversed(now.parts) for cause in _of_part(now, part)]
     # The finding that saw the most cases knows most.
-    for cause in sorted(made, key=lambda each: -each.finding.inside - each.finding.outside):
+    for cause in sorted(
+        made, key=lambda e: (e.part.is_sanitized, -e.finding.inside - e.finding.outside)
+    ):
         others = [each for each in found if each.part is not cause.part]
         if cause.members <= {member for each in others for member in each.members}:
             continue
@@ -39,7 +48,12 @@ def causes(now: Standing) -> list[Cause]:
             also = {each.op: each for each in (*b.also, *a.also)}
             same.finding = replace(a, also=tuple(also.values()), **sums)
         same.members |= cause.members
-    return sorted(found, key=lambda each: -len(each.members))
+    found.sort(key=lambda each: (each.part.is_sanitized, -len(each.members)))
+    begun = Counter[str]()
+    for cause in found:
+        begun[first := cause.finding.first] += 1
+        cause.address = first if begun[first] == 1 else f"{first} {begun[first]}"
+    return found
 
 
 def _key(finding: Finding) -> tuple[str, ...]:

@@ -58,7 +58,8 @@ function dated(dates) {
   return passed === null ? ", never seen to pass" : [", since ", revision(failed)];
 }
 
-// A finding that gained cases is in both lists, each time with the date of the cases meant.
+// A finding that gained cases is in both lists, each time with the date of the cases meant. Bugs
+// that are known upstream come last.
 function failureItems(areNew) {
   const ofCells = allCells(data.targets).flatMap(([target, cell]) =>
     cell.failures.flatMap((each) => {
@@ -67,13 +68,17 @@ function failureItems(areNew) {
       const words = h("a", { href: featuredHref(lead) }, claim(lead, cell.op));
       const cases = plural(areNew ? each.new : old, areNew && old ? "more case" : "case");
       const since = dated(areNew ? each.newSince : each.since);
-      return [cellItem(target, cell, words, `: ${cases}`, since)];
+      const upstream = lead.finding ? lead.finding.upstream : lead.upstream;
+      const note = upstream && "; known upstream";
+      return [{ upstream, item: cellItem(target, cell, words, `: ${cases}`, since, note) }];
     }),
   );
   const ofModels = currentModels()
     .filter((model) => failedLayers(model) && areNew === isNewlyFailing(model))
     .map((model) => modelItem(model, modelStanding(model)[1], dated([model.since])));
-  return [...ofCells, ...ofModels];
+  const items = (areUpstream) =>
+    ofCells.filter((each) => Boolean(each.upstream) === areUpstream).map((each) => each.item);
+  return [...items(false), ...ofModels, ...items(true)];
 }
 
 const problemItems = () => [

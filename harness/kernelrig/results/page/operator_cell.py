@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from kernelrig.results.changes import Changes
+from kernelrig.results.changes import Changes, refutes
 from kernelrig.results.costs import CostChange
 from kernelrig.results.history import Mark
 from kernelrig.results.page.featured_cases import (
@@ -29,12 +29,17 @@ def operator_cell(past: TargetHistory, op: str, series: Series, causes: list[Cau
     since = series.since([digest for digest, mark in marks.items() if mark.state != "passed"])
     new = {mark.digest for mark in found.cases.get("failing", ())} if found else set()
     unresolved = past.unresolved(op, series)
-    passing = {mark.digest for mark in results if mark.state == "passed"}
+    unsteady = {
+        mark.digest
+        for mark in results
+        if (mark.state, marks[mark.digest].state) == ("passed", "failed")
+        and refutes(mark, marks[mark.digest], mark.is_sanitized)
+    }
     return {
         "op": op,
         **_figures(past, op, results, marks),
         "absent": bool(series.samples) and op not in past.now.cells,
-        "unsteady": sum(marks[digest].state == "failed" for digest in passing),
+        "unsteady": len(unsteady),
         **shown_changes(found),
         "slower": [
             each._asdict() | {"step": each.step and _cost(each.step), "now": _cost(each.now)}
@@ -106,7 +111,7 @@ def _failures(
         groups.append((None, [mark for mark in left.values() if mark.verdict == verdict]))
     return [
         {
-            "finding": cause and [cause.finding.op, cause.finding.first],
+            "finding": cause and [cause.finding.op, cause.address],
             "ids": [mark.id for mark in _new_first(members, new)[: MAX_LISTED["failed"]]],
             "count": len(members),
             "new": sum(mark.digest in new for mark in members),
@@ -145,7 +150,10 @@ def _featured(
 ) -> list[Json]:
     """Findings, then the cases that have all their details, and then further failing ones."""
     own = [cause for cause in causes if cause.finding.op == op][:MAX_FEATURED]
-    entries = [shown(cause.entry._replace(finding=cause.finding), cause.part) for cause in own]
+    entries = [
+        shown(cause.entry._replace(finding=cause.finding), cause.part) | {"address": cause.address}
+        for cause in own
+    ]
     parts = past.part_of(op)
     stored = past.now.history.featured_cases(past.now.cells.get(op, ()))
     uncompared = past.now.uncompared(op)

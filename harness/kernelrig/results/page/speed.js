@@ -9,8 +9,8 @@ function benchMeans(bench) {
   return bench.runs.at(-1).summary.map((each) => {
     if (each.wrong) return `${each.target} is wrong for ${plural(each.wrong, "shape")}`;
     if (!each.geometric_mean) return `${each.target} has no speed-up to show`;
-    const base = bench.targets[0].name;
-    return `${each.target} runs at ${times(each.geometric_mean)} the speed of ${base} over ${plural(each.shapes, "shape")}`;
+    const { name: base, unit } = bench.targets[0];
+    return `${each.target} runs at ${times(each.geometric_mean)} the speed of ${base} over ${plural(each.shapes, "shape")}, going by ${unit}`;
   });
 }
 
