@@ -154,6 +154,7 @@ def test_a_known_bug_is_named_and_may_be_excused(model):
     assert (done.status, "never sets the pad value" in done.cases[0]["upstream"]) == (1, True)
     done = model(dilated(), *TFLM, "--known", "shipped")
     assert (done.status, "whole model fails on this target" in done.output) == (0, True)
+    assert "SPACE_TO_BATCH_ND: kernels/space_to_batch_nd.cc never sets" in done.output
 
 
 def test_a_layer_has_the_choices_that_it_would_have_been_drawn_with():

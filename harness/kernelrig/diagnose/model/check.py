@@ -137,7 +137,9 @@ class ModelCheck:
         if not wrong or whole.verdict not in alike or whole.verdict == "refused":
             return whole
         if all(each.known for each in wrong):
-            self._note("The whole model fails on this target, which known failures excuse.")
+            reasons = dict.fromkeys(f"{each.op}: {each.known}" for each in wrong)
+            lead = "The whole model fails on this target, which known failures excuse:"
+            self._note("\n  ".join((lead, *reasons)))
             return replace(whole, failed=False, known=wrong[0].known)
         if all(each.known or each.upstream for each in wrong):
             first = next(each for each in wrong if each.upstream)
