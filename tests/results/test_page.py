@@ -324,9 +324,12 @@ def test_a_cause_shows_its_suspects_in_every_operator_that_it_fails(page, tmp_pa
     also = {"op": "MUL", "dtypes": ["int8"], "failed": 2, "first": "MUL-0", "where": "n < 2"}
     suspect = {"function": "requantise", "file": "src/fixed.h", "line": 41}
     found = finding(4, "n > 3", also=[also], suspects=[suspect], remarks=["Only with a bias."])
-    write_run(tmp_path / "runs/1", numbered([4, 5]) + numbered([0, 1], "MUL"), findings=[found])
+    hangs = [case(n, "hang", op="MUL", params={"n": n}, explanation="no reply") for n in (0, 1)]
+    found["verdicts"] = ["crash", "hang"]
+    write_run(tmp_path / "runs/1", numbered([4, 5]) + hangs, findings=[found])
     open_runs(page, tmp_path, "#cell?target=board&op=MUL")
-    expect(page.locator(".lead")).to_contain_text(["through the bug of ADD, when n < 2"])
+    expect(page.locator(".lead")).to_contain_text(["hang fails through the bug of ADD, when n < 2"])
+    expect(page.locator(".lead")).to_contain_text("no reply")
     expect(page.locator(".lead")).to_contain_text("fixed.h:41 in requantise")
     page.locator(".lead").click()
     expect(page.locator(".suspects li")).to_contain_text(["fixed.h:41 in requantise"])

@@ -38,7 +38,9 @@ function cellView(query, view, preface) {
         figures.map(([name, value]) => h(".tile", h("b", number(value)), h("span", name))),
       ),
     cellNotices(target, cell),
-    cell.failures.map((group) => leadCard(cell, leadOf(target, cell, group), group.since)),
+    cell.failures.map((group) =>
+      leadCard(cell, leadOf(target, cell, group), group.since, firstCase(cell, group)),
+    ),
     known.slice(0, 1).map((each) => leadCard(cell, each, each.since && [each.since])),
     newest > 0 && trendCharts(target, cell),
     changeCards(target, cell),
@@ -77,18 +79,20 @@ function cellNotices(target, cell) {
   ];
 }
 
-function leadCard(cell, each, dates) {
+// Another operator may fail in another way through the same bug, so `ownCase` speaks for this one.
+function leadCard(cell, each, dates, ownCase) {
   if (!each) return null;
   const { finding } = each;
   const [since, isOwn] = [sinceWords(dates), finding && each.op === cell.op];
+  const told = isOwn ? each : (ownCase ?? each);
   const suspect = finding?.suspects[0];
   return h(
     `a.card.lead.${each.state}`,
     { href: featuredHref(each) },
     h(
       "",
-      h("h2", verdictBadge(each), " ", finding ? claim(each, cell.op) : each.id),
-      h("p.lines", finding?.explanation ?? each.explanation),
+      h("h2", verdictBadge(told), " ", finding ? claim(each, cell.op) : each.id),
+      h("p.lines", told.finding?.explanation ?? told.explanation),
       suspect && h("p", "Suspect: ", h("code", sourceLine(suspect)), ` in ${suspect.function}`),
       h("p.quiet", isOwn && fit(finding), isOwn && since && ". ", since),
     ),

@@ -7,12 +7,15 @@ function leadOf(target, cell, group) {
   const [op, address] = group.finding ?? [];
   return (
     cellOf(target, op)?.featured.find((each) => each.finding && each.address === address) ??
-    group.ids
-      .values()
-      .map((id) => cell.featured.find((each) => !each.finding && each.id === id))
-      .find(Boolean)
+    firstCase(cell, group)
   );
 }
+
+const firstCase = (cell, group) =>
+  group.ids
+    .values()
+    .map((id) => cell.featured.find((each) => !each.finding && each.id === id))
+    .find(Boolean);
 
 // A finding or a case in a few words, as it concerns the operator `op`.
 function claim(each, op = each.op) {
