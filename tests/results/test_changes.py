@@ -167,6 +167,21 @@ def test_each_bug_keeps_its_own_commit(team):
     assert (other["finding"], other["new"], other["since"]) == (["ADD", "ADD-0"], 1, [[2, 1, 1]])
 
 
+def test_a_case_belongs_to_the_finding_that_suspects_where_it_stopped(team):
+    def suspecting(first, condition, function):
+        return finding(
+            first, condition, suspects=[{"function": function, "file": "a.c", "line": 1}]
+        )
+
+    cases = [
+        case(n, "crash", params={"n": n}, facts={"kind": "fault", "site": {"function": function}})
+        for n, function in enumerate(("pad", "pad", "sum", "sum"))
+    ]
+    team.run("a", cases, findings=[suspecting(0, None, "pad"), suspecting(3, "n > 0", "sum")])
+    groups = sorted(each["ids"] for each in team.cell()["failures"])
+    assert groups == [["ADD-0", "ADD-1"], ["ADD-2", "ADD-3"]]
+
+
 @pytest.mark.parametrize("commits", [("a", "a"), ("a", "b"), (None, None)])
 def test_a_model_that_passes_refutes_only_its_own_failure(team, commits):
     def shown():

@@ -14,7 +14,8 @@ def concerns(finding: Finding, target: str, op: str) -> bool:
 def finding_of(result: Result, findings: Iterable[Finding]) -> Finding | None:
     """Of findings that concern its target and operator.
 
-    One that names the case comes first, and then one whose condition holds.
+    One that names the case comes first. Next is one that suspects the function in which the case
+    stopped, since two bugs may have conditions that overlap, and then one whose condition holds.
     """
     fits = [(_fit(result, each), each) for each in findings]
     best, finding = max(fits, key=lambda pair: pair[0], default=(0, None))
@@ -29,11 +30,18 @@ def _fit(result: Result, finding: Finding) -> int:
         if op != result.op:
             continue
         if first == result.id:
-            return 3
+            return 5
         if result.dtype in dtypes and result.verdict in (finding.verdicts or (finding.verdict,)):
             condition = where or (finding.condition if op == finding.op else None)
-            return 2 * _holds(condition, result) if condition else 1
+            fit = 2 * _holds(condition, result) if condition else 1
+            return fit and fit + 2 * _stopped_at_a_suspect(result, finding)
     return 0
+
+
+def _stopped_at_a_suspect(result: Result, finding: Finding) -> bool:
+    site = (result.facts or {}).get("site")
+    function = site.get("function") if isinstance(site, dict) else None
+    return any(each.function == function for each in finding.suspects)
 
 
 def _holds(condition: str, result: Result) -> bool:

@@ -100,7 +100,7 @@ const place = (site) => [
 function suspectsCard({ suspects }) {
   return card(
     "Suspect lines",
-    h("p.quiet", "The failing cases run these, and their nearest passing neighbours do not."),
+    h("p.quiet", "Where the cases stopped, or what they run and their passing neighbours do not."),
     h(
       "ol.suspects",
       suspects.map((each) => h("li", place(each), h("small", each.file))),
