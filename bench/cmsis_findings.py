@@ -72,12 +72,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = options.out or Path(scratch)
         run = "run", "-t", target, "--suite", "full", "--seed", options.seed, "--known", "shipped"
-        timed(*run, "--out", out, "--resume", "--shrink", 0, expect=1)
         took = timed(*run, "--out", out, "--resume", "--shrink", options.shrink, expect=1)
-        print(
-            f"Reading the run back, {options.shrink} of experiments and the reports took "
-            f"{took.seconds:.0f} s ({took.cpu_seconds:.0f} s of CPU)."
-        )
+        print(f"The run, with {options.shrink} for experiments, took {took.seconds:.0f} s.")
         report(read_run(out), options.verbose)
 
 

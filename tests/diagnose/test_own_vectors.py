@@ -29,7 +29,8 @@ def test_a_users_goldens_are_used_as_they_are_and_failures_are_grouped(tmp_path,
     assert (done.status, done.verdicts) == (1, {"exact": 8, "mismatch": 8})
     (finding,) = done.results["findings"]
     assert (
-        finding["summary"] == "my net int8 fails when camera == 'left' (8 of 8; 0 of 8 otherwise)"
+        finding["summary"]
+        == "my net int8 fails when camera == 'left' (8 of 8; 0 of 8 otherwise; not tested)"
     )
     assert "only the last channel, all off by one (too low)" in finding["explanation"]
     # No smaller case has the user's goldens, and no entry can name such an operator.

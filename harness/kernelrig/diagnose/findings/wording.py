@@ -123,9 +123,12 @@ def _summary(cause: Cause, counts: Counts, also: Sequence[Affected]) -> str:
     if condition == "true":
         return f"{subject} fails in every case ({inside}){others}"
     meaning = _FAMILY_MEANINGS.get(cause.family, "")
-    return (
-        f"{subject} fails when {condition}{values} ({inside}; {outside} otherwise){meaning}{others}"
-    )
+    figures = f"{inside}; {outside} otherwise{'; not tested' * _is_untested(cause)}"
+    return f"{subject} fails when {condition}{values} ({figures}){meaning}{others}"
+
+
+def _is_untested(cause: Cause) -> bool:
+    return any(each.rule is not None and not each.is_tested for each in cause.parts)
 
 
 def _remarks(cause: Cause) -> Iterator[str]:
@@ -142,7 +145,7 @@ def _remarks(cause: Cause) -> Iterator[str]:
             "It passed on a fresh start, and no earlier case that was tried made it fail. Suspect "
             "timing, an interrupt, the hardware, or a case that ran long before."
         )
-    elif stated and not all(each.is_tested for each in stated):
+    elif _is_untested(cause):
         yield "The condition describes the run's cases, and was not tested."
     elif cause.is_confirmed:
         yield f"Confirmed: {failed} of {fresh} fresh cases under the condition failed."
