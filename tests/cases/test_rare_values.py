@@ -69,4 +69,4 @@ def test_their_findings_come_last_and_say_so(tmp_path, out):
     done = kernelrig("run", "-t", target, *selection, out=out)
     first, last = done.results["findings"]
     assert "rank" in first["condition"] and last["condition"] == "off_spec"
-    assert "TFLite's quantisation rules forbid" in last["summary"]
+    assert "TFLite's rules forbid" in last["summary"]

@@ -21,6 +21,9 @@ from kernelrig.ops.registry import Operators, located, shipped_operators
 Steps = tuple[tuple[Array, ...], ...]
 """For each invoke, one array for each input or each output of the graph."""
 
+_LEAST_PATIENCE = 2.0
+"""Seconds."""
+
 LATER_NODES = ("second_node_", "third_node_")
 """In a case of neighbours, these lead the params of the nodes after the first."""
 
@@ -53,6 +56,8 @@ class Case:
     """The seed and index from which it was drawn."""
     stored_model: bytes | None = None
     stored_outputs: Steps | None = None
+    is_hurried: bool = False
+    """Whether it is one of many experiments, and so not worth a long wait."""
 
     @property
     def graph(self) -> Graph:
@@ -91,6 +96,8 @@ class Case:
 
     def time_allowed(self, timeout: float) -> float:
         """An invalid model's sizes say nothing of how long it takes to refuse."""
+        if self.is_hurried:
+            return min(timeout, max(_LEAST_PATIENCE, timeout / 4))
         return time_allowed(self.graph, len(self.draft.inputs), timeout) if self.valid else timeout
 
     @property

@@ -8,15 +8,18 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Drawn
 from kernelrig.choices import Params, Value
-from kernelrig.choices.record import Domain
+from kernelrig.choices.record import ANY_SIZE, Budget, Domain
 from kernelrig.diagnose.trials import Experiment, Shrinking, input_elements
 from kernelrig.errors import InputError
+from kernelrig.model.work import steps_of
 
 _FIXED = ("dtype", "flaw")
 _TINY, _SMALL, _LARGE = 8, 64, 8192
 """Input elements. A case that stays large needs its size, and no other values will shrink it."""
 _REDRAWS = 6
 _MAX_OPTIONS = 12
+_QUICK_STEPS = 2_000_000
+"""Fewer elements can mean far more work, as when a long kernel becomes half as long."""
 
 _Draw = tuple[Case, dict[str, Domain]]
 
@@ -127,17 +130,20 @@ class _Shrinker:
         if self._shrinking.is_spent or (key := (self._origin, *given.items())) in self._tried:
             return False
         self._tried.add(key)
+        most_steps = max(_QUICK_STEPS, steps_of(case.graph))
         try:
             drawn = draw_case(
                 *(case.operators, case.op, self._origin, case.valid, given),
                 steer=_plainly,
                 beyond=self._beyond,
+                budget=Budget(ANY_SIZE, 8 * most_steps),
             )
         except InputError:
             return False
         params, weight = drawn[0].params, _weight(drawn)
         same_kind = all(params.get(name) == case.params.get(name) for name in _FIXED)
-        if not same_kind or weight >= self._weight or not self._is_allowed(params):
+        is_lighter = weight < self._weight and steps_of(drawn[0].graph) <= most_steps
+        if not same_kind or not is_lighter or not self._is_allowed(params):
             return False
         recipe = Drawn(case.op, self._origin, case.valid, params, self._beyond)
         if not (yield from self._shrinking.fails(drawn[0], recipe)):

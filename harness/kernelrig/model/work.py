@@ -62,8 +62,13 @@ def stored_bytes(graph: Graph, invokes: int) -> int:
 
 def time_allowed(graph: Graph, invokes: int, timeout: float) -> float:
     """A target's `timeout` suits small cases, and a large one must not pass for a hang."""
-    steps = invokes * sum(_steps(node) for node in graph.all_nodes if node.outputs)
+    steps = invokes * steps_of(graph)
     return max(timeout, min(timeout * (1 + steps // _STEPS_IN_A_TIMEOUT), _LONGEST_TIMEOUT))
+
+
+def steps_of(graph: Graph) -> int:
+    """A rough measure of the work in one invoke."""
+    return sum(_steps(node) for node in graph.all_nodes if node.outputs)
 
 
 def _steps(node: Node) -> int:

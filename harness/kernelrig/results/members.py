@@ -29,7 +29,7 @@ def _fit(result: Result, finding: Finding) -> int:
     for op, first, dtypes, where in ways:
         if op != result.op:
             continue
-        if first == result.id:
+        if first == result.id or result.id in finding.claims:
             return 5
         if result.dtype in dtypes and result.verdict in (finding.verdicts or (finding.verdict,)):
             condition = where or (finding.condition if op == finding.op else None)

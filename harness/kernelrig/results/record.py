@@ -130,6 +130,8 @@ class Finding:
     failed: int | None = None
     """The run's failing cases that it accounts for, those under `also` included."""
     also: tuple[Affected, ...] = ()
+    claims: tuple[str, ...] = ()
+    """The ids of those of its cases that meet several findings' conditions, or not its own."""
     is_confirmed: bool = False
     """Whether experiments tested each clause, and at least 90% of fresh cases under it failed."""
     fresh_failed: int | None = None

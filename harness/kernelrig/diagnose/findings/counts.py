@@ -15,6 +15,8 @@ from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import Verdict
 from kernelrig.results.record import Result
 
+_MOST_CLAIMS = 1000
+
 
 @dataclass
 class Counts:
@@ -31,7 +33,8 @@ class Counts:
     upstream: Counter[tuple[str | None, str]] = field(default_factory=Counter)
     """Its failures that are known upstream, by the list and the reason."""
     matches: Matches = field(default_factory=Matches)
-
+    claims: list[str] = field(default_factory=list)
+    """The ids of its first failures that the conditions alone would not give to it."""
     tried_types: list[str] = field(default_factory=list)
     """Those in which trials under its condition failed."""
 
@@ -70,6 +73,9 @@ def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cau
             counts[cause].by_type[result.dtype, inside[cause], shown] += 1
         if owner and symptom:
             _own(counts[owner], owner, result)
+            is_plain = inside[owner] and sum(inside.values()) == 1
+            if not is_plain and len(counts[owner].claims) < _MOST_CLAIMS:
+                counts[owner].claims.append(result.id)
             counts[owner].matches.add(symptom.matches, symptom.wrong_elements)
     return counts
 

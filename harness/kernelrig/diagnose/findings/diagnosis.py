@@ -127,10 +127,12 @@ class Diagnosis:
             which = (
                 ", ".join(unfinished) if len(unfinished) <= 3 else f"{len(unfinished)} operators"
             )
+            way = "a longer --shrink, such as --shrink 5m"
+            if not self._target.inspection.coverage:
+                way = f"--resume and {way}. No case of the run is then run again"
             self._note(
                 f"The time for experiments ran out before the failures of {which} were all "
-                "explained. To go on, repeat the command with --resume and a longer --shrink, "
-                "such as --shrink 5m. No case of the run is then run again."
+                f"explained. To go on, repeat the command with {way}."
             )
         leads = [group[0] for group in self._joined()]
         run_tasks(crew, (_task(m.lab, _shrink_values(m), m) for m in leads), deadline)

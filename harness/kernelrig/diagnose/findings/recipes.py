@@ -105,6 +105,16 @@ class Variant(NamedTuple):
         )[0]
 
 
+class Hurried(NamedTuple):
+    """A case that gets only a short time to answer, however large it is."""
+
+    recipe: Recipe
+
+    def make(self, operators: Operators) -> Case | None:
+        case = self.recipe.make(operators)
+        return case and replace(case, is_hurried=True)
+
+
 class OneNode(NamedTuple):
     """A node of a model, or of a case of neighbours, on the golden values of its inputs."""
 

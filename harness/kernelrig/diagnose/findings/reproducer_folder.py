@@ -27,13 +27,16 @@ def with_reproducer(
         return finding
     before, after = (input_elements(each.failure.case) for each in (original, best))
     runs = plural(cause.shrinking.runs if cause.shrinking else 0, "run")
+    extent = f"from {before} input elements to {after}"
+    if after > before:
+        extent = f"to a plainer case of {after} input elements"
     both = dict.fromkeys((finding.explanation or "", explain(best.failure.judgement)))
     # An id has at most 150 characters.
     case = replace(best.failure.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
     finding = replace(
         finding,
         explanation="\nsmallest: ".join(both),
-        shrunk=f"from {before} input elements to {after} in {runs}",
+        shrunk=f"{extent} in {runs}",
         smallest=f"{FAILURES}/{case.id}",
     )
     folder = recorder.folder.keep_case(case.id, failure_files(target, case, best.failure.outcome))

@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.recipes import Afresh, Recipe
+from kernelrig.diagnose.findings.recipes import Hurried
 from kernelrig.diagnose.trials import Experiment
 from kernelrig.errors import InputError
 from kernelrig.workers.crew import Crew, replies
@@ -36,7 +37,7 @@ class _Scheduler:
     def __init__(self, crew: Crew, deadline: float) -> None:
         self._crew, self._deadline = crew, deadline
         self._ready: deque[Task] = deque()
-        self._sent: deque[Task] = deque()
+        self._sent: deque[tuple[Task, Recipe]] = deque()
 
     def run(self, tasks: Iterable[Task]) -> None:
         for task in tasks:
@@ -61,7 +62,10 @@ class _Scheduler:
             self._ready.append(task)
 
     def _take(self, trial: Trial | None) -> None:
-        task = self._sent.popleft()
+        task, recipe = self._sent.popleft()
+        if trial and isinstance(recipe, Hurried) and trial.judgement.verdict == "hang":
+            # It may only have been slow.
+            trial = None
         task.trials.append(trial)
         task.spent += trial.result.sizes[1] if trial and trial.result.sizes else 0
         if len(task.trials) == task.size:
@@ -79,8 +83,10 @@ class _Scheduler:
             task.spent += _ELEMENTS_FOR_A_CASE
             needed = 2 * self._crew.target.timeout * task.expects_a_hang()
             if time.monotonic() + needed < self._deadline:
-                self._sent.append(task)
                 recipe = task.waiting.popleft()
+                if not needed and not isinstance(recipe, Afresh):
+                    recipe = Hurried(recipe)
+                self._sent.append((task, recipe))
                 if task.waiting and not task.may_meet_a_hang:
                     self._ready.append(task)
                 yield recipe

@@ -9,7 +9,7 @@ from kernelrig.results.record import Suspect
 
 MAX_SUSPECTS = 5
 _SAME_CODE = (
-    "Failing and passing cases run the same code, so no line stands out: look at what that code "
+    "Failing and passing cases run the same code, so no {} stands out: look at what that code "
     "computes from the sizes and values."
 )
 _NO_PASSES = "No case like these passes, so there is no other code to compare theirs with."
@@ -33,7 +33,8 @@ def suspects_of(
         Suspect(name or "", file or "", line or 0) for (name, file, line), _ in sites.most_common(1)
     ]
     if not leads:
-        return tuple(places), _SAME_CODE if far else _NO_PASSES
+        same_code = _SAME_CODE.format("further line" if places else "line")
+        return tuple(places), same_code if far else _NO_PASSES
     passing_files = {line.file for line in footprints.lines(footprints.run_by_any(far))}
     common_files = {line.file for line in common}
 

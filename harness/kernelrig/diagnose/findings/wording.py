@@ -14,9 +14,13 @@ Counted = Sequence[tuple[Member, Counts]]
 """The parts of one finding. The first is its lead."""
 
 _GRAVEST_FIRST = ("memory", "crash", "hang", "mismatch", "refused", "accepted", "close")
-_FAMILY_MEANINGS: dict[str | None, str] = {
-    "neighbours": ": these have three nodes, so suspect what the kernel shares between nodes",
-    "off_spec": ": TFLite's quantisation rules forbid these cases, so a kernel need not run them",
+_FAMILY_NAMES: dict[str | None, str] = {
+    "neighbours": ": cases of three nodes",
+    "off_spec": ": cases that TFLite's rules forbid",
+}
+_FAMILY_ADVICE = {
+    "neighbours": "These cases have three nodes, so suspect what the kernel shares between nodes.",
+    "off_spec": "TFLite's quantisation rules forbid these cases, so a kernel need not run them.",
 }
 
 
@@ -51,6 +55,7 @@ def finding_of(parts: Counted) -> Finding:
         verdicts=tuple(sorted(verdicts, key=_GRAVEST_FIRST.index)),
         failed=sum(each.owned.total() for _, each in parts),
         also=also,
+        claims=tuple(name for _, each in parts for name in each.claims),
         is_confirmed=cause.is_confirmed,
         fresh_failed=sum(each.fresh_failed for each in tested) if tested else None,
         fresh=sum(each.fresh for each in tested) if tested else None,
@@ -122,7 +127,7 @@ def _summary(cause: Cause, counts: Counts, also: Sequence[Affected]) -> str:
         return f"{subject} fails ({inside}); these cases do not show when{others}"
     if condition == "true":
         return f"{subject} fails in every case ({inside}){others}"
-    meaning = _FAMILY_MEANINGS.get(cause.family, "")
+    meaning = _FAMILY_NAMES.get(cause.family, "")
     figures = f"{inside}; {outside} otherwise{'; not tested' * _is_untested(cause)}"
     return f"{subject} fails when {condition}{values} ({figures}){meaning}{others}"
 
@@ -151,6 +156,8 @@ def _remarks(cause: Cause) -> Iterator[str]:
         yield f"Confirmed: {failed} of {fresh} fresh cases under the condition failed."
     elif stated and _condition(cause):
         yield f"Only {failed} of {fresh} fresh cases under the condition failed."
+    if cause.family:
+        yield _FAMILY_ADVICE[cause.family]
     if _depends_on_values(cause):
         yield "It depends on values: with others, failing cases of the same shapes passed."
 
