@@ -51,7 +51,7 @@ def report(run: StoredRun, is_verbose: bool) -> None:
     matched = {p for p, counts in shared.items() if holder(by_finding[holder(counts)]) == p}
     for finding in run.findings if is_verbose else ():
         counts = by_finding[finding.summary]
-        places = (f"{'*' * (p in matched)}{p.split()[1]}: {n}" for p, n in counts.items())
+        places = (f"{place.split()[1]}: {count}" for place, count in counts.items())
         print(f"  {finding.summary}\n    {finding.failed} cases; by entry, {', '.join(places)}")
     confirmed = sum(finding.is_confirmed for finding in run.findings)
     print(

@@ -1,5 +1,6 @@
 """One cause of an operator's failures, while it is investigated."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -53,7 +54,7 @@ class Cause:
     layer: Layer | None = None
     arithmetic: Arithmetic | None = None
     """Another one that gives the bits of all its failures."""
-    verdicts: set[str] = field(default_factory=set)
+    verdicts: Counter[str] = field(default_factory=Counter)
     """Those of the failures that no other cause could have given."""
     joined: list["Cause"] = field(default_factory=list)
 
@@ -97,6 +98,10 @@ class Cause:
     def join(self, other: "Cause") -> None:
         self.joined += other.parts
         other.joined = []
+
+
+def has_a_16_bit_size(result: Result) -> bool:
+    return bool(result.sizes and result.sizes[0] >= 1 << 15)
 
 
 def any_of(rules: Iterable[Rule]) -> str | None:

@@ -50,7 +50,8 @@ def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cau
     counts = {cause: Counts(cause.first) for lab in labs.values() for cause in lab.causes}
     for lab in labs.values():
         for cause in lab.causes:
-            cause.verdicts = {s.verdict for s in lab.evidence.symptoms_of(lab.failures_of(cause))}
+            own = lab.evidence.symptoms_of(lab.failures_of(cause))
+            cause.verdicts = Counter(each.verdict for each in own)
         for cause in (each for each in lab.causes if each.is_confirmed):
             rows = np.flatnonzero(lab.failures_of(cause) & lab.evidence.came_as("fresh")).tolist()
             counts[cause].tried_types = [str(lab.evidence.table.params(r)["dtype"]) for r in rows]
@@ -94,7 +95,7 @@ def _owner(
 ) -> Cause:
     family = family_of(result)
 
-    def fit(cause: Cause) -> tuple[bool, ...]:
+    def fit(cause: Cause) -> tuple[float, ...]:
         is_claimed = any(result.id in part.claimed for part in cause.parts)
         is_stated = cause.where is not None and inside[cause] and not cause.family
         same_stop = symptom.stop in cause.stops
@@ -109,6 +110,7 @@ def _owner(
             result.verdict in cause.verdicts,
             cause.is_sure if inside[cause] else False,
             cause.where is None,
+            cause.verdicts[result.verdict] / max(cause.verdicts.total(), 1),
         )
 
     return max(lab.causes, key=fit)

@@ -10,7 +10,7 @@ import numpy as np
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, AtHand, Recipe
 from kernelrig.diagnose.conditions.clauses import Rule, rule_holds
-from kernelrig.diagnose.findings.cause import Cause, Layer, meets
+from kernelrig.diagnose.findings.cause import Cause, Layer, has_a_16_bit_size, meets
 from kernelrig.diagnose.findings.condition_tests import ConditionTests
 from kernelrig.diagnose.findings.footprints import Code
 from kernelrig.diagnose.findings.laboratory import Laboratory
@@ -187,7 +187,7 @@ class Inquiry:
         """Ends a series of attempts that each cost much and explain little."""
         peers = [each for each in self._lab.causes if each.symptom.stop == cause.symptom.stop]
         if cause.needs_16_bits and sum(each.needs_16_bits for each in peers) >= _ALIKE:
-            self._claim_the_rest(cause, lambda each: bool(each.sizes and each.sizes[0] >= 1 << 15))
+            self._claim_the_rest(cause, has_a_16_bit_size)
         elif cause.rule is None and sum(each.rule is None for each in peers) >= _ALIKE:
             self._claim_the_rest(cause, lambda each: _is_large(each) == _is_large(cause.first))
 

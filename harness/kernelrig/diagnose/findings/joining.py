@@ -2,13 +2,14 @@
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernelrig.diagnose.conditions.clauses import rule_holds
-from kernelrig.diagnose.findings.cause import Cause, without_types
+from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size, without_types
 from kernelrig.diagnose.findings.footprints import Line
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.symptom import SPOILT, Symptom, look_different
@@ -62,9 +63,21 @@ class Member:
             matches.add(each.matches, each.wrong_elements)
         return matches
 
-    @property
+    @functools.cached_property
     def sites(self) -> set[object]:
-        return {each.site for each in self.symptoms if each.site}
+        """Only the usual ones, since a few of its cases may fail through another cause too."""
+        counts = Counter(each.site for each in self.symptoms if each.site)
+        least = max(counts.total() / 3, len(self.symptoms) / 10)
+        return {site for site, count in counts.items() if count >= least}
+
+    @property
+    def needs_16_bits(self) -> bool:
+        """If it has not been shrunk and tested, its failures in the run must tell."""
+        if self.cause.is_tested:
+            return self.cause.needs_16_bits
+        failures = self.lab.evidence.failures
+        own = [f for row, f in failures.items() if self.rows[row] or f.id in self.cause.claimed]
+        return bool(own) and all(map(has_a_16_bit_size, own))
 
 
 def _overlap(a: set[Line], b: set[Line]) -> float:
@@ -109,11 +122,11 @@ def _have_one_place(a: Member, b: Member) -> bool:
     """For two causes with the same stop."""
     if a.cause.symptom.is_placed or a.sites & b.sites:
         return True
-    if a.cause.needs_16_bits and b.cause.needs_16_bits:
+    if a.needs_16_bits and b.needs_16_bits:
         # A kernel that keeps one size in a narrow type mostly keeps them all so.
         return True
     if a.cause.rule is None and b.cause.rule is None:
-        return _could_be_one(a, b)
+        return a.needs_16_bits == b.needs_16_bits and _could_be_one(a, b)
     if a.own_lines and b.own_lines:
         # Refusals share the code that reports them, but then their words are the same too.
         return _overlap(a.own_lines, b.own_lines) >= 0.5
@@ -127,6 +140,10 @@ def _is_part_of(part: Member, whole: Member) -> bool:
     lab, rule = part.lab, whole.cause.rule
     if rule is None or whole.cause.family:
         return False
+    if part.needs_16_bits != whole.needs_16_bits and not (
+        part.needs_16_bits and whole.cause.is_sure
+    ):
+        return False
     table, rows = lab.evidence.table, part.rows & ~lab.evidence.came_as("probe")
     if not rows.any():
         rows = lab.evidence.rows(
@@ -137,8 +154,13 @@ def _is_part_of(part: Member, whole: Member) -> bool:
         # One wrong index may crash or hang in some cases, for no reason that the params give.
         is_inside = len(missed) > 0 and (missed == 0).mean() >= 0.9
         return bool(is_inside and not part.cause.is_sure and whole.cause.symptom.stop == SPOILT)
+    shown = lab.evidence.showing(part.cause.symptom.stop) & lab.evidence.came_as("run")
+    first, second = (shown & lab.inside(each.cause) for each in (part, whole))
     if not _could_be_one(part, whole):
-        return False
+        # One wrong index can give stray writes in some cases, and wrong values in the others.
+        names = [_names(each) for each in (part, whole)]
+        is_same = first.any() and not (second & ~first).any() and names[0] <= names[1]
+        return bool(is_same and not part.cause.is_sure and part.cause.symptom.stop == SPOILT)
     sides = lab.sides(whole.cause.symptom, whole.cause)
     beside = lab.inside(whole.cause) & ~lab.inside(part.cause) & ~sides.is_probe
     if len(missed) and (missed == 0).mean() >= 0.9:
@@ -147,8 +169,6 @@ def _is_part_of(part: Member, whole: Member) -> bool:
         return bool(
             part.cause.rule is None or fails >= 0.15 * (fails + (beside & sides.passed).sum())
         )
-    shown = lab.evidence.showing(part.cause.symptom.stop) & lab.evidence.came_as("run")
-    first, second = (shown & lab.inside(each.cause) for each in (part, whole))
     if (first & second).sum() > 0.7 * (first | second).sum():
         return True
     if part.cause.rule is None or not part.cause.is_sure:
