@@ -9,7 +9,7 @@ from kernelrig.cases.selection import EVERY_CASE
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.findings import evidence
 from kernelrig.diagnose.findings.counts import count
-from kernelrig.diagnose.findings.joining import join_within
+from kernelrig.diagnose.findings.joining_within import join_within
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
 from kernelrig.diagnose.findings.untested import add_untested_causes
 from kernelrig.results.record import Result

@@ -21,17 +21,9 @@ from kernelrig.targets.load import load_target
 from kernelrig.targets.lock import Exclusive
 from kernelrig.targets.probes import list_probes, serial_port_of
 from simulated_chips import Nrf52840, Stm32f446
-from simulated_probe import simulated_bench
 from stunts import stunt
 
 COPY = "memcpy(to + at, value->data, value->bytes);"
-
-
-@pytest.fixture
-def bench(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    with simulated_bench() as bench:
-        yield bench
 
 
 @pytest.fixture

@@ -17,7 +17,6 @@ from kernelrig.targets import probes, progress
 from kernelrig.targets.chip_image import holds, read_layout
 from kernelrig.targets.load import load_target
 from simulated_chips import M4, MVFR0, RAM, Kl82, Nrf52840, Stm32f103, Stm32f446, Stm32l475
-from simulated_probe import simulated_bench
 from simulated_targets import (
     CHIPS,
     GCC,
@@ -31,13 +30,6 @@ from stunts import stunt
 
 COPY = "memcpy(to + at, value->data, value->bytes);"
 USERS_FIRMWARE = struct.pack("<2IH", RAM + 1024, 0x08000009, 0xE7FE)
-
-
-@pytest.fixture
-def bench(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    with simulated_bench() as bench:
-        yield bench
 
 
 @pytest.fixture

@@ -13,8 +13,10 @@ from kernelrig.diagnose.findings.counts import count
 from kernelrig.diagnose.findings.entry import known_entries
 from kernelrig.diagnose.findings.footprints import Code, Footprints, Line
 from kernelrig.diagnose.findings.inquiry import Inquiry
-from kernelrig.diagnose.findings.joining import Member, join_across, join_within
+from kernelrig.diagnose.findings.joining_across import join_across
+from kernelrig.diagnose.findings.joining_within import join_within
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
+from kernelrig.diagnose.findings.member import Member
 from kernelrig.diagnose.findings.precedents import Precedents
 from kernelrig.diagnose.findings.reproducer_folder import with_reproducer
 from kernelrig.diagnose.findings.reproduction import verify

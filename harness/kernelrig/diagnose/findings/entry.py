@@ -9,7 +9,7 @@ from kernelrig.cases.typos import check_condition
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.conditions.clauses import Clause
 from kernelrig.diagnose.findings.counts import Counts
-from kernelrig.diagnose.findings.joining import Member
+from kernelrig.diagnose.findings.member import Member
 from kernelrig.errors import InputError
 
 

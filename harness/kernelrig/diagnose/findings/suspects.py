@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path, PureWindowsPath
 
 from kernelrig.diagnose.findings.footprints import Lead, Line
-from kernelrig.diagnose.findings.joining import Member
+from kernelrig.diagnose.findings.member import Member
 from kernelrig.results.record import Suspect
 
 MAX_SUSPECTS = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from kernelrig.diagnose.findings.cause import Cause, any_of, without_types
 from kernelrig.diagnose.findings.counts import Counts
-from kernelrig.diagnose.findings.joining import Member
+from kernelrig.diagnose.findings.member import Member
 from kernelrig.results.explanation import known_upstream
 from kernelrig.results.record import Affected, Finding
 from kernelrig.results.text import plural

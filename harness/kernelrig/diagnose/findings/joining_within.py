@@ -1,105 +1,27 @@
-"""Joining the causes that are one: within an operator, and across those that share code."""
+"""Joining those of one operator's causes that are the same."""
 
 import functools
 import itertools
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
 from kernelrig.diagnose.conditions.clauses import rule_holds
-from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size, without_types
-from kernelrig.diagnose.findings.footprints import Line
+from kernelrig.diagnose.findings.cause import Cause, without_types
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.findings.symptom import SPOILT, Symptom, look_different
-from kernelrig.judge.variants import Matches
-from kernelrig.model import Array
-
-
-@dataclass(eq=False)
-class Member:
-    """A cause, with the marks by which it is compared with others."""
-
-    lab: Laboratory
-    cause: Cause
-
-    @functools.cached_property
-    def rows(self) -> Array:
-        return self.lab.failures_of(self.cause)
-
-    @functools.cached_property
-    def symptoms(self) -> list[Symptom]:
-        return self.lab.evidence.symptoms_of(self.rows) or [self.cause.symptom]
-
-    @functools.cached_property
-    def _code(self) -> tuple[set[Line], set[Line]]:
-        evidence, footprints = self.lab.evidence, self.lab.evidence.footprints
-        if not footprints or not (failing := footprints.traced(self.rows)):
-            return set(), set()
-        # A case that passes under any sure rule was lucky, and may have run the faulty code.
-        sure = (each for each in self.lab.causes if each is self.cause or each.is_sure)
-        inside = (self.lab.inside(each) for each in sure if each.stops & self.cause.stops)
-        free = evidence.free_of(self.cause.symptom) & ~functools.reduce(np.logical_or, inside)
-        common = footprints.run_by_nearly_all(failing)
-        passing = footprints.traced(free)
-        only = common & ~footprints.run_by_any(passing)
-        return footprints.lines(common), footprints.lines(only) if passing else set()
-
-    @property
-    def path(self) -> set[Line]:
-        """The lines that its failures run."""
-        return self._code[0]
-
-    @property
-    def own_lines(self) -> set[Line]:
-        """Those with an instruction that only failing cases run."""
-        return self._code[1]
-
-    @functools.cached_property
-    def matches(self) -> Matches:
-        matches = Matches()
-        for each in self.symptoms:
-            matches.add(each.matches, each.wrong_elements)
-        return matches
-
-    @functools.cached_property
-    def sites(self) -> set[object]:
-        """Only the usual ones, since a few of its cases may fail through another cause too."""
-        counts = Counter(each.site for each in self.symptoms if each.site)
-        least = max(counts.total() / 3, len(self.symptoms) / 10)
-        return {site for site, count in counts.items() if count >= least}
-
-    @property
-    def needs_16_bits(self) -> bool:
-        """If it has not been shrunk and tested, its failures in the run must tell."""
-        if self.cause.is_tested:
-            return self.cause.needs_16_bits
-        failures = self.lab.evidence.failures
-        own = [f for row, f in failures.items() if self.rows[row] or f.id in self.cause.claimed]
-        return bool(own) and all(map(has_a_16_bit_size, own))
-
-
-def _overlap(a: set[Line], b: set[Line]) -> float:
-    return len(a & b) / max(len(a | b), 1)
+from kernelrig.diagnose.findings.member import Member, grouped, overlap, standing
+from kernelrig.diagnose.findings.symptom import SPOILT, look_different
 
 
 def join_within(lab: Laboratory) -> None:
     """Leaves one of the operator's causes for each set that is the same."""
     members = [Member(lab, each) for each in lab.causes]
-    for group in _groups(members, _same_within(members)):
-        lead, *others = sorted(group, key=_standing)
+    for group in grouped(members, _same_within(members)):
+        lead, *others = sorted(group, key=standing)
         for other in others:
             lead.cause.join(other.cause)
             lab.causes.remove(other.cause)
         _drop_needless_rules(lab, lead.cause)
-
-
-def _standing(member: Member) -> tuple[bool, bool, int]:
-    """The part that best stands for a whole finding comes first."""
-    cause = member.cause
-    in_run = member.rows & member.lab.evidence.came_as("run")
-    return bool(cause.layer), not cause.shrinking, -int(in_run.sum())
 
 
 def _same_within(members: list[Member]) -> Iterator[tuple[Member, Member]]:
@@ -115,7 +37,7 @@ def _same_within(members: list[Member]) -> Iterator[tuple[Member, Member]]:
     for part in (each for each in plain if not each.cause.family):
         wholes = [each for each in plain if each is not part and _is_part_of(part, each)]
         if wholes and not part.cause.is_stateful:
-            yield part, max(wholes, key=lambda each: _overlap(each.path, part.path))
+            yield part, max(wholes, key=lambda each: overlap(each.path, part.path))
 
 
 def _have_one_place(a: Member, b: Member) -> bool:
@@ -129,7 +51,7 @@ def _have_one_place(a: Member, b: Member) -> bool:
         return a.needs_16_bits == b.needs_16_bits and _could_be_one(a, b)
     if a.own_lines and b.own_lines:
         # Refusals share the code that reports them, but then their words are the same too.
-        return _overlap(a.own_lines, b.own_lines) >= 0.5
+        return overlap(a.own_lines, b.own_lines) >= 0.5
     rules = (each.cause.rule for each in (a, b))
     first, second = (None if rule is None else without_types(rule) for rule in rules)
     return first is not None and first == second and not look_different(a.symptoms, b.symptoms)
@@ -218,57 +140,3 @@ def _drop_needless_rules(lab: Laboratory, cause: Cause) -> None:
         covered = functools.reduce(np.logical_or, others, evidence.rows())
         if covered.any() and (stated[part] & ~covered).sum() <= 0.03 * stated[part].sum():
             part.rule = None
-
-
-def join_across(members: list[Member], common: set[Line]) -> list[list[Member]]:
-    """Each list is one finding, with its lead first. `common` is the code that any model runs."""
-    plain = [each for each in members if not each.cause.layer and not each.cause.family]
-    pairs = [
-        (a, b)
-        for a, b in itertools.combinations(plain, 2)
-        if (a.cause.arithmetic and a.cause.arithmetic == b.cause.arithmetic)
-        or (a.lab is not b.lab and a.cause.stops & b.cause.stops and _share_code(a, b, common))
-    ]
-    for model in (each for each in members if each.cause.layer):
-        if found := _cause_of_layer(model, plain):
-            pairs.append((model, found))
-    return [sorted(group, key=_standing) for group in _groups(members, pairs)]
-
-
-def _share_code(a: Member, b: Member, common: set[Line]) -> bool:
-    first, second = ({without_types(rule) for rule in each.cause.rules} for each in (a, b))
-    same_rule = bool(first & second)
-    if a.sites & b.sites and (same_rule or _overlap(a.path - common, b.path - common) > 0.5):
-        return True
-    if a.cause.symptom.verdict != "refused" and _overlap(a.own_lines, b.own_lines) >= 0.5:
-        return True
-    is_alike = same_rule and not look_different(a.symptoms, b.symptoms)
-    paths = a.path - common, b.path - common
-    return is_alike and len(paths[0] & paths[1]) > 0.3 * min(map(len, paths))
-
-
-def _cause_of_layer(model: Member, plain: list[Member]) -> Member | None:
-    layer = model.cause.layer
-    assert layer
-
-    def likeness(member: Member) -> tuple[object, ...]:
-        symptoms = member.symptoms
-        return (
-            layer.symptom.stop in member.cause.stops,
-            layer.symptom.site in member.sites,
-            member.own_lines <= layer.lines,
-            not look_different([layer.symptom], symptoms),
-            _overlap(member.path, layer.lines),
-            len(symptoms),
-        )
-
-    return max((each for each in plain if each.lab.op == layer.op), key=likeness, default=None)
-
-
-def _groups(members: list[Member], pairs: Iterable[tuple[Member, Member]]) -> list[list[Member]]:
-    group_of = {each: [each] for each in members}
-    for a, b in [*pairs]:
-        if (kept := group_of[a]) is not (moved := group_of[b]):
-            kept += moved
-            group_of |= dict.fromkeys(moved, kept)
-    return [*{id(group): group for group in group_of.values()}.values()]
