@@ -1,6 +1,7 @@
 """What a run's cases alone suggest, with no experiments."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -136,3 +137,20 @@ def test_counts_cover_the_whole_run_though_the_evidence_is_a_sample(monkeypatch)
     (counts,) = count({"OP": lab}, run).values()
     assert len(lab.evidence.table) == 200
     assert counts.by_type == {("int8", True, True): padded, ("int8", False, False): 1000 - padded}
+
+
+def test_two_axes_are_compared_although_some_cases_have_only_one():
+    cases = [
+        row | {"block_h": row["stride"]} | ({"block_w": row["kernel"]} if row["padded"] else {})
+        for row in rows(400)
+    ]
+    fails = parse_condition("block_h != block_w").holds
+    assert derived(cases, lambda row: "block_w" in row and fails(row)) == ["block_h != block_w"]
+
+
+def test_a_clamp_that_is_missing_at_both_ends_is_one_cause():
+    facts = {"kind": "wrong_values", "manner": {"name": "unclamped"}}
+    run = results(rows(400), lambda r: "mismatch" if r["rank"] == 1 or r["batch"] == 4 else "exact")
+    lab = laboratory(replace(each, facts=facts if each.failed else None) for each in run)
+    (cause,) = lab.causes
+    assert sorted(cause.where.split(" or ")) == ["batch > 3", "rank == 1"]

@@ -38,7 +38,10 @@ def test_renode_runs_the_very_image_that_is_flashed(emulated, real, tmp_path):
     one, other = (read_layout(load_target(str(file)).build()) for file in files)
     # The build id also covers the debug information, which names the folder of each compilation.
     for layout in one, other:
-        del layout.stored[layout.occupied[".note.gnu.build-id"].start]
+        note = layout.occupied[".note.gnu.build-id"]
+        start = max(each for each in layout.stored if each <= note.start)
+        data = layout.stored[start]
+        layout.stored[start] = data[: note.start - start] + data[note.stop - start :]
     assert one == other
 
 

@@ -133,8 +133,9 @@ def candidates(
         for value in _spread(greatest, failed, _MAX_THRESHOLDS):
             yield Candidate(Clause(twins, ">", number(value), "or"), greatest > value, bits + 3)
     for a, b in itertools.combinations(sizes, 2):
-        # Such a pair would mostly say which cases have the rarer name.
-        if (np.isnan(columns[a]) != np.isnan(columns[b])).any():
+        # Such a pair would mostly say which cases have the rarer name, unless it is two axes.
+        are_twins = _AXIS.sub("", a) == _AXIS.sub("", b) and not a[-1].isdigit()
+        if not are_twins and (np.isnan(columns[a]) != np.isnan(columns[b])).any():
             continue
         # Kernels seldom compare sizes that have nothing to do with each other.
         bits = max(sizes[a], sizes[b]) + (3 if _are_related(a, b) else 8)

@@ -52,6 +52,9 @@ def _have_one_place(a: Member, b: Member) -> bool:
     if a.own_lines and b.own_lines:
         # Refusals share the code that reports them, but then their words are the same too.
         return overlap(a.own_lines, b.own_lines) >= 0.5
+    if a.lacks_a_clamp and b.lacks_a_clamp:
+        # It shows under another condition for each type, and for each end of the range.
+        return True
     rules = (each.cause.rule for each in (a, b))
     first, second = (None if rule is None else without_types(rule) for rule in rules)
     return first is not None and first == second and not look_different(a.symptoms, b.symptoms)

@@ -10,7 +10,7 @@ import numpy as np
 from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size
 from kernelrig.diagnose.findings.footprints import Line
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.findings.symptom import Symptom
+from kernelrig.diagnose.findings.symptom import UNCLAMPED, Symptom
 from kernelrig.judge.variants import Matches
 from kernelrig.model import Array
 
@@ -65,6 +65,11 @@ class Member:
         counts = Counter(each.site for each in self.symptoms if each.site)
         least = max(counts.total() / 3, len(self.symptoms) / 10)
         return {site for site, count in counts.items() if count >= least}
+
+    @property
+    def lacks_a_clamp(self) -> bool:
+        unclamped = sum(each.pattern[0] == UNCLAMPED for each in self.symptoms)
+        return unclamped >= 0.9 * len(self.symptoms)
 
     @property
     def needs_16_bits(self) -> bool:

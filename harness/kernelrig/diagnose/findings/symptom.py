@@ -11,6 +11,8 @@ from kernelrig.results.record import Result
 Stop = tuple[object, ...]
 SPOILT: Stop = ()
 """The stop of all that one wrong index could give: wrong values, stray writes and faults."""
+UNCLAMPED = "wrong_values unclamped"
+"""The manner of results that all lie beyond the activation's range."""
 # A case that got further than a cause's verdict shows that the cause did not strike.
 _STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
 _LAST_STAGE = 2
