@@ -9,6 +9,7 @@ import pytest
 from kernelrig.cases.selection import EVERY_CASE
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.findings import evidence
+from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.findings.counts import count
 from kernelrig.diagnose.findings.joining_within import join_within
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
@@ -154,3 +155,12 @@ def test_a_clamp_that_is_missing_at_both_ends_is_one_cause():
     lab = laboratory(replace(each, facts=facts if each.failed else None) for each in run)
     (cause,) = lab.causes
     assert sorted(cause.where.split(" or ")) == ["batch > 3", "rank == 1"]
+
+
+def test_a_part_with_no_clause_does_not_take_the_place_of_a_sure_condition():
+    run = [*results(rows(300), lambda row: "crash" if row["padded"] else "exact")]
+    lab = laboratory(run)
+    (sure,) = lab.causes
+    lab.causes.append(Cause(sure.first, sure.symptom, rule=()))
+    join_within(lab)
+    assert [cause.where for cause in lab.causes] == ["padded"]

@@ -56,6 +56,7 @@ def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cau
             rows = np.flatnonzero(lab.failures_of(cause) & lab.evidence.came_as("fresh")).tolist()
             counts[cause].tried_types = [str(lab.evidence.table.params(r)["dtype"]) for r in rows]
     conditions = {cause: cause.where for cause in counts}
+    sure = {c for c in counts if c.where and all(p.is_sure for p in c.parts if p.rule is not None)}
     for result in (each for each in results if each.compared):
         lab, nodes = labs[result.op], params_by_node(result.params)
         inside = {
@@ -68,7 +69,7 @@ def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cau
         for cause in lab.causes:
             shown: bool | None = cause is owner
             if symptom and not shown:
-                is_same = result.failed and symptom.stop in cause.stops and cause.is_sure
+                is_same = result.failed and symptom.stop in cause.stops and cause in sure
                 shown = True if is_same and inside[cause] and not cause.family else None
                 shown = False if symptom.rules_out(cause.symptom) else shown
             counts[cause].by_type[result.dtype, inside[cause], shown] += 1

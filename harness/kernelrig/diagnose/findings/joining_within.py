@@ -130,6 +130,10 @@ def _share_a_clause(a: Member, b: Member) -> bool:
 
 def _drop_needless_rules(lab: Laboratory, cause: Cause) -> None:
     """A rule goes if the others cover nearly all of its failures."""
+    # One with no clause covers them all, and unless it is sure it says nothing.
+    if any(each.rule for each in cause.parts):
+        for part in (each for each in cause.parts if each.rule == () and not each.is_sure):
+            part.rule = None
     evidence = lab.evidence
     failed = functools.reduce(np.logical_or, map(evidence.showing, cause.stops))
     failed &= ~evidence.came_as("probe")
