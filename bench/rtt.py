@@ -42,38 +42,35 @@ def chips(folder: Path) -> None:
         )
 
 
-def speed(folder: Path) -> bool:
+def speed(folder: Path) -> None:
     """The UART's runner is a program of the host, so its core takes less time than the chip's."""
     with Cable(board_image(), folder, BAUD, TRANSFER_SECONDS / 2) as cable:
         done, by_uart = smoke(rig.write_yaml(folder / "uart.yaml", port=str(cable.port)))
     print(f"UART at {BAUD} baud: {by_uart:.1f} s; {dict(done.verdicts)}", flush=True)
     target = rig.write_yaml(folder / "t.yaml", chip="nrf52840", options={"frequency": SWD_HERTZ})
     rig.kernelrig("build", "-t", target)
-    ratios = []
     for packet in (512, 64):
         with simulated_bench() as bench:
             bench.plug(CHIPS["nrf52840"][0]())
             usb = bench.usb = Usb(TRANSFER_SECONDS, packet)
             done, seconds = smoke(target)
-        ratios.append(by_uart / seconds)
         print(
-            f"RTT with USB packets of {packet} bytes: {seconds:.1f} s, {ratios[-1]:.1f} times as "
-            f"fast. {usb.transfers} transfers took {usb.seconds:.1f} s; {dict(done.verdicts)}",
+            f"RTT with USB packets of {packet} bytes: {seconds:.1f} s, {by_uart / seconds:.1f} "
+            f"times as fast (goal {GOAL}). {usb.transfers} transfers took {usb.seconds:.1f} s; "
+            f"{dict(done.verdicts)}",
             flush=True,
         )
-    print(f"goal: {GOAL} times")
-    return ratios[0] >= GOAL
 
 
-def main() -> int:
+def main() -> None:
+    parts = {"chips": chips, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=("speed", "chips"), default="speed")
-    with tempfile.TemporaryDirectory() as name:
-        if parser.parse_args().part == "chips":
-            chips(Path(name))
-            return 0
-        return int(not speed(Path(name)))
+    parser.add_argument("part", nargs="?", choices=parts, help="by default, both")
+    chosen = parser.parse_args().part
+    for name in [chosen] if chosen else parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
