@@ -49,17 +49,21 @@ def speed(folder: Path) -> None:
     print(f"UART at {BAUD} baud: {by_uart:.1f} s; {dict(done.verdicts)}", flush=True)
     target = rig.write_yaml(folder / "t.yaml", chip="nrf52840", options={"frequency": SWD_HERTZ})
     rig.kernelrig("build", "-t", target)
+    ratios = []
     for packet in (512, 64):
         with simulated_bench() as bench:
             bench.plug(CHIPS["nrf52840"][0]())
             usb = bench.usb = Usb(TRANSFER_SECONDS, packet)
             done, seconds = smoke(target)
+        ratios.append(by_uart / seconds)
         print(
-            f"RTT with USB packets of {packet} bytes: {seconds:.1f} s, {by_uart / seconds:.1f} "
+            f"RTT with USB packets of {packet} bytes: {seconds:.1f} s, {ratios[-1]:.1f} "
             f"times as fast (goal {GOAL}). {usb.transfers} transfers took {usb.seconds:.1f} s; "
             f"{dict(done.verdicts)}",
             flush=True,
         )
+    if ratios[0] < GOAL:
+        sys.exit(f"RTT is under {GOAL} times as fast as the UART")
 
 
 def main() -> None:

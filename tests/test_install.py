@@ -37,8 +37,9 @@ def test_a_wheel_and_a_git_url_need_no_compiler_or_emulator(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     for source in wheel, f"kernelrig @ git+{repository(tmp_path / 'source')}":
         subprocess.run([*install, "--reinstall-package", "kernelrig", source], check=True)
-        done = subprocess.run(["kernelrig", "run"], cwd=tmp_path, env=bare, capture_output=True)
-        assert done.returncode == 0 and b" passing operators " in done.stdout, done.stderr
+        command = ["kernelrig", "run", "--verbose"]
+        done = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True)
+        assert done.returncode == 0 and b"SignalOverlapAdd" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("host", ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"])
