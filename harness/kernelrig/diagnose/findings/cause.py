@@ -16,6 +16,8 @@ from kernelrig.model.work import sizes_of
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Result
 
+_OVER_15_BITS = 1 << 15
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -88,7 +90,7 @@ class Cause:
     def needs_16_bits(self) -> bool:
         """Whether even its smallest case has a size that 15 bits cannot hold."""
         smallest = self.shrinking and self.shrinking.best.failure.case
-        return bool(smallest and smallest.valid and sizes_of(smallest.graph)[0] >= 1 << 15)
+        return bool(smallest and smallest.valid and sizes_of(smallest.graph)[0] >= _OVER_15_BITS)
 
     @property
     def is_stateful(self) -> bool:
@@ -101,7 +103,7 @@ class Cause:
 
 
 def has_a_16_bit_size(result: Result) -> bool:
-    return bool(result.sizes and result.sizes[0] >= 1 << 15)
+    return bool(result.sizes and result.sizes[0] >= _OVER_15_BITS)
 
 
 def any_of(rules: Iterable[Rule]) -> str | None:
