@@ -65,6 +65,13 @@ def test_the_bytes_of_a_float_are_read_in_the_order_of_memory(tmp_path):
         "Input:\n11 -2\n",
         "scores: 11 -2\nscores: 5 6 7\n",
         "scores: 11 -2\nok\nscores: 5\nok\n",
+        "scores: 11 -2\nscores: 5",
+        "scores: 11 -2\nscores: 11 -2 scores: 5 6\n",
+        "yes: 11\nno: -2\nyes: 5\n",
+        "out: 0b fe\nout: 0c\n",
+        "out: 0b fe\nok\nout: 0c fe 01\n",
+        "Output:\n11 -2\nOutput:\n5 6 7\n",
+        "11 -2\nok\n5\n",
         "sample: -2\nnoise: 11\n",
         "Invoke failed\nscores: 11 -2\n",
     ],
@@ -84,6 +91,15 @@ def test_a_log_in_which_the_output_cannot_be_told_is_refused(text, tmp_path):
 )
 def test_a_later_result_is_not_passed_over(text, later, tmp_path):
     assert in_order(read(tmp_path, text)) == {(11, -2), later}
+
+
+def test_every_series_in_hexadecimal_is_read(tmp_path):
+    assert in_order(read(tmp_path, "out: 0b fe\nresult: 0c fe\n")) == {(11, 254), (12, 254)}
+    assert in_order(read(tmp_path, "out: 0b 0c\nscores: 11 12\n")) == {(11, 12)}
+
+
+def test_a_last_result_may_stop_in_the_middle_of_a_number(tmp_path):
+    assert in_order(read(tmp_path, "yes: 11\nno: -2\nyes: 1")) == {(11, -2)}
 
 
 def test_one_element_printed_twice_is_not_the_whole_output(tmp_path):

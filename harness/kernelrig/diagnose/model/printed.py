@@ -4,7 +4,7 @@ import decimal
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,15 @@ import numpy as np
 from kernelrig.diagnose.model.inputs import read_numpy
 from kernelrig.diagnose.model.load import describe
 from kernelrig.diagnose.model.monitor import MAX_LINES, Line, Number, monitor_lines
+from kernelrig.diagnose.model.result_lines import (
+    Group,
+    are_named,
+    check_none_left,
+    runs_of,
+    scattered_result,
+    whole_results,
+    without_indices,
+)
 from kernelrig.errors import InputError
 from kernelrig.model import Array, Tensor
 from kernelrig.model.graph import storage
@@ -51,8 +60,6 @@ class Printed:
 
 Series = list[Printed]
 """What one statement of the firmware printed, invoke after invoke."""
-_Group = list[list[Line]]
-"""The lines of each result of a series."""
 
 
 def read_printed(
@@ -92,55 +99,18 @@ def _from_text(
     path: Path, text: str, outputs: Sequence[Tensor], steps: int, index: int | None
 ) -> list[Series]:
     size = sum(tensor.size for tensor in outputs)
-    lines = _without_indices(list(monitor_lines(text)), size)
-    groups = _whole(lines, size, steps)
-    if in_hex := _in_bare_hex(text, outputs, steps, groups):
+    lines = without_indices(list(monitor_lines(text)), size)
+    groups = whole_results(lines, size, steps)
+    if in_hex := _in_bare_hex(path, text, outputs, steps, groups):
         return in_hex
-    groups = groups or _scattered(lines, size)
+    groups = groups or scattered_result(lines, size)
     if not groups:
         return _some_scores(path, lines, outputs, steps, index)
-    if len(groups) > 1 and not _is_named(groups):
+    if len(groups) > 1 and not are_named(groups):
         places = " and ".join(f"line {group[0][0].number}" for group in groups[:4])
         raise InputError(f"{path}: the output may start at {places}: keep only its own lines")
-    _check_none_left(path, lines, groups)
+    check_none_left(path, lines, groups)
     return [[each for lines in group for each in _printed(path, lines, size)] for group in groups]
-
-
-def _without_indices(lines: Sequence[Line], size: int) -> list[Line]:
-    """Where `size` lines in a row start with each index once, that is no value but says which."""
-    found, start = list(lines), 0
-    for end, line in enumerate(lines, 1):
-        if line.lead is None or line.lead >= size or len(line.numbers) not in (1, 2):
-            start = end
-        elif end - start == size:
-            block, start = lines[start:end], end
-            if size > 1 and len({each.lead for each in block}) == size:
-                found[end - size : end] = map(_indexed, block)
-    return found
-
-
-def _indexed(line: Line) -> Line:
-    *others, value = line.numbers
-    if value.index is not None or any(each.text != str(line.lead) for each in others):
-        return line
-    return replace(line, numbers=(replace(value, index=line.lead),))
-
-
-def _check_none_left(path: Path, lines: Sequence[Line], groups: Sequence[_Group]) -> None:
-    """A result that cannot be read may be the wrong one. Only a log's two ends may be cut short."""
-    read = {line.number: line for group in groups for result in group for line in result}
-    counts = {line.words: len(line.numbers) for line in read.values() if line.words}
-    first, last = min(read), max(read)
-    for line in lines:
-        if not line.numbers or line.words not in counts or line.number in read:
-            continue
-        lacking = counts[line.words] - len(line.numbers)
-        is_cut = lacking == 0 or (lacking > 0 and line in (lines[0], lines[-1]))
-        if not is_cut or first < line.number < last:
-            raise InputError(
-                f"{path}, line {line.number}, looks like the output but is no whole result: "
-                "mend it or leave it out"
-            )
 
 
 def _from_numpy(path: Path, outputs: Sequence[Tensor], size: int, steps: int) -> Series:
@@ -166,90 +136,8 @@ def _wrong_count(path: Path, count: int, outputs: Sequence[Tensor], steps: int) 
     )
 
 
-def _runs(lines: Sequence[Line]) -> Iterator[tuple[bool, list[Line]]]:
-    """Lines of one style in a row, and whether they or their heading say that they are outputs."""
-
-    def style(line: Line) -> object:
-        return line.numbers and (bool(line.words), line.names_output, line.names_the_top)
-
-    heading = False
-    for has_numbers, group in itertools.groupby(lines, style):
-        run = list(group)
-        if has_numbers:
-            yield heading or run[0].names_output, run
-        heading = not has_numbers and any(line.names_output for line in run[-2:])
-
-
-def _results(run: list[Line], size: int, steps: int) -> _Group:
-    """A result ends where a line does, so a column of times cannot pass for further results."""
-    results: _Group = []
-    rest: list[Line] = []
-    count = 0
-    for line in run:
-        rest.append(line)
-        count += len(line.numbers)
-        if count == size or (not results and count == size * steps):
-            if _repeats_an_element(rest) and count == size:
-                return []
-            results.append(rest)
-            rest, count = [], 0
-    # A loop's last result may be cut short, which only labels can show.
-    is_cut = (
-        results
-        and count < size
-        and all(a.words and a.words == b.words for a, b in zip(rest, results[0], strict=False))
-    )
-    return results if not rest or is_cut else []
-
-
-def _repeats_an_element(lines: Sequence[Line]) -> bool:
-    """`out[0]` on two lines is one score of two invokes."""
-    numbers = [number for line in lines for number in line.numbers]
-    labels = {(each.label, each.index) for each in numbers}
-    return len(numbers) == len(lines) > 1 and len(labels) == 1 and numbers[0].index is not None
-
-
-def _whole(lines: Sequence[Line], size: int, steps: int) -> list[_Group]:
-    """The series that have every value. If some are named as outputs, only those."""
-    groups: dict[tuple[bool, object], _Group] = defaultdict(list)
-    headed = {b.number for a, b in itertools.pairwise(lines) if a.is_heading}
-    for is_named, run in _runs(lines):
-        results = _results(run, size, steps)
-        if not results and run[0].words:
-            # Lines of other numbers may stand next to it: take each kind of line by itself.
-            alike = (list(each) for _, each in itertools.groupby(run, lambda line: line.words))
-            results = [result for each in alike for result in _results(each, size, steps)]
-        for result in results:
-            # A loop may print its heading only once.
-            goes_on = (True, result[0].words) in groups and run[0].number not in headed
-            groups[is_named or goes_on, result[0].words].append(result)
-    named = [_Named(group) for (is_named, _), group in groups.items() if is_named]
-    return [*named] or list(groups.values())
-
-
-class _Named(_Group):
-    """The log says that these are outputs."""
-
-
-def _is_named(groups: Sequence[_Group]) -> bool:
-    return any(isinstance(group, _Named) for group in groups)
-
-
-def _scattered(lines: Sequence[Line], size: int) -> list[_Group]:
-    """One result with other text between its lines, if nothing else has numbers."""
-    runs = list(_runs(lines))
-    if any(is_named for is_named, _ in runs):
-        runs = [(is_named, run) for is_named, run in runs if is_named]
-    elif len({bool(run[0].words) for _, run in runs}) > 1:
-        return []
-    result = [line for _, run in runs for line in run]
-    labels = {number.label for line in result for number in line.numbers}
-    is_loop = len(labels) == 1 and len(result) > 1
-    return [[result]] if sum(len(line.numbers) for line in result) == size and not is_loop else []
-
-
 def _in_bare_hex(
-    text: str, outputs: Sequence[Tensor], steps: int, in_decimal: Sequence[_Group]
+    path: Path, text: str, outputs: Sequence[Tensor], steps: int, in_decimal: Sequence[Group]
 ) -> list[Series]:
     """Only where the numbers cannot be decimal ones: some have letters, or a leading zero."""
     size = sum(tensor.size for tensor in outputs)
@@ -257,30 +145,39 @@ def _in_bare_hex(
     decimal_lines = {line.number for group in in_decimal for result in group for line in result}
     lines = list(monitor_lines(text, is_hex=True))
     for count in dict.fromkeys((size, int(widths.sum()), 1)):
-        groups = _whole(lines, count, steps)
-        if not groups or (len(groups) > 1 and not _is_named(groups)):
+        groups = whole_results(lines, count, steps)
+        if not groups or (len(groups) > 1 and not are_named(groups)):
             continue
-        numbers = {line.number for result in groups[0] for line in result}
-        words = [[n.text[2:] for line in result for n in line.numbers] for result in groups[0]]
         sign = r"[a-f]" if in_decimal else r"[a-f]|^0\d"
-        is_hex = any(re.search(sign, word) for each in words for word in each)
+        groups = [g for g in groups if any(re.search(sign, w) for r in g for w in _digits(r))]
+        results = [result for group in groups for result in group]
+        numbers = {line.number for result in results for line in result}
+        words = list(map(_digits, results))
         # A column of `a` and `b` names the classes.
         names = {each[0] for each in words if each[0].isalpha() and "".join(each[1:]).isdigit()}
-        if not is_hex or not numbers >= decimal_lines or (in_decimal and len(names) == size > 1):
+        if not groups or not numbers >= decimal_lines or (in_decimal and len(names) == size > 1):
             continue
         if count != size:
             if any(len("".join(each)) != 2 * widths.sum() for each in words):
                 continue
             words = [_from_memory(bytes.fromhex("".join(each)), widths) for each in words]
         if all(len(word) <= 16 for each in words for word in each):
+            check_none_left(path, lines, groups)
+            read = zip(words, results, strict=True)
             return [
                 [
                     _of_bits(each[start : start + size], result)
-                    for each, result in zip(words, groups[0], strict=True)
+                    for each, result in itertools.islice(read, len(group))
                     for start in range(0, len(each), size)
                 ]
+                for group in groups
             ]
     return []
+
+
+def _digits(lines: Sequence[Line]) -> list[str]:
+    """Of each hexadecimal number."""
+    return [number.text.removeprefix("0x") for line in lines for number in line.numbers]
 
 
 def _from_memory(content: bytes, widths: Array) -> list[str]:
@@ -299,7 +196,7 @@ def _some_scores(
 ) -> list[Series]:
     """Where no whole result was printed, each line may still have one value."""
     size = sum(tensor.size for tensor in outputs)
-    runs = list(_runs(lines))
+    runs = list(runs_of(lines))
     named = [line for is_named, run in runs if is_named for line in run]
     found = named or [line for _, run in runs for line in run]
     is_prose = not named and any(each.words and not each.numbers[0].is_value for each in found)
