@@ -65,7 +65,13 @@ Names = dict[
 def one_of(valid: Iterable[str], what: str) -> pydantic.BeforeValidator:
     """Validates a name in any letter case and gives its proper spelling."""
     names = tuple(valid)
-    return pydantic.BeforeValidator(lambda name: spelling(str(name), names, what))
+
+    def spelt(name: object) -> str:
+        if name is None:
+            raise ValueError(f"it has no value: {suggestion('', names)}")
+        return spelling(str(name), names, what)
+
+    return pydantic.BeforeValidator(spelt)
 
 
 class Section(pydantic.BaseModel):

@@ -59,6 +59,7 @@ def test_an_image_lies_inside_its_chip(tmp_path, chip, keys, start):
         ("stm32h750xx", {"run_from": "ram"}, "cannot hold code"),
         ("mps3_an540", {}, "set the target's `cpu`"),
         ("stm32l475", {}, "did you mean stm32l475x"),
+        ("nrf52840", {"run_from": None}, "it has no value: choose from auto, flash, ram"),
         ("nrf52840", {"ram": {"start": "0x20000000", "size": "4K"}}, "too little RAM"),
         ("nrf52840", {"ram": {"start": 1 << 29, "size": "24k"}, "run_from": "ram"}, "`operators`"),
         ("nrf52840", {"ram": {"start": "here", "size": 4096}}, "give a number"),

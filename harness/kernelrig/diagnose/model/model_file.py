@@ -47,9 +47,7 @@ def model_bytes(path: Path) -> bytes:
         raise InputError(f"{path} is not a .tflite model, nor C source: it has {size} other bytes")
     if size > MAX_SOURCE_BYTES:
         raise InputError(f"{path} has {size} bytes, over the limit of {MAX_SOURCE_BYTES} for text")
-    return _in_source(
-        path, data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
-    )
+    return _in_source(path, path.read_text("utf-8-sig", "replace"))
 
 
 def _in_source(path: Path, text: str) -> bytes:
