@@ -24,7 +24,4 @@ void kr_start(void (*reset)(void));
 // Ends the emulator if it can, and otherwise waits for a reset.
 _Noreturn void kr_halt(void);
 
-// The architecture's semihosting trap.
-int32_t kr_semihost(uint32_t operation, const void *arguments);
-
 #endif  // KR_BOARD_H_

@@ -20,31 +20,35 @@ extern void (*kr_init_start[])(void), (*kr_init_end[])(void);
 static size_t span(const void *start, const void *end) { return (uintptr_t)end - (uintptr_t)start; }
 
 #ifdef KR_SEMIHOSTING
-// Arm's "Semihosting for AArch32 and AArch64", which RISC-V follows.
-enum { SYS_OPEN = 1, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
+#include "semihosting.h"
+
 enum { MODE_READ = 1, MODE_WRITE = 5, APPLICATION_EXIT = 0x20026 };
+// The first two handles that an emulator gives.
+enum { CONSOLE_IN = 1, CONSOLE_OUT };
 
-static uintptr_t console_in, console_out;
-
-static uintptr_t open_console(uintptr_t mode) {
-  const uintptr_t arguments[] = {(uintptr_t)":tt", mode, 3};
-  return (uintptr_t)kr_semihost(SYS_OPEN, arguments);
+// They outlast a reset of the chip, and nothing may be opened once a kernel has run.
+static void open_console(void) {
+  const uintptr_t handle = CONSOLE_OUT;
+  if (KR_SEMIHOST(SYS_ISTTY, &handle) != -1) return;
+  const uintptr_t in[] = {(uintptr_t)":tt", MODE_READ, 3}, out[] = {in[0], MODE_WRITE, 3};
+  KR_SEMIHOST(SYS_OPEN, in);
+  KR_SEMIHOST(SYS_OPEN, out);
 }
 
 // Reads and writes return the number of bytes that were not moved.
-static size_t transfer(uint32_t operation, uintptr_t handle, const uint8_t *bytes, size_t count) {
-  const uintptr_t arguments[] = {handle, (uintptr_t)bytes, count};
-  const size_t left = (size_t)kr_semihost(operation, arguments);
-  return left < count ? count - left : 0;
+static size_t moved(size_t count, int32_t left) {
+  return (size_t)left < count ? count - (size_t)left : 0;
 }
 
 static size_t console_read(uint8_t *bytes, size_t capacity) {
-  return transfer(SYS_READ, console_in, bytes, capacity);
+  const uintptr_t arguments[] = {CONSOLE_IN, (uintptr_t)bytes, capacity};
+  return moved(capacity, KR_SEMIHOST(SYS_READ, arguments));
 }
 
 static void console_write(const uint8_t *bytes, size_t count) {
   for (size_t sent = 1; count && sent; bytes += sent, count -= sent) {
-    sent = transfer(SYS_WRITE, console_out, bytes, count);
+    const uintptr_t arguments[] = {CONSOLE_OUT, (uintptr_t)bytes, count};
+    sent = moved(count, KR_SEMIHOST(SYS_WRITE, arguments));
   }
 }
 #endif
@@ -52,7 +56,7 @@ static void console_write(const uint8_t *bytes, size_t count) {
 void kr_halt(void) {
   for (;;) {
 #ifdef KR_SEMIHOSTING
-    kr_semihost(SYS_EXIT, (const void *)APPLICATION_EXIT);
+    KR_SEMIHOST(SYS_EXIT, (const void *)APPLICATION_EXIT);
 #endif
   }
 }
@@ -72,8 +76,7 @@ void kr_start(void (*reset)(void)) {
   }
   kr_board_init(&port);
 #ifdef KR_SEMIHOSTING
-  console_in = open_console(MODE_READ);
-  console_out = open_console(MODE_WRITE);
+  open_console();
   port.read = console_read;
   port.write = console_write;
   port.announces_start = 1;

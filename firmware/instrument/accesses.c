@@ -180,11 +180,18 @@ static void record(site found) {
 }
 
 void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
-  if (stage == KR_OUTSIDE_KERNEL) return;
+  // Most accesses that are to no buffer are to the stack.
+  static kr_span last_in_image;
+  if (stage == KR_OUTSIDE_KERNEL || kr_holds(last_in_image, address, bytes)) return;
   const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
   const buffer *habit = habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL;
   if (habit && kr_holds(habit->span, address, bytes) && may_touch(habit, is_write)) return;
-  if (any_holds(&image, address, bytes) || address >= SYSTEM_REGISTERS || !buffer_count) return;
+  for (const kr_span *part = image.items; part < image.items + image.count; part++) {
+    if (!kr_holds(*part, address, bytes)) continue;
+    last_in_image = *part;
+    return;
+  }
+  if (address >= SYSTEM_REGISTERS || !buffer_count) return;
 
   const buffer *inside = NULL;
   bool is_in_band = false;

@@ -91,7 +91,7 @@ void kr_calls_begin_pass(bool is_counted) {
     fprintf(instrument.seen, "block %u %u %u %u %llu\n", s->key[0], s->key[1], s->key[2], s->key[3],
             (unsigned long long)s->times);
   }
-  fflush(instrument.seen);
+  kr_flush_reports();
   free(calls.slots), free(blocks.slots);
   calls = blocks = (table){0};
   top = stack;

@@ -1,6 +1,6 @@
 // How often each block ran during a job's invokes, and under which chain of calls.
 //
-// Like the runner's own counter, it takes only the first pass. When that ends, it writes
+// Like the runner's own counter, it takes only the counted pass. When that ends, it writes
 //   call ID PARENT FUNCTION SITE IS_DISPATCHED TIMES     block CALL FROM START BYTES TIMES
 // Ids count from 1 in the order in which the calls were first made, and an invoke's PARENT is 0.
 // SITE and FROM are the end of the block that the caller, or this call, ran last.

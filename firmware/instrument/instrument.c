@@ -1,6 +1,7 @@
 // Settings, and the runner's messages.
 #include "instrument.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,14 +10,27 @@
 #include "blocks.h"
 #include "calls.h"
 
+// The exit status by which the host knows that the rig failed, and no kernel.
+#define OWN_FAULT 75
+
 kr_instrument instrument;
+static char seen_path[4096];
+
+static _Noreturn void fail(const char *path) {
+  fprintf(stderr, "the instrument cannot use %s: %s\n", path, strerror(errno));
+  _Exit(OWN_FAULT);
+}
+
+void kr_flush_reports(void) {
+  if (fflush(instrument.seen) || ferror(instrument.seen)) fail(seen_path);
+}
 
 void kr_report(const char *format, ...) {
   va_list numbers;
   va_start(numbers, format);
   vfprintf(instrument.seen, format, numbers);
   va_end(numbers);
-  fflush(instrument.seen);
+  kr_flush_reports();
 }
 
 static void set(const char *word, kr_span span) {
@@ -28,25 +42,22 @@ static void set(const char *word, kr_span span) {
   if (!strcmp(word, "image")) kr_accesses_allow_always(span);
   if (!strcmp(word, "wanted")) instrument.accesses = span.start, instrument.coverage = span.bytes;
   if (!strcmp(word, "footprints")) instrument.footprints = span.start;
-  if (!strcmp(word, "invoke")) kr_calls_start(instrument.code, span.start);
+  if (!strcmp(word, "invoke")) instrument.calls = true, kr_calls_start(instrument.code, span.start);
   if (!strcmp(word, "function")) kr_calls_mark_function(span);
   if (!strcmp(word, "dispatcher")) kr_calls_mark_dispatcher(span.start);
 }
 
-bool kr_instrument_start(void) {
-  const char *path = getenv("KERNELRIG_INSTRUMENT");
-  char word[16], seen[4096];
-  FILE *settings = path ? fopen(path, "r") : NULL;
-  if (settings) {
-    for (kr_span span; fscanf(settings, "%15s %u %u", word, &span.start, &span.bytes) == 3;) {
-      set(word, span);
-    }
-    fclose(settings);
-    snprintf(seen, sizeof seen, "%s.seen", path);
-    instrument.seen = fopen(seen, "ab");
+void kr_instrument_start(void) {
+  const char *path = getenv(KR_SETTINGS_VARIABLE);
+  FILE *settings = fopen(path, "r");
+  if (!settings) fail(path);
+  char word[16];
+  for (kr_span span; fscanf(settings, "%15s %u %u", word, &span.start, &span.bytes) == 3;) {
+    set(word, span);
   }
-  if (!instrument.seen) perror("the instrument cannot open its files");
-  return instrument.seen != NULL;
+  fclose(settings);
+  snprintf(seen_path, sizeof seen_path, "%s.seen", path);
+  if (!(instrument.seen = fopen(seen_path, "ab"))) fail(seen_path);
 }
 
 // `last` is the message's last number, with the others before it.
@@ -55,7 +66,7 @@ static void on_message(uint32_t message, const uint32_t *last) {
     kr_accesses_begin_pass(*last && *last == instrument.tag);
     kr_blocks_break_chain();
     kr_blocks_report_footprint();
-    kr_calls_begin_pass(*last && *last != instrument.tag);
+    kr_calls_begin_pass(*last && last[-1]);
     if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
     instrument.tag = *last;
   } else if (message == KR_TELL_BUFFER) {
@@ -66,6 +77,8 @@ static void on_message(uint32_t message, const uint32_t *last) {
     kr_accesses_use(last[-1], *last);
   } else if (message == KR_TELL_STAGE) {
     kr_accesses_set_stage((kr_stage)last[-1], *last);
+    instrument.is_in_kernel = last[-1] != KR_OUTSIDE_KERNEL;
+    if (instrument.on_stage) instrument.on_stage();
   } else if (message == KR_TELL_NODE_ENDED) {
     kr_accesses_end_node();
   } else if (message == KR_TELL_FAULT) {
@@ -74,13 +87,11 @@ static void on_message(uint32_t message, const uint32_t *last) {
   }
 }
 
-void kr_on_access(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
+void kr_on_letter(uint32_t address) {
   // The last 32 digits, as four numbers. A new digit pushes the oldest out.
   static uint32_t numbers[4];
   const uint32_t letter = address - instrument.mailbox.start;
-  if (letter >= instrument.mailbox.bytes || is_write) {
-    kr_accesses_check(pc, address, bytes, is_write);
-  } else if (letter < KR_DIGITS) {
+  if (letter < KR_DIGITS) {
     for (int i = 0; i < 3; i++) numbers[i] = numbers[i] << 4 | numbers[i + 1] >> 28;
     numbers[3] = numbers[3] << 4 | letter;
   } else {

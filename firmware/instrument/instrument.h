@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#define KR_SETTINGS_VARIABLE "KERNELRIG_INSTRUMENT"
+
 #ifdef _WIN32
 #define KR_EXPORT __declspec(dllexport)
 #else
@@ -26,18 +28,26 @@ static inline bool kr_holds(kr_span span, uint32_t address, uint32_t bytes) {
 
 typedef struct {
   kr_span mailbox, teller, code, ram;
-  bool accesses, coverage, footprints;
+  bool accesses, coverage, footprints, calls;
   FILE *seen;
   // Of the job that is running, or 0.
   uint32_t tag;
+  // Whether a kernel is running in a pass that is watched. No other access matters.
+  bool is_in_kernel;
+  // Optional, and called when that may have changed.
+  void (*on_stage)(void);
 } kr_instrument;
 
 extern kr_instrument instrument;
 
-// Returns false, with a message on standard error, if the settings cannot be read.
-bool kr_instrument_start(void);
-void kr_on_access(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write);
+// These end the emulator, as a failure of the rig, if a file cannot be read or written.
+void kr_instrument_start(void);
+
 // Writes a line at once, since the emulator may be killed at any time.
 void kr_report(const char *format, ...);
+void kr_flush_reports(void);
+
+// For each read of the mailbox.
+void kr_on_letter(uint32_t address);
 
 #endif  // KR_INSTRUMENT_H_

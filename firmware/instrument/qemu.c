@@ -1,10 +1,14 @@
-// The instrument as a TCG plugin of QEMU. Tried with QEMU 7.2.
+// The instrument and the gate as a TCG plugin of QEMU. Tried with QEMU 7.2.
 //
 // It declares the few functions that it needs, from QEMU's "TCG Plugins" documentation, and looks
 // them up when it is loaded, so that building it takes nothing of QEMU's.
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "accesses.h"
 #include "blocks.h"
+#include "gate.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -14,7 +18,13 @@
 #define LOOK_UP(name) dlsym(dlopen(NULL, RTLD_NOW), name)
 #endif
 
-enum { READS_NO_REGISTERS = 0, LOADS_AND_STORES = 3 };
+enum { READS_NO_REGISTERS = 0, LOADS_AND_STORES = 3, FIRST_VERSION_THAT_COPIES_CODE = 3 };
+
+// The start of QEMU's qemu_info_t.
+typedef struct {
+  const char *architecture;
+  int oldest_version, version;
+} about_qemu;
 
 // The build gives the oldest version that the QEMU in use accepts.
 KR_EXPORT int qemu_plugin_version = KR_PLUGIN_VERSION;
@@ -28,6 +38,8 @@ static struct {
   void (*register_vcpu_tb_exec_cb)(void *block, on_execution *, int registers, void *data);
   void (*register_vcpu_mem_cb)(void *instruction, on_access *, int registers, int kinds,
                                void *data);
+  void (*register_vcpu_insn_exec_cb)(void *instruction, on_execution *, int registers, void *data);
+  void (*insn_data)(void);
   size_t (*tb_n_insns)(const void *block);
   void *(*tb_get_insn)(const void *block, size_t index);
   uint64_t (*insn_vaddr)(const void *instruction);
@@ -36,15 +48,50 @@ static struct {
   bool (*mem_is_store)(uint32_t access);
 } qemu;
 
+static bool is_riscv, copies_code;
+
+static uint32_t code_of(const void *instruction) {
+  uint32_t code = 0;
+  const size_t bytes = qemu.insn_size(instruction);
+  if (bytes > sizeof code) return 0;
+  if (copies_code) {
+    ((size_t (*)(const void *, void *, size_t))qemu.insn_data)(instruction, &code, bytes);
+  } else {
+    memcpy(&code, ((const void *(*)(const void *))qemu.insn_data)(instruction), bytes);
+  }
+  return code;
+}
+
+static void at_gate(unsigned core, void *data) {
+  (void)core;
+  kr_gate_on_instruction((uint32_t)(uintptr_t)data, (uint32_t)((uintptr_t)data >> 32), is_riscv);
+}
+
 static void executed(unsigned core, void *data) {
   (void)core;
   kr_on_block((uint32_t)(uintptr_t)data, (uint32_t)((uintptr_t)data >> 32));
 }
 
+static void told(unsigned core, uint32_t access, uint64_t address, void *pc) {
+  (void)core, (void)access, (void)pc;
+  if (kr_holds(instrument.mailbox, (uint32_t)address, 1)) kr_on_letter((uint32_t)address);
+}
+
 static void accessed(unsigned core, uint32_t access, uint64_t address, void *pc) {
   (void)core;
-  kr_on_access((uint32_t)(uintptr_t)pc, (uint32_t)address, 1u << qemu.mem_size_shift(access),
-               qemu.mem_is_store(access));
+  if (!instrument.is_in_kernel) return;
+  // Asking QEMU takes as long as the check, and an instruction mostly makes the same access again.
+  static struct {
+    uint32_t access, bytes;
+    bool is_write;
+  } kinds[251];
+  __typeof__(*kinds) *kind = &kinds[access % (sizeof kinds / sizeof *kinds)];
+  if (kind->access != access || !kind->bytes) {
+    kind->access = access;
+    kind->bytes = 1u << qemu.mem_size_shift(access);
+    kind->is_write = qemu.mem_is_store(access);
+  }
+  kr_accesses_check((uint32_t)(uintptr_t)pc, (uint32_t)address, kind->bytes, kind->is_write);
 }
 
 static void translated(uint64_t plugin, void *block) {
@@ -55,24 +102,40 @@ static void translated(uint64_t plugin, void *block) {
     const uintptr_t pc = (uint32_t)qemu.insn_vaddr(instruction);
     if (i == 0) start = pc;
     end = pc + qemu.insn_size(instruction);
-    if (instrument.accesses || kr_holds(instrument.teller, (uint32_t)pc, 1)) {
-      qemu.register_vcpu_mem_cb(instruction, accessed, READS_NO_REGISTERS, LOADS_AND_STORES,
-                                (void *)pc);
+    const uintptr_t code = code_of(instruction);
+    if (kr_gate_concerns((uint32_t)code, end - pc, is_riscv)) {
+      qemu.register_vcpu_insn_exec_cb(instruction, at_gate, READS_NO_REGISTERS,
+                                      (void *)(code << 32 | pc));
+    }
+    const bool tells = kr_holds(instrument.teller, (uint32_t)pc, 1);
+    if (instrument.accesses || tells) {
+      qemu.register_vcpu_mem_cb(instruction, tells ? told : accessed, READS_NO_REGISTERS,
+                                LOADS_AND_STORES, (void *)pc);
     }
   }
+  if (!instrument.seen) return;
   qemu.register_vcpu_tb_exec_cb(block, executed, READS_NO_REGISTERS,
                                 (void *)((end - start) << 32 | start));
 }
 
-KR_EXPORT int qemu_plugin_install(uint64_t plugin, const void *about, int argc, char **argv) {
-  (void)about, (void)argc, (void)argv;
+// With any argument it only says that it could be loaded, and ends QEMU.
+KR_EXPORT int qemu_plugin_install(uint64_t plugin, const about_qemu *about, int argc, char **argv) {
+  (void)argv;
 #define FOUND(name) (*(void **)&qemu.name = LOOK_UP("qemu_plugin_" #name))
   if (!(FOUND(register_vcpu_tb_trans_cb) && FOUND(register_vcpu_tb_exec_cb) &&
-        FOUND(register_vcpu_mem_cb) && FOUND(tb_n_insns) && FOUND(tb_get_insn) &&
-        FOUND(insn_vaddr) && FOUND(insn_size) && FOUND(mem_size_shift) && FOUND(mem_is_store) &&
-        kr_instrument_start())) {
+        FOUND(register_vcpu_insn_exec_cb) && FOUND(register_vcpu_mem_cb) && FOUND(tb_n_insns) &&
+        FOUND(tb_get_insn) && FOUND(insn_vaddr) && FOUND(insn_size) && FOUND(insn_data) &&
+        FOUND(mem_size_shift) && FOUND(mem_is_store))) {
     return 1;
   }
+  is_riscv = !strncmp(about->architecture, "riscv", strlen("riscv"));
+  copies_code = about->version >= FIRST_VERSION_THAT_COPIES_CODE;
+  if (argc) {
+    puts("kernelrig's plugin works");
+    fflush(stdout);
+    _Exit(0);
+  }
+  if (getenv(KR_SETTINGS_VARIABLE)) kr_instrument_start();
   qemu.register_vcpu_tb_trans_cb(plugin, translated);
   return 0;
 }

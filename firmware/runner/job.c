@@ -17,6 +17,8 @@ static struct {
   uint8_t *model, *arena;
   kr_cursor report;
   uint32_t status, job_hash;
+  // These two are of the pass that is running.
+  uint32_t flags, is_counted;
 } run;
 
 // The first pass writes the report. The second must produce the very same bytes.
@@ -50,7 +52,7 @@ static void find(kr_finding_kind kind, size_t index, size_t offset) {
 }
 
 size_t kr_shift_room(void) {
-  return run.job->flags & KR_JOB_ACCESSES ? 128 : KR_JOB_ALIGNMENT(run.job->flags) ? 16 : 0;
+  return run.flags & KR_JOB_ACCESSES ? 128 : KR_JOB_ALIGNMENT(run.flags) ? 16 : 0;
 }
 
 bool kr_wants_constants_apart(void) { return kr_shift_room() != 0; }
@@ -59,9 +61,8 @@ bool kr_wants_constants_apart(void) { return kr_shift_room() != 0; }
 size_t kr_shift(size_t index, size_t element_bytes) {
   // In the second pass each tensor moves by an amount of its own. A stray address then moves with
   // the pointer that it came from, which tells the instrument whose it is.
-  const bool moves = run.job->flags & KR_JOB_ACCESSES && kr_job_progress.pass;
-  const size_t whole = moves ? 16 * (1 + index % 7) : 0,
-               alignment = KR_JOB_ALIGNMENT(run.job->flags);
+  const bool moves = run.flags & KR_JOB_ACCESSES && kr_job_progress.pass;
+  const size_t whole = moves ? 16 * (1 + index % 7) : 0, alignment = KR_JOB_ALIGNMENT(run.flags);
   if (!alignment) return whole;
   run.summary->flags |= KR_MISALIGNED;
   const uint32_t mixed = (run.job->crc ^ (uint32_t)index * 0x85EBCA6B) * UINT32_C(0x9E3779B1);
@@ -69,7 +70,7 @@ size_t kr_shift(size_t index, size_t element_bytes) {
 }
 
 bool kr_inspects_kernels(void) {
-  return KR_HAS_ASAN || run.job->flags & (KR_JOB_REGISTERS | KR_JOB_ACCESSES | KR_JOB_DEBUGGED);
+  return KR_HAS_ASAN || run.flags & (KR_JOB_REGISTERS | KR_JOB_ACCESSES | KR_JOB_DEBUGGED);
 }
 
 // For `replay --gdb`, which stops in this function and reads the variable to learn where to go on
@@ -78,7 +79,7 @@ void (*volatile kr_next_eval)(void);
 void kr_before_eval(void) { (void)kr_next_eval; }
 
 bool kr_enter(kr_call *call, bool is_eval) {
-  const uint32_t flags = run.job->flags;
+  const uint32_t flags = run.flags;
   if (is_eval && flags & KR_JOB_DEBUGGED) {
     // Through a volatile, so that it is not inlined.
     void (*volatile const announce)(void) = kr_before_eval;
@@ -102,17 +103,17 @@ bool kr_enter(kr_call *call, bool is_eval) {
 
 void kr_leave(void) {
   kr_watch_stage(KR_OUTSIDE_KERNEL, 0);
-  if (run.job->flags & KR_JOB_ACCESSES) kr_tell(KR_TELL_NODE_ENDED, 0, NULL);
+  if (run.flags & KR_JOB_ACCESSES) kr_tell(KR_TELL_NODE_ENDED, 0, NULL);
 }
 
 static void enter_engine(void) {
   const kr_port *port = run.port;
   if (kr_job_progress.phase == KR_LOADING) {
     run.status = kr_engine_load(run.model, run.job->model_size, run.arena, run.job->arena_size,
-                                run.job->flags & KR_JOB_GUARDED);
+                                run.flags & KR_JOB_GUARDED);
   } else if (kr_job_progress.phase == KR_RESETTING) {
     run.status = kr_engine_reset();
-  } else if (port->counter_unit == KR_COUNTS_NOTHING || kr_job_progress.pass) {
+  } else if (port->counter_unit == KR_COUNTS_NOTHING || !run.is_counted) {
     run.status = kr_engine_invoke();
   } else {
     port->counter_start();
@@ -197,27 +198,37 @@ static bool run_step(kr_cursor *script, uint8_t fill) {
   fill_outputs(fill);
   const kr_cursor inputs = *script;
   if (!write_inputs(script) || call_engine(KR_INVOKING) == STATUS_ERROR) return false;
-  if (run.job->flags & KR_JOB_GUARDED) check_inputs(inputs);
+  if (run.flags & KR_JOB_GUARDED) check_inputs(inputs);
   report_outputs();
   return clean() && !run.report.overrun;
 }
 
-static void run_pass(uint32_t pass) {
+// Returns false if the arena was too small.
+static bool run_pass(uint32_t pass) {
   const kr_job *job = run.job;
+  run.flags = job->flags;
+  run.is_counted = pass == !!(run.flags & KR_JOB_WATCH_ONCE);
+  if (pass && run.is_counted) {
+    run.flags &= ~(uint32_t)(KR_JOB_REGISTERS | KR_JOB_ACCESSES);
+    run.summary->stack_used = 0;
+  }
+  const bool tells = run.flags & KR_JOB_ACCESSES;
+  if (tells) run.flags |= KR_JOB_GUARDED;
   const uint8_t fill = (uint8_t)job->fills[pass];
   kr_job_progress = (kr_progress){KR_LOADING, 0, pass};
   kr_fill_bytes(run.arena, fill, job->arena_size);
-  const bool tells = job->flags & KR_JOB_ACCESSES && job->flags & KR_JOB_GUARDED;
   kr_watch_begin(fill, tells);
-  if (KR_JOB_TAG(job->flags)) KR_TELL(KR_TELL_PASS, KR_JOB_TAG(job->flags));
+  if (KR_JOB_TAG(job->flags)) KR_TELL(KR_TELL_PASS, run.is_counted, KR_JOB_TAG(job->flags));
   if (tells) KR_TELL(KR_TELL_BUFFER, KR_ROLE_MODEL, 0, (uintptr_t)run.model, job->model_size);
-  if (call_engine(KR_LOADING) == KR_LOADED && clean()) {
+  const uint32_t load_status = call_engine(KR_LOADING);
+  if (load_status == KR_LOADED && clean()) {
     run.summary->arena_used = (uint32_t)kr_engine_arena_used();
     kr_cursor script = {run.model + job->model_size, run.model + job->size, false};
     while (kr_job_progress.step < job->steps && run_step(&script, fill)) kr_job_progress.step++;
   }
   if (!kr_watch_complete()) run.summary->flags |= KR_GUARDS_INCOMPLETE;
   if (kr_hash_bytes(run.model, job->size) != run.job_hash) find(KR_FOUND_MODEL_CHANGED, 0, 0);
+  return load_status != KR_NO_MEMORY;
 }
 
 void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summary *summary) {
@@ -231,11 +242,12 @@ void kr_job_run(const kr_port *port, const kr_job *job, uint8_t *memory, kr_summ
   run.arena = report + kr_align16(job->report_capacity);
 
   run.report = (kr_cursor){report, report + job->report_capacity, false};
-  run_pass(0);
+  // Watching takes memory, so a pass that is not watched may fit where the first did not.
+  const bool is_comparable = run_pass(0) || run.is_counted;
   summary->report_size = (uint32_t)(run.report.at - report);
   if (run.report.overrun) {
     summary->flags |= KR_REPORT_TRUNCATED;
-  } else if (clean()) {
+  } else if (clean() && is_comparable) {
     run.report = (kr_cursor){report, run.report.at, false};
     run_pass(1);
   }

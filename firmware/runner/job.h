@@ -10,6 +10,8 @@ enum {
   KR_JOB_REGISTERS = 2,
   KR_JOB_ACCESSES = 4,
   KR_JOB_DEBUGGED = 8,
+  // The second pass leaves registers and accesses alone, and is the one that is counted.
+  KR_JOB_WATCH_ONCE = 256,
 };
 // The flags also hold two numbers. Each is 0 if it is not wanted.
 #define KR_JOB_ALIGNMENT(flags) ((flags) >> 4 & -((flags) >> 4) & 15)

@@ -9,7 +9,7 @@
 #define KR_DIGITS 16
 
 typedef enum {
-  KR_TELL_PASS = KR_DIGITS,  // the job's tag, or 0 when the job has ended
+  KR_TELL_PASS = KR_DIGITS,  // whether it is counted; the job's tag, or 0 when the job has ended
   KR_TELL_BUFFER,            // role, index, address, bytes
   KR_TELL_RECORDS,           // address, bytes
   KR_TELL_USE,               // address, whether it is an output

@@ -17,6 +17,8 @@ enum { HELLO = 1, WRITE, RUN, READ };
 enum { REPLY = 0x80, STARTED = 0x90, FAULT, REJECTED };
 enum { NO_SESSION = 1, MALFORMED, OUT_OF_RANGE, WRONG_CRC, NOT_RUN, UNREADABLE };
 enum { ANNOUNCE = 1 };
+// What the greeting says that this runner can do.
+enum { WATCHES_ONCE = 1 };
 
 static struct {
   const kr_port *port;
@@ -122,7 +124,7 @@ static void on_hello(kr_cursor request) {
 
   send(REPLY_WITH(REPLY + HELLO, MAGIC[0], MAGIC[1], MAGIC[2], MAGIC[3], PROTOCOL_VERSION, nonce,
                   (uint32_t)s.payload_size, (uint32_t)s.cases_size, s.port->counter_unit,
-                  s.sessions, (uint32_t)(about.at - s.cases)));
+                  s.sessions, (uint32_t)(about.at - s.cases), WATCHES_ONCE));
 }
 
 static bool in_range(size_t offset, size_t count) {

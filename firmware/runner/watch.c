@@ -11,8 +11,11 @@
 
 #if defined(__GNUC__)
 #define OWN_PLAIN_FRAME __attribute__((noinline, no_sanitize_address))
+// An instrument looks for the symbol, which link-time optimisation must therefore leave as it is.
+#define FOUND_BY_NAME __attribute__((used))
 #else
 #define OWN_PLAIN_FRAME
+#define FOUND_BY_NAME
 #endif
 
 typedef struct {
@@ -31,9 +34,10 @@ static uint32_t constants_hash;
 static bool tells;
 static uint8_t stage;
 
-const volatile uint8_t kr_mailbox[KR_MAILBOX_BYTES] = {0};
+FOUND_BY_NAME const volatile uint8_t kr_mailbox[KR_MAILBOX_BYTES] = {0};
 
-OWN_PLAIN_FRAME void kr_tell(kr_message message, size_t count, const uintptr_t *numbers) {
+FOUND_BY_NAME OWN_PLAIN_FRAME void kr_tell(kr_message message, size_t count,
+                                           const uintptr_t *numbers) {
   for (; count; count--, numbers++) {
     for (int shift = 28; shift >= 0; shift -= 4) (void)kr_mailbox[*numbers >> shift & 15];
   }

@@ -29,6 +29,7 @@ from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.write import write_model
 from kernelrig.outcome import Inspection
 from kernelrig.results.explanation import known_upstream
+from kernelrig.results.proof import unwatched
 from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.text import one_line, printable
 from kernelrig.run import Plan, Run
@@ -69,19 +70,22 @@ class Rig:
         out: Name | None = None,
         commit: str | None = None,
         shard: tuple[int, int] = (1, 1),
-        sanitize: bool = False,
+        sanitize: bool | None = None,
     ) -> None:
         """`suites` are those whose plugins define operators. `out` becomes a run folder, in
-        which `commit` and `shard` (this is the first number of so many) are recorded.
+        which `commit` and `shard` (this is the first number of so many) are recorded. The
+        sanitizer is on wherever the target has it, unless `sanitize` demands it or turns it off.
         """
         suite = merged([load_suite(os.fspath(each)) for each in suites] or [load_suite("smoke")])
         names = [known] if isinstance(known, str | os.PathLike) else known
-        excuses = load_known([os.fspath(name) for name in names], suite)
+        excuses = load_known(lists := [os.fspath(name) for name in names], suite)
         self._operators = suite.operators
         self._target = load_target(os.fspath(target)).spelt(suite.operators)
         self.name = self._target.name
-        selection = {"shard": "/".join(map(str, shard)), "strict": strict}
-        record = RunRecord("api", selection | ({"sanitize": True} if sanitize else {}), commit)
+        selection = {"shard": "/".join(map(str, shard)), "strict": strict, "sanitize": sanitize}
+        selection |= {"known": lists or None}
+        record = RunRecord("api", {k: v for k, v in selection.items() if v is not None}, commit)
+        self._is_shard = shard[1] > 1
         targets, folder = {os.fspath(target): self._target}, Path(out) if out else None
         plan = Plan(record, targets, suite, excuses, strict, folder, shrink_seconds=_SHRINK_SECONDS)
         self._run = Run(replace(plan, inspection=Inspection(sanitize)))
@@ -134,10 +138,10 @@ class Rig:
         """As `run`, but raises AssertionError for a failure and for anything left uncompared."""
         __tracebackhide__ = True
         results = self.run(subject, *inputs, seed=seed)
-        # A model that is too large for the board is still checked layer by layer.
-        needed = results[:-1] if len(results) > 1 and results[-1].verdict == "skipped" else results
-        if wrong := [each for each in needed if each.failed or not each.compared]:
+        if wrong := [each for each in results if each.failed or not each.compared]:
             raise AssertionError("\n".join(map(described, wrong)))
+        if missing := unwatched(self._target, self._run.recorder.tallies[self.name]):
+            raise RigError(missing)
         return results
 
     def close(self, interrupted: bool = False) -> None:
@@ -148,6 +152,7 @@ class Rig:
         try:
             with self._held:
                 if self._crew.started and not self._crew.error and not interrupted:
+                    self._run.weigh_evidence(self._target, self._asked, lambda _: self._is_shard)
                     self._run.shrink(self._crew)
         finally:
             self._run.finish(complete=not interrupted)
@@ -157,6 +162,13 @@ class Rig:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.close(interrupted=kind is not None and kind is not AssertionError)
+
+    @property
+    def _asked(self) -> list[str]:
+        """A program chooses its cases, so a required operator need only be there if it has none."""
+        return [
+            op for op in self._target.require if op in self._run.recorder.tallies[self.name].by_op
+        ]
 
     def _named(self, model: Model) -> Model:
         """Each check gets case ids, and so failure folders, of its own."""

@@ -1,10 +1,15 @@
 """Reading folders without passing any over, and writing files so that a kill leaves no half."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from kernelrig.errors import RigError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -26,21 +31,42 @@ def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
             yield folder, below, names
 
 
+def is_the_rigs(error: Exception) -> bool:
+    """Any other error of a file is in what the user gave."""
+    return isinstance(error, RigError) or getattr(error, "errno", None) in _NO_ROOM
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A full disk or a limit on a file's size is the rig's failure, and its error names no file."""
+    try:
+        yield
+    except OSError as error:
+        if not is_the_rigs(error):
+            raise
+        raise RigError(f"cannot write {path}: {error.strerror}") from None
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write to, which takes the place of `path` once it is whole."""
     draft = path.with_name(f".{path.name}.part")
-    yield draft
-    draft.replace(path)
+    try:
+        with writing(path):
+            yield draft
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], scratch: Path | None = None) -> None:
     """Writes the files in `scratch` first, by default beside the folder, and then moves them in."""
     scratch = scratch or folder.with_name(".case.part")
-    scratch.mkdir(parents=True, exist_ok=True)
     try:
         for name, content in files.items():
-            (scratch / name).write_bytes(content)
+            with writing(folder / name):
+                scratch.mkdir(parents=True, exist_ok=True)
+                (scratch / name).write_bytes(content)
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             scratch.rename(folder)

@@ -38,6 +38,10 @@ FILLS = (0xA5, 0x5A)
 OUTPUT_FILLS = (0xC3, 0x3C)
 GUARD_BYTES = 32
 """Of the band on each side of a buffer."""
+NULL_BYTES = 1 << 16
+"""An access below this address is taken to be through a null pointer."""
+ABORTED = "abort or failed assertion"
+"""A fault's `trap`."""
 STACK_OVERFLOW = "stack overflow"
 """A fault's `reason`, on any processor."""
 UNALIGNED = ("unaligned access", "unaligned read", "unaligned write")
@@ -46,9 +50,10 @@ UNALIGNED = ("unaligned access", "unaligned read", "unaligned write")
 
 @dataclass(frozen=True)
 class Inspection:
-    """How closely a device looks at the kernel, beyond what every run does."""
+    """How closely a device looks at the kernel, beyond fills and guard bands."""
 
-    sanitize: bool = False
+    sanitize: bool | None = False
+    """None turns the sanitizer on wherever the target has it, and True demands it."""
     coverage: bool = False
     alignment: int | None = None
     reads_past: int = 0
@@ -57,6 +62,10 @@ class Inspection:
     """Each outcome says what code its case ran."""
     calls: bool = False
     """Each outcome says how often each block ran, and has a count even on a chip with none."""
+
+    @property
+    def watches(self) -> bool:
+        return self.sanitize is not False
 
 
 PLAIN = Inspection()
@@ -136,13 +145,17 @@ class Restart:
     """The device restarted by itself."""
 
     times: int
+    after: int | None = None
+    """If the case alone does not do it: how many cases ran before it."""
 
 
 @dataclass(frozen=True)
 class Silence:
-    """The device gave no result in time, and none again after a restart."""
+    """The device gave no result in time."""
 
     seconds: float
+    after: int | None = None
+    """If the case alone does not do it: how many cases ran before it."""
 
 
 Stop = Refusal | Shortage | WrongInputSize | Overflow | Fault | Exit | Restart | Silence
@@ -222,9 +235,6 @@ class Damage:
     buffer: Buffer | None = None
     offset: int = 0
     step: int = 0
-    site: Site | None = None
-    caller: Site | None = None
-    """Of the write, if running the case again under the sanitizer found it."""
 
 
 @dataclass(frozen=True)
@@ -234,20 +244,26 @@ class Outcome:
     statuses: tuple[int, ...] = ()
     """What each invoke of `outputs` returned."""
     damage: Damage | Access | ChangedRegister | None = None
+    stray_reads: tuple[Access, ...] = ()
+    """One for each line. They spoil nothing, so the rest of the outcome stands beside them."""
     fills_differ: bool = False
     second_outputs: Outputs = ()
     """Under the second fill, where they differ and could be fetched."""
     checks: tuple[str, ...] = ()
+    unwatched: Literal["subgraphs", "room"] | None = None
+    """Why the sanitizer left out some of what it does on this device."""
     log: str = ""
     retries: int = 0
     stalls: int = 0
     """How often the device fell silent on this case, and then ran it after a restart."""
+    unrepeated: Silence | Restart | None = None
+    """What ended an earlier attempt, and may be the link's doing or that of earlier cases."""
     arena: int | None = None
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
     allowed_reads: tuple[Access, ...] = ()
-    """Past the end of a buffer, and within the target's `reads_past`."""
+    """Past the end of a buffer, and within the `reads_past` of the target or of a known failure."""
     new_code: NewCode | None = None
     footprint: bytes = b""
     """The blocks of code that ran, each as 4 bytes of address and 4 of size, big-endian."""

@@ -27,16 +27,16 @@ from kernelrig.results.answer import Answer
 from kernelrig.results.coverage_files import CoverageOutputs
 from kernelrig.results.explanation import arithmetic_advice
 from kernelrig.results.inspection_notes import inspection_notes
-from kernelrig.results.record import Result, RunRecord, TargetRecord
+from kernelrig.results.proof import CODE_UNDER_TEST, claims, flaws, in_words, own_kernels
+from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.replay import replay_options
 from kernelrig.results.resume import input_digests
 from kernelrig.results.revision import commit_order
-from kernelrig.results.uncompared import uncompared
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew, replies
-from kernelrig.workers.worker import Briefing, Started
+from kernelrig.workers.worker import Briefing, Started, target_record
 
 _CASES_FOR_A_WORKER = 250
 _MOST_TRIED_FOR_A_SHARD = 100
@@ -90,6 +90,10 @@ class Workload:
     """Even a few of its cases take long."""
     of_all_shards: Callable[[str, Reach], Iterable[Recipe]] = lambda op, reach: ()
     """The cases of one operator."""
+    is_default: bool = False
+    """The user chose no cases, so a target with kernels of theirs must compare each of those."""
+    describe: Callable[[Reach], str | None] = lambda reach: None
+    """For a default run: a note on which cases were chosen."""
 
     @property
     def share(self) -> int | None:
@@ -138,27 +142,54 @@ class Run:
                 for crew in (each for each in crews if not each.error):
                     # A crew keeps its error, which is recorded when the crew is closed.
                     with contextlib.suppress(RigError):
-                        self._complain_of_uncompared(crew, work)
+                        self._weigh_evidence(crew, work)
                 sound = [crew for crew in crews if not crew.error]
                 # Ctrl-C during experiments loses no result, unless targets are still to run.
                 if not all(map(self.shrink, sound)) and wave is not waves[-1]:
                     raise KeyboardInterrupt
 
-    def _complain_of_uncompared(self, crew: Crew, work: Workload) -> None:
-        recorder, name = self.recorder, crew.target.name
+    def _weigh_evidence(self, crew: Crew, work: Workload) -> None:
+        recorder, target = self.recorder, crew.target
+        record, tally = recorder.targets[target.name], recorder.tallies[target.name]
+        reach = self._reach(crew, work)
 
         @cache
         def another_shard_compares(op: str) -> bool:
             """Types take turns among an operator's cases, so a shard may get only skipped ones."""
-            recipes = work.of_all_shards(op, Reach(crew.target.conditions))
-            trials = crew.trials(itertools.islice(recipes, _MOST_TRIED_FOR_A_SHARD))
-            if found := any(each.result.compared for each in trials):
-                recorder.note(name, f"Shard {work.shard} compared no {op}, but another shard does.")
-            return found
+            recipes = itertools.islice(work.of_all_shards(op, reach), _MOST_TRIED_FOR_A_SHARD)
+            return any(each.result.compared for each in crew.trials(recipes))
 
-        others = None if work.shard == WHOLE else another_shard_compares
-        record, tally = recorder.targets[name], recorder.tallies[name]
-        recorder.complain(name, [*uncompared(crew.target, record, tally, work.named_ops, others)])
+        def is_elsewhere(subject: str) -> bool:
+            if subject == CODE_UNDER_TEST:
+                return any(map(another_shard_compares, record.own or tally.first_skips))
+            return subject not in tally.first_skips or another_shard_compares(subject)
+
+        asked = work.named_ops or (*target.require, *(reach.own if work.is_default else ()))
+        self.weigh_evidence(target, asked, is_elsewhere if work.shard != WHOLE else lambda _: False)
+
+    def weigh_evidence(
+        self, target: BaseTarget, asked: Collection[str], is_elsewhere: Callable[[str], bool]
+    ) -> None:
+        """Records what the target's results do not show. A shard may leave that to the others."""
+        recorder, name = self.recorder, target.name
+        tally = recorder.tallies[name]
+        found = claims(recorder.targets[name], tally, asked)
+        left = [subject for subject, why in found.items() if why and is_elsewhere(subject)]
+        recorder.leave_to_other_shards(name, left)
+        missing = {subject: why for subject, why in found.items() if subject not in left}
+        recorder.complain(name, [*in_words(missing), *flaws(target, tally)])
+
+    def _reach(self, crew: Crew, work: Workload) -> Reach:
+        assert crew.started
+        target, engine = crew.target, crew.started.engine
+        absent = partial(absent_operator, engine=engine, target=target)
+        return Reach(
+            target.conditions,
+            # An operator that was named has all its cases, and each says why it was skipped.
+            None if work.named_ops else absent,
+            own_kernels(engine, crew.started.provenance, self.plan.suite.operators),
+            target.bytes_a_second,
+        )
 
     def _assign(self, crew: Crew, recipes: Iterable[Recipe]) -> None:
         diagnosis = self._diagnoses.get(crew.target.name)
@@ -172,11 +203,10 @@ class Run:
 
     def _recipes_for(self, crew: Crew, work: Workload) -> Iterator[Recipe]:
         """The first is asked for once a device has started: its engine is known, and time runs."""
-        assert crew.started
-        plan, target = self.plan, crew.target
-        absent = partial(absent_operator, engine=crew.started.engine, target=target)
-        # An operator that was named has all its cases, and each says why it was skipped.
-        recipes = work.recipes(Reach(target.conditions, None if work.named_ops else absent))
+        plan, target, reach = self.plan, crew.target, self._reach(crew, work)
+        recipes = work.recipes(reach)
+        if work.is_default and (about := work.describe(reach)):
+            self.recorder.note(target.name, about)
         if plan.is_guided:
             search = GuidedSearch(
                 self.recorder, target, plan.suite, plan.selection, work.shard.number
@@ -204,7 +234,7 @@ class Run:
         """
         recorder, name, plan = self.recorder, target.name, self.plan
         if name not in recorder.targets or recorder.run.resumed:
-            recorder.describe(TargetRecord(name, target.kind, target.labels, (*target.arithmetic,)))
+            recorder.describe(target_record(target))
         size = _size(target, plan.jobs, work, beside)
         error = None
         try:
@@ -216,10 +246,9 @@ class Run:
                     code_map(target.build(), target.sources, target.libraries)
                 )
         except RigError as failure:
-            error = failure
-        briefing = Briefing(
-            plan.suite.operators, plan.suite.plugins, plan.strict, recorder.finished[name]
-        )
+            error = RigError(target.as_typed(str(failure)))
+        told = plan.known, plan.strict, recorder.finished[name]
+        briefing = Briefing(plan.suite.operators, plan.suite.plugins, *told)
         devices = target.boards() or [target] * size
         crew = Crew(devices, size, size == beside == 1, briefing, lambda s: self._started(name, s))
         crew.error = error
@@ -232,17 +261,7 @@ class Run:
             self._report_on(crew)
 
     def _started(self, name: str, started: Started) -> None:
-        engine, kernels = started.engine, started.engine.kernels or {}
-        record = replace(
-            self.recorder.targets[name],
-            engine=engine.name,
-            version=engine.version or None,
-            build_id=engine.build_id or None,
-            stock=tuple(op for op in kernels if kernels[op].stock),
-            own=tuple(op for op in kernels if not kernels[op].stock),
-            provenance=dict(started.provenance),
-        )
-        self.recorder.describe(record)
+        self.recorder.describe(started.added_to(self.recorder.targets[name]))
 
     def _report_on(self, crew: Crew) -> None:
         name = crew.target.name

@@ -12,13 +12,6 @@ extern uint32_t kr_stack_top[];
 void kr_reset_handler(void);
 void kr_cortex_m_fault(uint32_t has_frame, uint32_t return_address, uint32_t pc);
 
-int32_t kr_semihost(uint32_t operation, const void *arguments) {
-  register uint32_t r0 __asm__("r0") = operation;
-  register const void *r1 __asm__("r1") = arguments;
-  __asm__ volatile("bkpt 0xAB" : "+r"(r0) : "r"(r1) : "memory");
-  return (int32_t)r0;
-}
-
 static void reset(void) {
   kr_barrier();
   SCB_AIRCR = SYSRESETREQ;

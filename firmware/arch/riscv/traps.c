@@ -11,21 +11,6 @@ void kr_reset_handler(void);
 void kr_riscv_start(void);
 void kr_riscv_fault(uint32_t return_address, uintptr_t stack);
 
-// The three instructions must be uncompressed and in one page (RISC-V Semihosting, 2.1).
-__asm__(
-    ".pushsection .text.kr_semihost, \"ax\"\n"
-    ".balign 16\n"
-    ".global kr_semihost\n"
-    "kr_semihost:\n"
-    ".option push\n"
-    ".option norvc\n"
-    "slli zero, zero, 0x1f\n"
-    "ebreak\n"
-    "srai zero, zero, 7\n"
-    ".option pop\n"
-    "ret\n"
-    ".popsection\n");
-
 __attribute__((used)) void kr_riscv_fault(uint32_t return_address, uintptr_t stack) {
   const kr_fault fault = {
       .kind = KR_FAULT_RISCV,

@@ -1,10 +1,11 @@
 // The bare Cortex-M that unicorn emulates. It has no peripheral, and talks by semihosting.
 #include "board.h"
+#include "semihosting.h"
 
-// The first of the semihosting operations that are left to applications. Our emulator takes it for
-// a reset, since watching writes to AIRCR would slow every store.
-#define SYS_RESET 0x100
+// No semihosting operation has this number. Our emulator takes it for a reset, since watching
+// writes to AIRCR would slow every store.
+#define SYS_RESET 0xFF
 
-static void reset(void) { kr_semihost(SYS_RESET, NULL); }
+static void reset(void) { KR_SEMIHOST(SYS_RESET, NULL); }
 
 void kr_board_init(kr_port *port) { port->reset = reset; }

@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -58,10 +59,17 @@ class Case:
     stored_outputs: Steps | None = None
     is_hurried: bool = False
     """Whether it is one of many experiments, and so not worth a long wait."""
+    further_params: Callable[["Case"], Params] | None = None
+    """Works out the choices that only known failures ask about, and so only a failure needs."""
 
     @property
     def graph(self) -> Graph:
         return self.draft.graph
+
+    @property
+    def with_further_params(self) -> "Case":
+        further = self.further_params(self) if self.further_params else {}
+        return replace(self, params={**self.params, **further}, further_params=None)
 
     @functools.cached_property
     def model(self) -> bytes:

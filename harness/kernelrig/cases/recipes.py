@@ -54,6 +54,15 @@ class Afresh(NamedTuple):
         return self.recipe.make(operators)
 
 
+class Dispensable(NamedTuple):
+    """One of many cases that nobody named, which a worker drops once the kernel has hung."""
+
+    recipe: Recipe
+
+    def make(self, operators: Operators) -> Case | None:
+        return self.recipe.make(operators)
+
+
 @dataclass(frozen=True)
 class AtHand:
     """A case that this process has made already. Another process is sent `recipe` in its place."""
@@ -67,6 +76,12 @@ class AtHand:
     def __reduce__(self) -> tuple[Any, ...]:
         assert self.recipe is not None, "a case with no recipe needs a worker in this process"
         return _itself, (self.recipe,)
+
+
+def without_case(recipe: Recipe) -> Recipe:
+    """For keeping: a recipe is far smaller than its case."""
+    inner = recipe.recipe if isinstance(recipe, Dispensable) else recipe
+    return inner.recipe or inner if isinstance(inner, AtHand) else inner
 
 
 def _itself(recipe: Recipe) -> Recipe:

@@ -48,6 +48,10 @@ class Reach:
     supports: Mapping[str, Condition] = field(default_factory=dict)
     absent_from: Callable[[Case], str | None] | None = None
     """Gives an operator of the case that the target has no kernel for."""
+    own: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
+    """The operators that the user has written kernels for, with their types if those are known."""
+    bytes_a_second: int | None = None
+    """Of the link to a board. None for an emulator."""
 
 
 WHOLE, ANY_TARGET = Shard(), Reach()

@@ -69,10 +69,11 @@ def main() -> None:
     try:
         application()(prog_name="kernelrig")
     except (InputError, RigError, OSError) as error:
+        from kernelrig.folders import is_the_rigs
         from kernelrig.results.text import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(3 if isinstance(error, RigError) else 2)
+        sys.exit(3 if is_the_rigs(error) else 2)
     except Exception as error:
         # Python would exit with 1, which says that a kernel failed.
         sys.excepthook(type(error), error, error.__traceback__)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import progress, say, table
+from kernelrig.cli.summary import last_word, progress, say, table
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kernelrig.performance.bench import Bench, Row
     from kernelrig.performance.measure import Measured
     from kernelrig.performance.shapes import Shape, Sweep
+    from kernelrig.results.record import RunRecord
     from kernelrig.targets.target import BaseTarget
 
 _TARGET_HELP = f"The first is the base of each speed-up.  [default: {options.DEFAULT_TARGET}]"
@@ -49,6 +51,7 @@ def command(
     repeat: Annotated[int | None, Option(metavar="N", min=1, max=1000, help=_REPEAT_HELP)] = None,
     known: options.Known = None,
     strict: options.Strict = False,
+    sanitize: options.Sanitize = None,
     commit: options.Commit = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
@@ -59,6 +62,7 @@ def command(
     from kernelrig.performance.measure import building, measure
     from kernelrig.performance.shapes import parse_sweep
     from kernelrig.results.record import RunRecord
+    from kernelrig.workers.worker import Briefing
 
     chosen = options.chosen_suite(suite, op, None, seed)
     selection = options.chosen_selection(dtype, where, settings)
@@ -77,7 +81,11 @@ def command(
     described: dict[str, object] = {"ops": named, "like": like and like.name, "known": known}
     described |= {"sweep": sweep, "dtypes": dtype, "where": where, "cases": cases, "seed": seed}
     described |= {"strict": strict, "repeat": repeat, "set": selection.settings}
-    record = RunRecord("bench", {k: v for k, v in described.items() if v}, commit, complete=True)
+    described = {k: v for k, v in described.items() if v}
+    described |= {} if sanitize is None else {"sanitize": sanitize}
+    typed_targets = {each.name: name for name, each in by_typed_name.items()}
+    record = RunRecord("bench", described, commit, complete=True, typed_targets=typed_targets)
+    record = replace(record, plugin_suites=dict(chosen.plugin_suites))
 
     with building(targets):
         shapes = _layers(like, chosen, named, selection) if like else []
@@ -88,16 +96,13 @@ def command(
     if not shapes:
         raise InputError("no shape is left to measure: widen the selection")
     with progress(len(shapes)) as advance:
-        measured = measure(targets, [shape.case for shape in shapes], strict, repeat, advance)
-    bench = bench_of(record, shapes, measured, named, swept.name if swept else None, excuses)
+        briefing = Briefing(chosen.operators, chosen.plugins, excuses, strict, {})
+        measured = measure(targets, [s.case for s in shapes], briefing, sanitize, repeat, advance)
+    bench = bench_of(record, shapes, measured, named, swept.name if swept else None)
     write_bench(bench, out)
     _show(bench)
-    flags = ["--suite", suite] * bool(chosen.plugins) + ["--strict"] * strict
-    typed = {each.name: ["-t", name, *flags] for name, each in by_typed_name.items()}
-    _next_steps(bench, shapes, measured, typed, out)
-    word, colour = {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(
-        bench.exit_status, ("INCOMPLETE", "red")
-    )
+    _next_steps(bench, shapes, measured, out)
+    word, colour = last_word(bench.exit_status)
     say(f"\n{word}; bench.json, bench.md and bench.html are in {out}", colour)
     raise Exit(bench.exit_status)
 
@@ -115,6 +120,7 @@ def _default_ops(targets: Sequence["BaseTarget"], suite: "Suite") -> list[str]:
 
 def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection") -> list["Shape"]:
     from kernelrig.cases.selection import EVERY_CASE
+    from kernelrig.diagnose.model.layer_choices import with_choices
     from kernelrig.diagnose.model.like import Like, selected_layers
     from kernelrig.diagnose.model.load import label, load_model
     from kernelrig.performance.shapes import Shape
@@ -126,14 +132,15 @@ def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection")
             if index not in layers:
                 say(f"warning: {label(index, node)} cannot be checked alone: left out", "yellow")
     cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
-    return [Shape(f"layer {i}: {shape_in_words(case)}", case, i) for i, case in cases.items()]
+    return [
+        Shape(f"layer {i}: {shape_in_words(case)}", with_choices(case), i)
+        for i, case in cases.items()
+    ]
 
 
 def _drawn(
     suite: "Suite", ops: list[str], selection: "Selection", sweep: "Sweep | None", most: int | None
 ) -> list["Shape"]:
-    from dataclasses import replace
-
     from kernelrig.cases.typos import check_condition
     from kernelrig.choices.condition import parse_condition
     from kernelrig.performance.shapes import swept_shapes, typical_shapes
@@ -192,24 +199,25 @@ def _next_steps(
     bench: "Bench",
     shapes: Sequence["Shape"],
     measured: Sequence["Measured"],
-    typed: dict[str, list[str]],
     out: Path,
 ) -> None:
     """Keeps a case of each kind of failure to replay, or else the worst shape to profile."""
     from kernelrig.performance.bench_files import keep_case
     from kernelrig.performance.bench_tables import failure_in_words, failures
-    from kernelrig.results.replay import replay_command
+    from kernelrig.results.replay import command_line, replay_options
     from kernelrig.targets.emulator_target import EmulatorTarget
 
-    def command_for(index: int, name: str) -> str:
-        return replay_command(keep_case(shapes[index].case, out), typed[name])
+    def command_for(command: str, run: "RunRecord", row: "Row", name: str) -> str:
+        folder = keep_case(shapes[bench.rows.index(row)].case, out)
+        return command_line(command, folder, *replay_options(run, name, row.op))
 
     for name, rows in failures(bench):
         say(f"\n{failure_in_words(name, rows)}", "red")
-        say(f"  {command_for(bench.rows.index(rows[0]), name)}")
+        say(f"  {command_for('replay', bench.run, rows[0], name)}")
     last = measured[-1].target
     if not bench.exit_status and isinstance(last, EmulatorTarget):
         name = last.name
         row = min(bench.rows, key=lambda r: (r.speedups.get(name, 1e9), -r.counts.get(name, 0)))
         say(f"To see where {name} spends its instructions on {row.op} {row.shape}:")
-        say(f"  {command_for(bench.rows.index(row), name).replace('replay', 'profile', 1)}")
+        plain = replace(bench.run, selection={"strict": bench.run.selection.get("strict")})
+        say(f"  {command_for('profile', plain, row, name)}")

@@ -70,8 +70,8 @@ def _application(
     if sdk == "zephyr":
         if engine == "tflm":
             say("it needs Zephyr's tflite-micro module: prj.conf says how to get that")
-        say(f"to try it on QEMU: kernelrig run -t {folder / 'qemu.yaml'}")
-    say(f"for the board on {port or SDKS[sdk].port}: kernelrig run -t {folder / 'target.yaml'}")
+        _offer("to try it on QEMU", "run", "-t", folder / "qemu.yaml")
+    _offer(f"for the board on {port or SDKS[sdk].port}", "run", "-t", folder / "target.yaml")
 
 
 def _kernel(folder: Path, name: str) -> None:
@@ -80,8 +80,8 @@ def _kernel(folder: Path, name: str) -> None:
     operator = starter_operator(name)
     _write(folder, starter_files(operator))
     target = folder / f"{operator.lower()}.yaml"
-    say(f"to check it: kernelrig run -t {target} --op {operator} --dtype int8")
-    say(f"to measure it: kernelrig bench -t sim-m4 -t {target} --op {operator}")
+    _offer("to check it", "run", "-t", target)
+    _offer("to measure it", "bench", "-t", "sim-m4", "-t", target)
 
 
 def _sources(folder: Path, engine: str, ops: Sequence[str], tflm: Path | None) -> None:
@@ -91,10 +91,16 @@ def _sources(folder: Path, engine: str, ops: Sequence[str], tflm: Path | None) -
         raise InputError("--op chooses among the operators of your TFLM: give --tflm too")
     _write(folder, project_files(engine, ops, tflm))
     if engine == "builtin":
-        say(f"to try them on this computer: kernelrig run -t {folder / 'host.yaml'}")
+        _offer("to try them on this computer", "run", "-t", folder / "host.yaml")
     elif not (folder / "tflm" / "kr_tflm.h").exists():
         say("the adapter still needs its list of operators: run this again with --tflm DIR")
     say("for a board: fill in port.c and target.yaml, and add CMakeLists.txt to your build")
+
+
+def _offer(purpose: str, *arguments: str | Path) -> None:
+    from kernelrig.results.replay import command_line
+
+    say(f"{purpose}: {command_line(*arguments)}")
 
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:

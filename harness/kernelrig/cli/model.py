@@ -46,9 +46,9 @@ def command(
     ] = "smoke",
     known: options.Known = None,
     strict: options.Strict = False,
-    sanitize: options.Sanitize = False,
+    sanitize: options.Sanitize = None,
     allow_unchecked: Annotated[
-        bool, Option("--allow-unchecked", help="Pass although some layers were not checked.")
+        bool, Option("--allow-unchecked", help="Pass although the model was not checked in full.")
     ] = False,
     export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
     desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
@@ -92,7 +92,7 @@ def command(
         from kernelrig.cli.observed_summary import show_observed
         from kernelrig.diagnose.model.printed import read_printed
 
-        if target or export or sanitize or known:
+        if target or export or sanitize is not None or known:
             raise InputError(
                 "--observed runs no target: leave out -t, --export, --known and --sanitize"
             )
@@ -125,7 +125,7 @@ def command(
         "strict": strict,
         **{name: word for name, word in vars(how).items() if word},
         **({"known": known} if known else {}),
-        **({"sanitize": True} if sanitize else {}),
+        **({} if sanitize is None else {"sanitize": sanitize}),
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("model", described, commit)
@@ -172,6 +172,8 @@ def command(
             recorder.note(name, "\n  ".join(("The model was not checked in full:", *left_out)))
         else:
             recorder.complain(name, left_out)
+        if not recorder.targets[name].problems and not recorder.tallies[name].failed:
+            run.weigh_evidence(crew.target, (), lambda _: False)
 
     with (
         shown_run(plan, lambda name: _layers(checks[name], trace)) as run,

@@ -44,10 +44,11 @@ Known = Annotated[
     Option("--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."),
 ]
 Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
-Sanitize = Annotated[
-    bool,
-    Option("--sanitize", help="Check each access of a kernel, and the registers that it leaves."),
-]
+_SANITIZE_HELP = (
+    "Demand, or turn off, the checks of each access and of the registers.  "
+    "[default: on wherever the target has them]"
+)
+Sanitize = Annotated[bool | None, Option("--sanitize/--no-sanitize", help=_SANITIZE_HELP)]
 WithSource = Annotated[
     bool, Option("--include-source", help="Put the annotated source in the page of coverage.")
 ]

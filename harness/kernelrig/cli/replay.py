@@ -18,7 +18,7 @@ def command(
     ] = "smoke",
     known: options.Known = None,
     strict: options.Strict = False,
-    sanitize: options.Sanitize = False,
+    sanitize: options.Sanitize = None,
     gdb: Annotated[
         int | None,
         Option(metavar="PORT", min=1, max=65535, help="Stop at the kernel's entry, for gdb."),
@@ -44,9 +44,8 @@ def command(
         raise InputError("--gdb debugs one target: give -t once")
     options.check_apart(case_dir, out)
     chosen = replace(chosen, ops=tuple(op for op in chosen.ops if op.name == case.op))
-    record = RunRecord(
-        "replay", {"case": case.id, "strict": strict} | ({"sanitize": True} if sanitize else {})
-    )
+    described = {"case": case.id, "strict": strict, "sanitize": sanitize, "known": known}
+    record = RunRecord("replay", {k: v for k, v in described.items() if v is not None})
     plan = Plan(
         record,
         targets,

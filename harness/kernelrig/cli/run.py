@@ -16,13 +16,17 @@ if TYPE_CHECKING:
     from kernelrig.run import Run
 
 _JOBS_HELP = "Devices for each target.  [default: all listed boards; for a long run, the cores]"
+_SUITE_HELP = (
+    "smoke, full, large, invalid or a YAML file.  "
+    "[default: every kind of case for your own kernels; if there are none, smoke]"
+)
 _COVERAGE_HELP = "Write coverage.info. With --for, also search for cases that reach more code."
 
 
 def command(
     target: options.Targets = None,
     op: options.Ops = None,
-    suite: options.SuiteName = "smoke",
+    suite: Annotated[str | None, Option(metavar="NAME|FILE", help=_SUITE_HELP)] = None,
     cases: options.Cases = None,
     seed: options.Seed = None,
     dtype: options.Dtypes = None,
@@ -43,7 +47,7 @@ def command(
     ] = None,
     known: options.Known = None,
     strict: options.Strict = False,
-    sanitize: options.Sanitize = False,
+    sanitize: options.Sanitize = None,
     coverage: Annotated[bool, Option("--coverage", help=_COVERAGE_HELP)] = False,
     with_source: options.WithSource = False,
     shrink: Annotated[
@@ -58,6 +62,7 @@ def command(
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Run cases on targets and compare every bit."""
+    from kernelrig.cases.focus import Focus
     from kernelrig.cases.select import Shard, endless_recipes, only_of, recipes_of, whole_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
     from kernelrig.judge.known import load_known
@@ -65,7 +70,7 @@ def command(
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload
 
-    chosen = options.chosen_suite(suite, op, cases, seed)
+    chosen = options.chosen_suite(suite or "smoke", op, cases, seed)
     selection, part = options.chosen_selection(dtype, where, settings), Shard(*_shard(shard))
     seconds = None if duration is None else times.seconds(duration, "--for")
     shrink_seconds = times.seconds(shrink, "--shrink", may_be_zero=True)
@@ -109,6 +114,10 @@ def command(
                 partial(recipes_of, chosen, selection, part), count, is_heavy=chosen.is_only_large
             )
         work = replace(work, of_all_shards=partial(whole_of, chosen, selection))
+        if suite is None and cases is None:
+            focus = Focus(chosen, selection, named, is_endless=bool(duration))
+            work = replace(work, recipes=partial(focus.recipes, part, work.recipes))
+            work = replace(work, is_default=True, describe=focus.in_words)
 
     targets = options.chosen_targets(target, chosen.operators)
     described = {
@@ -125,7 +134,7 @@ def command(
         "shard": str(part),
         "known": known,
         "strict": strict,
-        "sanitize": sanitize or None,
+        "sanitize": sanitize,
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("run", {k: v for k, v in described.items() if v or v == 0}, commit)

@@ -109,6 +109,7 @@ def shown_run(
 
 def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool) -> None:
     from kernelrig.cli.findings_summary import show_causes, show_details
+    from kernelrig.results.proof import CODE_UNDER_TEST
 
     recorder = run.recorder
     for target in recorder.targets.values():
@@ -129,6 +130,11 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool
                 f"that are known upstream. To see only the others, add {lists}.",
                 "yellow",
             )
+        if tally.near_misses:
+            say("\nKnown failures that do not excuse failing cases in their regions:", "yellow")
+            indented("\n".join(tally.near_misses))
+        if left := [op for op in target.left_to_other_shards if op != CODE_UNDER_TEST]:
+            say(f"\nThis shard compared no {', '.join(left)}: another must.", "yellow")
         _offer_emulator(run, target.name)
         if target.engine and (reached := recorder.reached.get(target.name)):
             from kernelrig.cli.coverage_summary import show_coverage
@@ -144,10 +150,17 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool
         say(f"warning: {warning}", "yellow")
     for entry in recorder.run.stale:
         say(f"stale known failure: all cases of {entry} passed", "yellow")
-    word, colour = {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(
-        recorder.exit_status, ("INCOMPLETE", "red")
-    )
+    word, colour = last_word(recorder.exit_status)
+    if not recorder.exit_status and any(
+        CODE_UNDER_TEST in target.left_to_other_shards for target in recorder.targets.values()
+    ):
+        word, colour = "NOTHING SHOWN: the code under test is left to the other shards", "yellow"
     say(f"\n{word}" + (f"; results in {recorder.folder.path}" if recorder.folder else ""), colour)
+
+
+def last_word(exit_status: int) -> tuple[str, str]:
+    """With its colour."""
+    return {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(exit_status, ("INCOMPLETE", "red"))
 
 
 def _offer_emulator(run: "Run", name: str) -> None:
@@ -157,17 +170,14 @@ def _offer_emulator(run: "Run", name: str) -> None:
     from kernelrig.results.stored import FAILURES
 
     failures = run.recorder.tallies[name].examples.values()
-    first = next(
-        (each for each in failures if run.plan.inspection.sanitize or each.verdict == "memory"),
-        None,
-    )
+    first = next((each for each in failures if each.verdict in ("memory", "crash")), None)
     target = next(each for each in run.plan.targets.values() if each.name == name)
     if not first or not run.recorder.folder:
         return
     twin = emulated_twin(target) or ("YOUR-QEMU-TARGET" if target.hardware else None)
     if twin:
         _, _, *others = run.plan.replay_options(name, first.op)
-        options = list(dict.fromkeys(["-t", str(twin), *others, "--sanitize"]))
+        options = ["-t", str(twin), *(each for each in others if each != "--no-sanitize")]
         say("\nTo watch each access of a failing case in an emulator:")
         say(f"  {replay_command(run.recorder.folder.path / FAILURES / first.id, options)}")
 
@@ -179,6 +189,8 @@ def _heading(target: "TargetRecord") -> None:
     details = [target.version, *map(target.provenance.get, ("compiler", "emulator"))]
     details = [f"engine {target.engine}", *filter(None, details), *target.arithmetic]
     say(f"{target.name}: {', '.join(map(str, details))}")
+    for sentence in target.provenance.get("overrides", ()):
+        say(sentence, "yellow")
 
 
 def _counts(
@@ -198,13 +210,17 @@ def _counts(
         names = ", ".join(stalled[:5]) + ", ..." * (len(stalled) > 5)
         say(
             f"The device fell silent on {len(stalled)} of the cases, and ran each after a restart, "
-            f"so that is no hang: {names}. Suspect the link, or state that an earlier case left.",
+            f"and again after the same earlier cases: {names}. Suspect the link.",
             "yellow",
         )
     if tally.retries:
         say(f"The link needed {tally.retries} retries.")
-    if target.stock:
-        _whose_kernels(target, set(tally.compared_ops))
+    if target.stock and target.own:
+        say(f"Your kernels: {', '.join(target.own)}. Any others are kernelrig's own.")
+        if tally.kernels and (untested := [op for op in target.own if op not in tally.kernels]):
+            say(f"This run did not test your {', '.join(untested)}.", "yellow")
+    elif target.stock:
+        say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
 
 
 def _skips(target: "TargetRecord", tally: "Tally") -> None:
@@ -220,18 +236,6 @@ def _skips(target: "TargetRecord", tally: "Tally") -> None:
     for (missing, subject), ops in sorted(tally.skips.items(), key=lambda each: -each[1].total()):
         which = ", ".join(ops) if len(ops) <= 3 else f"{len(ops)} operators"
         say(f"  {ops.total()} {reasons[missing].replace('{subject}', subject)} ({which})")
-
-
-def _whose_kernels(target: "TargetRecord", tested: set[str]) -> None:
-    own = ", ".join(target.own)
-    if not tested or tested & set(target.own):
-        if own:
-            say(f"Your kernels: {own}. The others are kernelrig's own.")
-    elif own and not tested <= set(target.stock):
-        # A case that is named for no kernel is a model, which may hold any.
-        say(f"None of your kernels ({own}) was tested alone. The others are kernelrig's own.")
-    else:
-        say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
 
 
 def _operators(tally: "Tally", verbose: bool) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelrig.diagnose.trials import Failure
+from kernelrig.folders import replacing
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.model import Array, Graph, Tensor
 from kernelrig.numerics import Arithmetic
@@ -54,7 +55,8 @@ def write_report(
     title = re.sub(r"[^\w ]", "", f"{case.op} {case.dtype}")
     lines = [f"# {title}: {judgement.verdict}"]
     lines += [f"## {heading}\n\n{_fenced(text)}" for heading, text in parts if text.strip()]
-    (folder / BUG_REPORT).write_bytes(sealed_report("\n\n".join(lines) + "\n\n").encode())
+    with replacing(folder / BUG_REPORT) as draft:
+        draft.write_bytes(sealed_report("\n\n".join(lines) + "\n\n").encode())
 
 
 def _words(value: object) -> str:

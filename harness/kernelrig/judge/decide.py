@@ -40,8 +40,10 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
         if isinstance(outcome.damage, Access) and outcome.damage.action != "read":
             return Judgement("memory", outcome.damage, "the device then stopped")
         return Judgement("hang" if isinstance(stop, Silence) else "crash", stop)
-    if outcome.damage or outcome.fills_differ:
-        return Judgement("memory", outcome.damage or fills_differ(case, outcome))
+    if stray := outcome.damage or next(iter(outcome.stray_reads), None):
+        return Judgement("memory", stray)
+    if outcome.fills_differ:
+        return Judgement("memory", fills_differ(case, outcome))
     if isinstance(stop, Shortage):
         return _out_of_memory(case, stop)
     if not case.valid:

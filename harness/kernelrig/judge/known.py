@@ -1,12 +1,12 @@
 """Known failures: reasoned excuses, which apply only when a run asks for them."""
 
 import functools
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from kernelrig import shipped
 from kernelrig.cases.case import params_by_node
@@ -17,13 +17,15 @@ from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Section, Several, one_of, read_yaml, validate
 from kernelrig.errors import InputError, spelling
 from kernelrig.judge.verdict import FAILURES
+from kernelrig.judge.ways import Place, parse_place
+from kernelrig.judge.witness import Witness, read_witness
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import shipped_operators
 from kernelrig.toolchain.cpus import CPUS
 
 
 class _Entry(Section):
-    engine: Annotated[Several[str], Field(min_length=1)]
+    engine: Several[str] = ()
     op: Annotated[Several[str], Field(min_length=1)]
     cpu: Several[Annotated[str, one_of(tuple(CPUS), "cpu")]] = ()
     where: str = "true"
@@ -31,7 +33,18 @@ class _Entry(Section):
         Several[Annotated[str, one_of((*FAILURES, "close"), "failing verdict")]],
         Field(min_length=1),
     ]
+    witness: Several[str] = ()
+    place: Several[str] = ()
+    reads_past: Annotated[int, Field(ge=1, le=1 << 24)] | None = None
     reason: Annotated[str, Field(pattern=r"\S")]
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not (self.engine or self.witness):
+            raise ValueError("give a `witness`, or the `engine` that the entry is for")
+        if self.reads_past and not (self.place or self.witness):
+            raise ValueError("`reads_past` needs a `place`, such as `read in my_function`")
+        return self
 
 
 class _KnownFile(Document):
@@ -40,26 +53,35 @@ class _KnownFile(Document):
 
 @dataclass(frozen=True, eq=False)
 class KnownFailure:
-    place: str
-    engines: tuple[str, ...]
+    label: str
+    """Which entry of which file it is."""
     op: str
     where: Condition
     verdicts: tuple[str, ...]
     reason: str
+    engines: tuple[str, ...] = ()
     cpus: tuple[str, ...] = ()
-    """If any are listed, it holds only for a firmware that was built for one of them."""
+    """If any of these two are listed, it holds only for them."""
+    witnesses: tuple[Witness, ...] = ()
+    places: tuple[Place, ...] = ()
+    """Beyond those at which its witnesses fail. With neither, any place will do."""
+    reads_past: int | None = None
+    """If given, it allows reads of so many bytes past a buffer's end, and excuses nothing else."""
+    shipped_as: str | None = None
+    """The name of its list, if that is one of ours."""
     warnings: tuple[str, ...] = ()
     """About values in `where` that their choices never take."""
 
-    def covers(self, engine: str, cpu: object, op: str, params: Params) -> bool:
+    def is_for(self, engine: str, cpu: object) -> bool:
+        is_for_engine = not self.engines or engine.casefold() in self.engines
+        return is_for_engine and (not self.cpus or cpu in self.cpus)
+
+    def covers(self, params: Params) -> bool:
         """One node with the bug is enough to fail a case of neighbours."""
-        if op != self.op or engine.casefold() not in self.engines:
-            return False
-        is_on_cpu = not self.cpus or cpu in self.cpus
-        return is_on_cpu and any(map(self.where.holds, params_by_node(params)))
+        return any(map(self.where.holds, params_by_node(params)))
 
     def __str__(self) -> str:
-        return f"{self.place} ({self.op} where {self.where.text})"
+        return f"{self.label} ({self.op} where {self.where.text})"
 
 
 def load_known(names: Iterable[str], suite: Suite) -> list[KnownFailure]:
@@ -77,17 +99,13 @@ def load_known(names: Iterable[str], suite: Suite) -> list[KnownFailure]:
     return known
 
 
-def shipped_lists_for(provenance: Mapping[str, Any]) -> dict[str, list[KnownFailure]]:
-    """By name, those that may explain the failures of a firmware that was built in this way."""
-    names = ["shipped"]
-    if any(flag.partition("=")[0] == "-DCMSIS_NN" for flag in provenance.get("flags", ())):
-        names.append("cmsis-nn")
-    return {name: _shipped_list(name) for name in names}
+def shipped_entries() -> list[KnownFailure]:
+    return [entry for name in shipped.KNOWN_FAILURES for entry in _shipped_list(name)]
 
 
 @functools.cache
 def _shipped_list(name: str) -> list[KnownFailure]:
-    return read_known(shipped.KNOWN_FAILURES[name])
+    return [replace(each, shipped_as=name) for each in read_known(shipped.KNOWN_FAILURES[name])]
 
 
 def read_known(path: Path, suite: Suite | None = None) -> list[KnownFailure]:
@@ -95,13 +113,13 @@ def read_known(path: Path, suite: Suite | None = None) -> list[KnownFailure]:
     known = []
     for number, entry in enumerate(validate(_KnownFile, read_yaml(path), path).failures, 1):
         try:
-            known += _parsed(entry, f"entry {number} of {path.name}", suite)
+            known += _parsed(entry, f"entry {number} of {path.name}", path.parent, suite)
         except InputError as error:
             raise InputError(f"{path}, entry {number}: {error}") from None
     return known
 
 
-def _parsed(entry: _Entry, place: str, suite: Suite | None) -> list[KnownFailure]:
+def _parsed(entry: _Entry, label: str, folder: Path, suite: Suite | None) -> list[KnownFailure]:
     where = parse_condition(entry.where)
     operators = suite.operators if suite else shipped_operators()
     names = [spelling(op, {*operators, *BUILTIN_CODES}, "operator") for op in entry.op]
@@ -110,7 +128,15 @@ def _parsed(entry: _Entry, place: str, suite: Suite | None) -> list[KnownFailure
         # An entry may be about valid cases or invalid ones, whichever this run has.
         kinds = [(op, True) for op in names if op in operators]
         kinds += [(op, False) for op, _ in kinds if operators[op].draw_invalid]
-        warnings = tuple(f"{place}: {each}" for each in impossible_values(where, operators, kinds))
-    engines = tuple(name.casefold() for name in entry.engine)
-    details = entry.verdicts, " ".join(entry.reason.split()), entry.cpu, warnings
-    return [KnownFailure(place, engines, op, where, *details) for op in names]
+        warnings = tuple(f"{label}: {each}" for each in impossible_values(where, operators, kinds))
+    witnesses = tuple(read_witness(folder.absolute() / name) for name in entry.witness)
+    common = KnownFailure(
+        *(label, "", where, entry.verdicts, " ".join(entry.reason.split())),
+        engines=tuple(name.casefold() for name in entry.engine),
+        cpus=entry.cpu,
+        witnesses=witnesses,
+        places=tuple(map(parse_place, entry.place)),
+        reads_past=entry.reads_past,
+        warnings=warnings,
+    )
+    return [replace(common, op=op) for op in names]

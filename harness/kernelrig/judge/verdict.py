@@ -1,9 +1,12 @@
 """The verdicts."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from kernelrig.judge.facts import Facts
+
+if TYPE_CHECKING:
+    from kernelrig.judge.ways import Way
 
 Verdict = Literal[
     "exact",
@@ -31,6 +34,15 @@ class Judgement:
     facts: Facts | None = None
     remark: str = ""
     """What the rig has to add, such as the message of its own failure."""
+    ways: tuple["Way", ...] = ()
+    """For a failure, all that is wrong."""
+    known: str | None = None
+    """The reason of the known failure that excuses it."""
+    upstream: tuple[str, str] | None = None
+    """The name of a shipped list that would excuse it, and that entry's reason."""
+    near_misses: tuple[str, ...] = ()
+    """Why entries for such cases do not excuse it."""
 
     def fails(self, strict: bool) -> bool:
+        """Whether or not it is excused."""
         return self.verdict in FAILURES or (strict and self.verdict == "close")

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from kernelrig.errors import RigError
-from kernelrig.outcome import STACK_OVERFLOW, Fault, Phase, Site
+from kernelrig.outcome import ABORTED, STACK_OVERFLOW, Fault, Phase, Site
 
-ABORTED = "abort or failed assertion"
 _ABORT, _CORTEX_M, _RISCV = range(3)
 PHASES: dict[int, Phase] = {1: "load", 2: "reset", 3: "invoke"}
 

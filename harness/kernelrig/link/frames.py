@@ -138,6 +138,10 @@ class Reader:
         self._at += count
         return self._data[self._at - count : self._at]
 
+    @property
+    def has_more(self) -> bool:
+        return self._at < len(self._data)
+
     def rest(self) -> bytes:
         return self.take(len(self._data) - self._at)
 

@@ -33,6 +33,8 @@ class Hello:
     count_unit: str | None
     first_since_boot: bool
     description_size: int
+    has_sanitizer: bool
+    """Whether it can watch one pass of a job and count the other."""
 
 
 def greet(channel: Channel, timeout: float) -> Hello:
@@ -90,7 +92,9 @@ def _hello(reply: Reader) -> Hello:
     payload_size, memory, unit, sessions, described = reply.numbers(5)
     if payload_size < HEADER_ROOM + SMALLEST_CHUNK or described > _LARGEST_DESCRIPTION:
         raise BadReplyError
-    return Hello(payload_size, memory, _COUNTER_UNITS.get(unit), sessions == 1, described)
+    abilities = reply.number() if reply.has_more else 0
+    counts = _COUNTER_UNITS.get(unit)
+    return Hello(payload_size, memory, counts, sessions == 1, described, bool(abilities & 1))
 
 
 def _why_silent(channel: Channel, others: set[tuple[int, bytes]]) -> str:

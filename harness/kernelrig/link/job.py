@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
@@ -12,11 +13,24 @@ from kernelrig.link.session import Session
 from kernelrig.model.work import tensor_bytes, working_bytes
 from kernelrig.outcome import FILLS, PLAIN, Damage, Inspection, Outcome, Shortage
 
-_GUARDED, _REGISTERS, _ACCESSES, _DEBUGGED = 1, 2, 4, 8
+_GUARDED, _REGISTERS, _ACCESSES, _DEBUGGED, _WATCH_ONCE = 1, 2, 4, 8, 256
 _ALIGNMENT_SHIFT, _TAG_SHIFT = 4, 12
 TAGS = range(1, 1 << 20)
 """An instrument says which job it saw something in by one of these."""
 _SMALLEST_ARENA = 256
+
+
+class Watch(NamedTuple):
+    """What the sanitizer looks at in a job."""
+
+    registers: bool = False
+    accesses: bool = False
+    """This needs an instrument or AddressSanitizer."""
+    both_passes: bool = False
+    """Otherwise it watches the first, and the second gives the costs."""
+
+
+UNWATCHED = Watch()
 
 
 def _aligned(size: int) -> int:
@@ -56,39 +70,46 @@ class Job:
         timeout: float,
         inspection: Inspection = PLAIN,
         tag: int = 0,
-        sees_accesses: bool = False,
+        watch: Watch = UNWATCHED,
     ) -> None:
-        """With `sees_accesses`, an instrument or AddressSanitizer watches the device."""
-        self.case = case
+        self.case, self._inspection, self.tag = case, inspection, tag
         self.timeout = case.time_allowed(timeout)
         self._image = _image(case)
         self._capacity = _report_capacity(case)
         self._taken = _aligned(len(self._image)) + _aligned(self._capacity)
         self._tensors = working_bytes(case.graph)
+        self._cut_reports: list[bytes] = []
+        # A chain of nodes usually shares memory between its tensors, as it does in production.
+        can_keep_apart = len(case.graph.graphs) == 1
+        self._is_misaligned = bool(inspection.alignment) and can_keep_apart
+        self._guarded = case.graph.has_independent_nodes or self._is_misaligned
+        self._plan(watch._replace(accesses=watch.accesses and can_keep_apart))
+
+    def _plan(self, watch: Watch) -> None:
+        self.watch = watch
         # Filling and checking an arena takes time, so start with a modest one.
         self._arena = _aligned(6144 + self._tensors + min(self._tensors, 1 << 16))
-        watches = inspection.sanitize and sees_accesses
-        # A chain of nodes usually shares memory between its tensors, as it does in production.
-        keeps_apart = (watches or inspection.alignment) and len(case.graph.graphs) == 1
-        self._guarded = case.graph.has_independent_nodes or bool(keeps_apart)
-        if keeps_apart:
-            self._arena += _aligned(len(case.model) + 256 * len(case.graph.tensors))
-        self._flags = (
+        if watch.accesses or self._is_misaligned:
+            self._arena += _aligned(len(self.case.model) + 256 * len(self.case.graph.tensors))
+
+    def _flags(self, watch: Watch) -> int:
+        return (
             _GUARDED * self._guarded
-            | _REGISTERS * inspection.sanitize
-            | _ACCESSES * watches
-            | _DEBUGGED * (inspection.gdb_port is not None)
-            | (inspection.alignment or 0) << _ALIGNMENT_SHIFT
-            | tag << _TAG_SHIFT
+            | _REGISTERS * watch.registers
+            | _ACCESSES * watch.accesses
+            | _WATCH_ONCE * (any(watch) and not watch.both_passes)
+            | _DEBUGGED * (self._inspection.gdb_port is not None)
+            | (self._inspection.alignment or 0) << _ALIGNMENT_SHIFT
         )
-        self._cut_reports: list[bytes] = []
 
     def run(self, session: Session) -> Outcome:
         if self._room(session) < _SMALLEST_ARENA:
             return Outcome(self._shortage(session))
         image = self._image
         while True:
-            result = session.run(self._header(session, FILLS), image, self.timeout)
+            result = session.run(
+                self._header(session, FILLS, self.watch, self.tag), image, self.timeout
+            )
             if outcome := self._conclude(session, *self._read(session, result, session.read)):
                 return outcome
             image = b""
@@ -97,7 +118,11 @@ class Job:
         """The header and the job, if one frame holds them and one will hold the report."""
         small = max(len(self._image), self._capacity) <= session.chunk
         fits = self._room(session) >= _SMALLEST_ARENA
-        return (self._header(session, FILLS), self._image) if small and fits else None
+        return (
+            (self._header(session, FILLS, self.watch, self.tag), self._image)
+            if small and fits
+            else None
+        )
 
     def collect(self, session: Session, sequence: int) -> Outcome | None:
         """For a job that was sent ahead. None if it must `run` again, in a larger arena."""
@@ -105,8 +130,9 @@ class Job:
         return self._conclude(session, *self._read(session, result, _nothing_left))
 
     def with_second_outputs(self, session: Session, outcome: Outcome, is_stored: bool) -> Outcome:
-        """Runs again with the fills swapped, only to explain a difference that already stands."""
-        header, image = self._header(session, FILLS[::-1]), b"" if is_stored else self._image
+        """Runs the second pass again as a first, only to explain a difference that stands."""
+        header = self._header(session, FILLS[::-1], UNWATCHED, tag=0)
+        image = b"" if is_stored else self._image
         with session.unlogged():
             result = session.run(header, image, self.timeout)
             second, _ = self._read(session, result, session.read)
@@ -118,18 +144,22 @@ class Job:
     def _shortage(self, session: Session, request: int | None = None) -> Shortage:
         return Shortage(self._taken, self._tensors, session.hello.memory, request)
 
-    def _header(self, session: Session, fills: tuple[int, ...]) -> bytes:
+    def _header(self, session: Session, fills: tuple[int, ...], watch: Watch, tag: int) -> bytes:
         arena = min(self._arena, self._room(session))
         sizes = len(self.case.model), len(self.case.draft.inputs), self._capacity, arena
-        return numbers(len(self._image), zlib.crc32(self._image), *sizes, self._flags, *fills)
+        flags = self._flags(watch) | tag << _TAG_SHIFT
+        return numbers(len(self._image), zlib.crc32(self._image), *sizes, flags, *fills)
 
     def _conclude(self, session: Session, outcome: Outcome, report: bytes) -> Outcome | None:
-        """None if there is a larger arena to try."""
+        """None if it may fit in a larger arena, or without the room that watching takes."""
         if isinstance(outcome.stop, Shortage):
             request, room = outcome.stop.request, self._room(session)
-            may_fit = self._arena < room and (request or 0) <= room
-            if may_fit and not (outcome.damage or outcome.fills_differ):
+            is_sound = not (outcome.damage or outcome.fills_differ)
+            if is_sound and self._arena < room and (request or 0) <= room:
                 self._arena *= 8
+                return None
+            if is_sound and self.watch.accesses:
+                self._plan(self.watch._replace(accesses=False))
                 return None
             return replace(outcome, stop=self._shortage(session, request))
         # Outputs that came intact before the link broke must not be forgotten for a later run's.
@@ -145,18 +175,18 @@ class Job:
         parts = [result.rest()]
         if not (got := len(parts[0])) <= summary.report_size <= self._capacity:
             raise BadReplyError
-        unit = session.hello.count_unit
+        unit, guarded = session.hello.count_unit, self._guarded or self.watch.accesses
         try:
             for part in read(_aligned(len(self._image)) + got, summary.report_size - got):
                 parts.append(part)
         except RigError:
             if summary.suspect:
-                outcome = outcome_of(summary, None, self.case, self._guarded, unit)
+                outcome = outcome_of(summary, None, self.case, guarded, unit)
                 raise UnfinishedDiagnosisError(outcome) from None
             self._cut_reports.append(b"".join(parts))
             raise
         report = b"".join(parts)
-        return outcome_of(summary, report, self.case, self._guarded, unit), report
+        return outcome_of(summary, report, self.case, guarded, unit), report
 
 
 def _nothing_left(offset: int, count: int) -> Iterable[bytes]:

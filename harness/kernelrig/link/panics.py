@@ -7,8 +7,8 @@ import re
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
-from kernelrig.link.faults import ABORTED, PHASES, FaultError
-from kernelrig.outcome import STACK_OVERFLOW, UNALIGNED, Fault, Site
+from kernelrig.link.faults import PHASES, FaultError
+from kernelrig.outcome import ABORTED, STACK_OVERFLOW, UNALIGNED, Fault, Site
 
 _WORD = "([0-9a-f]{1,8})"
 # The application of `kernelrig init --for esp-idf` prints this first.

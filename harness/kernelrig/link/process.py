@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -17,13 +18,22 @@ from kernelrig.link.stream import DeviceEndedError, LinkLostError
 
 OWN_FAULT = 75
 """The exit status with which one of our own programs says that it, not the kernel, failed."""
-_FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")
+_FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS")
+"""The signals that a program's own code can bring on it."""
+_BY_A_SHELL = 128
 _EXIT_WAIT = 5
 
 
 class Process:
     baud: int | None = None
     """Given if the process stands for a serial line."""
+    from_outside = frozenset(
+        status
+        for each in signal.Signals
+        if each.name not in _FAULTS
+        for status in (-each.value, _BY_A_SHELL + each.value)
+    )
+    """The exit statuses that no code under test can have caused."""
 
     def __init__(
         self,
@@ -97,7 +107,9 @@ class Process:
             message += f": {errors}"
         if status == OWN_FAULT:
             return RigError(errors or message)
-        return LinkLostError(message) if name in _FROM_OUTSIDE else DeviceEndedError(message)
+        if name == "SIGXFSZ":
+            return RigError(f"{message}: a file in {tempfile.gettempdir()} is over the size limit")
+        return LinkLostError(message) if status in self.from_outside else DeviceEndedError(message)
 
     def close(self) -> None:
         # QEMU ignores a request to terminate while the guest waits for input.

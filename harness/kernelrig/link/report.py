@@ -81,6 +81,8 @@ def outcome_of(
     if flags & _STACK_WATCHED:
         checks.append("stack")
     checks += [name for flag, name in _FURTHER_CHECKS.items() if flags & flag]
+    # The pass that is counted may be one that never ran.
+    is_counted = count_unit and not (flags & _TRUNCATED or summary.damage)
     return Outcome(
         stop,
         outputs=tuple(outputs for _, outputs in steps),
@@ -90,8 +92,8 @@ def outcome_of(
         checks=tuple(checks),
         arena=None if isinstance(stop, Shortage) else summary.arena or None,
         stack=summary.stack if flags & _STACK_WATCHED else None,
-        count=summary.count if count_unit else None,
-        count_unit=count_unit,
+        count=summary.count if is_counted else None,
+        count_unit=count_unit if is_counted else None,
     )
 
 

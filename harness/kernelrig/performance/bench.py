@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kernelrig.cases.case import Case
-from kernelrig.judge.known import KnownFailure, shipped_lists_for
 from kernelrig.model import Graph
 from kernelrig.model.work import tensor_bytes
 from kernelrig.performance.code_size import code_sizes
@@ -14,6 +12,8 @@ from kernelrig.performance.measure import Measured, Measurement
 from kernelrig.performance.shapes import Shape
 from kernelrig.performance.work import work_of
 from kernelrig.results.explanation import explain, known_upstream
+from kernelrig.results.inspection_notes import inspection_notes
+from kernelrig.results.proof import claims, flaws, in_words
 from kernelrig.results.record import RunRecord
 from kernelrig.targets.firmware_target import FirmwareTarget
 
@@ -51,6 +51,7 @@ class BenchTarget:
     provenance: dict[str, object]
     code_bytes: dict[str, int]
     problems: list[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,8 @@ def bench_of(
     measured: Sequence[Measured],
     named_ops: Collection[str],
     sweep: str | None,
-    known: Sequence[KnownFailure],
 ) -> Bench:
-    rows = [_row(shape, index, measured, known) for index, shape in enumerate(shapes)]
+    rows = [_row(shape, index, measured) for index, shape in enumerate(shapes)]
     ops = [*dict.fromkeys(row.op for row in rows)]
     base, *others = (each.target.name for each in measured)
     groups = [*ops, None] if len(ops) > 1 else [*ops]
@@ -107,9 +107,7 @@ def bench_of(
     return Bench(run, base, units.pop() if len(units) == 1 else None, sweep, targets, rows, summary)
 
 
-def _row(
-    shape: Shape, index: int, measured: Sequence[Measured], known: Sequence[KnownFailure]
-) -> Row:
+def _row(shape: Shape, index: int, measured: Sequence[Measured]) -> Row:
     case, base = shape.case, measured[0]
     facts = (*work_of(case), case.id, case.digest, shape.layer, shape.value)
     row = Row(case.op, case.dtype, shape.name, *facts)
@@ -117,8 +115,6 @@ def _row(
         name = each.target.name
         if index < len(each.measurements):
             _enter(row, name, each.measurements[index], case.graph)
-        if name in row.wrong:
-            _excuse(row, case, each, known)
         is_comparable = each is not base and each.unit == base.unit
         if is_comparable and {name, base.target.name} <= row.counts.keys():
             row.speedups[name] = row.counts[base.target.name] / row.counts[name]
@@ -131,6 +127,10 @@ def _enter(row: Row, name: str, seen: Measurement, graph: Graph) -> None:
         row.wrong.append(name)
     if seen.count is None or not seen.outcome:
         row.explanations[name] = explain(seen.judgement)
+        if seen.judgement.known:
+            row.known[name] = seen.judgement.known
+        if seen.judgement.upstream:
+            row.explanations[name] += f". {known_upstream(*seen.judgement.upstream)}"
         return
     row.counts[name] = seen.count
     if len(seen.counts) > 1:
@@ -141,25 +141,6 @@ def _enter(row: Row, name: str, seen: Measurement, graph: Graph) -> None:
         row.scratch[name] = seen.outcome.arena - tensors
     if seen.outcome.stack is not None:
         row.stack[name] = seen.outcome.stack
-
-
-def _excuse(row: Row, case: Case, measured: Measured, known: Sequence[KnownFailure]) -> None:
-    assert measured.engine
-    name = measured.target.name
-    subject = measured.engine.name, measured.provenance.get("cpu"), case.op, case.params
-
-    def reason_among(entries: Sequence[KnownFailure]) -> str | None:
-        fitting = (each for each in entries if row.verdicts[name] in each.verdicts)
-        return next((each.reason for each in fitting if each.covers(*subject)), None)
-
-    if reason := reason_among(known):
-        row.wrong.remove(name)
-        row.known[name] = reason
-        return
-    for list_name, entries in shipped_lists_for(measured.provenance).items():
-        if reason := reason_among(entries):
-            row.explanations[name] += f". {known_upstream(list_name, reason)}"
-            return
 
 
 def _summary(op: str | None, name: str, base: str, every: Sequence[Row]) -> Summary:
@@ -182,10 +163,16 @@ def _target(
     if isinstance(target, FirmwareTarget):
         sizes = code_sizes(target.build(), ops, target.registrations)
         demanded += target.image().kernels
-    unmeasured = _unmeasured(target.name, rows, [op for op in ops if op in demanded])
-    problems = [str(measured.error)] if measured.error else [*unmeasured]
-    engine = measured.engine.name if measured.engine else None
-    return BenchTarget(target.name, measured.unit, engine, measured.provenance, sizes, problems)
+    record, tally = measured.record, measured.tally
+    problems = (
+        [str(measured.error)]
+        if measured.error
+        else [*_unmeasured(target.name, rows, [op for op in ops if op in demanded])]
+        or [*in_words(claims(record, tally, ())), *flaws(target, tally)]
+    )
+    notes = [*record.provenance.get("overrides", ()), *inspection_notes(target, tally)]
+    about = record.engine, record.provenance, sizes
+    return BenchTarget(target.name, measured.unit, *about, problems, notes)
 
 
 def _unmeasured(name: str, rows: Sequence[Row], demanded: list[str]) -> Iterator[str]:

@@ -122,6 +122,7 @@ def notes(bench: Bench) -> Iterator[str]:
             yield f"{name} skipped {plural(number, 'shape')}: {why}."
         for why, number in Counter(r.known[name] for r in bench.rows if name in r.known).items():
             yield f"{name} is wrong on {plural(number, 'shape')}, as a known failure: {why}"
+    yield from (f"{each.name}: {note}" for each in bench.targets for note in each.notes)
     units = {target.name: target.unit for target in bench.targets if target.unit}
     if len({*units.values()}) > 1:
         listed = " and ".join(f"{name} counts {unit}" for name, unit in units.items())

@@ -9,14 +9,17 @@ from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.recipes import AtHand
 from kernelrig.errors import InputError, RigError
-from kernelrig.judge.decide import judge
-from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
-from kernelrig.outcome import Engine, Inspection, Outcome
+from kernelrig.outcome import Inspection, Outcome
 from kernelrig.performance.work import work_of
+from kernelrig.results.record import TargetRecord
+from kernelrig.results.tally import Tally
 from kernelrig.targets.emulator_target import EmulatorTarget
-from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.crew import Crew
+from kernelrig.workers.worker import Briefing, Started, target_record
 
 _REPEATS_ON_A_BOARD, _MOST_HANGS = 5, 2
 _MAY_WRAP = 2_000_000
@@ -45,9 +48,9 @@ class Measured:
     """All the cases on one target."""
 
     target: BaseTarget
-    engine: Engine | None = None
-    provenance: dict[str, object] = field(default_factory=dict)
+    record: TargetRecord
     measurements: list[Measurement] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
     error: RigError | None = None
     """It ended the measurements early."""
 
@@ -55,6 +58,9 @@ class Measured:
     def unit(self) -> str | None:
         counted = (each.outcome for each in self.measurements if each.counts)
         return next((outcome.count_unit for outcome in counted if outcome), None)
+
+    def started(self, started: Started) -> None:
+        self.record = started.added_to(self.record)
 
 
 @contextlib.contextmanager
@@ -69,13 +75,15 @@ def building(targets: Sequence[BaseTarget]) -> Iterator[None]:
 def measure(
     targets: Sequence[BaseTarget],
     cases: Sequence[Case],
-    strict: bool,
+    briefing: Briefing,
+    sanitize: bool | None,
     repeats: int | None,
     advance: Advance,
 ) -> list[Measured]:
     """Emulators run side by side. Boards take turns, since two targets may name the same one."""
     is_heavy = any(work_of(case).amount > _MAY_WRAP for case in cases)
-    every = [Measured(_counting(target, is_heavy)) for target in targets]
+    counting = (_counting(target, is_heavy, sanitize) for target in targets)
+    every = [Measured(target, target_record(target)) for target in counting]
     lanes = [[each for each in every if each.target.hardware]]
     lanes += [[each] for each in every if not each.target.hardware]
 
@@ -89,11 +97,11 @@ def measure(
         for each in lane:
             show(each.target.name, None)
             try:
-                with contextlib.closing(each.target.start()) as device:
-                    each.engine, each.provenance = device.engine, {**device.provenance}
+                devices = each.target.boards()[:1] or [each.target]
+                with contextlib.closing(Crew(devices, 1, True, briefing, each.started)) as crew:
                     for case in cases:
                         _give_up_after_hangs(each.measurements)
-                        each.measurements.append(_one(each.target, device, case, strict, repeats))
+                        each.measurements.append(_one(crew, case, repeats, each.tally))
                         show(each.target.name, case.op)
             except RigError as error:
                 each.error = error
@@ -109,23 +117,20 @@ def _give_up_after_hangs(measurements: Sequence[Measurement]) -> None:
         raise RigError(f"it hung on {_MOST_HANGS} shapes, so the others were not run")
 
 
-def _counting(target: BaseTarget, is_heavy: bool) -> BaseTarget:
+def _counting(target: BaseTarget, is_heavy: bool, sanitize: bool | None) -> BaseTarget:
     """The instrument counts for an emulator whose chip cannot."""
     is_needed = isinstance(target, EmulatorTarget) and (is_heavy or not target.has_counter)
-    return target.inspecting(Inspection(calls=is_needed))
+    return target.inspecting(Inspection(sanitize, calls=is_needed))
 
 
-def _one(
-    target: BaseTarget, device: Device, case: Case, strict: bool, repeats: int | None
-) -> Measurement:
-    if skip := why_skipped(case, device.engine, target):
-        return Measurement(Judgement("skipped", skip))
+def _one(crew: Crew, case: Case, repeats: int | None, tally: Tally) -> Measurement:
     counts: list[int] = []
+    target = crew.target
     while True:
-        (outcome,) = device.run([case])
-        judgement = judge(case, outcome, target.arithmetic)
-        if judgement.fails(strict) or judgement.verdict == "skipped":
-            return Measurement(judgement, outcome, judgement.fails(strict))
+        judgement, outcome, result = crew.trial(AtHand(case))
+        if result.failed or result.known or not (outcome and result.compared):
+            tally.add(result)
+            return Measurement(judgement, outcome, result.failed)
         if outcome.count is None:
             raise InputError(
                 f"the target {target.name} counts neither instructions nor cycles: use sim-m4, a "
@@ -139,4 +144,5 @@ def _one(
         counts.append(outcome.count)
         may_vary = bool(target.hardware) or outcome.count_unit == "cycles"
         if len(counts) >= (repeats or (_REPEATS_ON_A_BOARD if may_vary else 1)):
+            tally.add(result)
             return Measurement(judgement, replace(outcome, calls=()), counts=(*counts,))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from kernelrig.pytest_plugin.exit_status import ExitStatus
+from kernelrig.pytest_plugin.exit_status import CLAIMS, ExitStatus
 
 if TYPE_CHECKING:
     from kernelrig.api import Rig
@@ -29,7 +29,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--kernelrig-suite", action="append", metavar="NAME|FILE", help="Also run this suite."
     )
     group.addoption("--kernelrig-strict", action="store_true", help="Fail what is only close.")
-    group.addoption("--kernelrig-sanitize", action="store_true", help="As `run --sanitize`.")
+    for option, is_on in ("sanitize", True), ("no-sanitize", False):
+        text = f"As `run --{option}`."
+        stored = {"action": "store_const", "const": is_on, "dest": "kernelrig_sanitize"}
+        group.addoption(f"--kernelrig-{option}", help=text, **stored)
     group.addoption("--kernelrig-out", metavar="DIR", help="Write run folders under DIR.")
     group.addoption("--kernelrig-commit", metavar="REVISION", help="Record this revision there.")
 
@@ -78,4 +81,6 @@ def rig(request: pytest.FixtureRequest, _kernelrig_target: str | None) -> "Rig":
     from kernelrig.pytest_plugin.rigs import session_rigs
 
     rigs = session_rigs(request.config)
-    return rigs.rig(_kernelrig_target or rigs.targets[0])
+    started = rigs.rig(_kernelrig_target or rigs.targets[0])
+    request.node.stash[CLAIMS] = started.claims
+    return started

@@ -1,9 +1,9 @@
-"""A session's exit status: never 0 if it compared nothing, and never 1 if the rig failed.
+"""A session's exit status: never 0 without evidence, and never 1 if the rig failed.
 
 It reads reports alone, since under pytest-xdist nothing else reaches the controlling process.
 """
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
@@ -11,11 +11,13 @@ import pytest
 from kernelrig.errors import RigError
 
 RIG_FAILED = 3
+CLAIMS = pytest.StashKey[Callable[[], dict[str, str | None]]]()
+"""For a test that uses a rig. See results/proof.py."""
 
 
 class ExitStatus:
     def __init__(self) -> None:
-        self._compared: dict[str, bool] = {}
+        self._unshown: dict[str, str | None] = {}
         self._rig_failed = False
 
     @pytest.hookimpl(wrapper=True)
@@ -28,25 +30,23 @@ class ExitStatus:
 
             report.kernelrig_failed = True
             report.longrepr = printable(f"the rig failed: {call.excinfo.value}")
-        if call.when == "call" and (demands := getattr(item, "kernelrig_demands", None)):
-            report.kernelrig_demands = demands
+        if call.when == "call" and CLAIMS in item.stash:
+            report.kernelrig_claims = item.stash[CLAIMS]()
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._rig_failed |= hasattr(report, "kernelrig_failed")
-        for demand in getattr(report, "kernelrig_demands", ()):
-            compared = not report.skipped or hasattr(report, "wasxfail")
-            self._compared[demand] = self._compared.get(demand, False) or compared
+        for claim, why in getattr(report, "kernelrig_claims", {}).items():
+            self._unshown[claim] = self._unshown.get(claim, why) and why
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for demand, compared in self._compared.items():
-            if not compared:
-                terminalreporter.line(f"kernelrig: nothing was compared {demand}", red=True)
+        for why in filter(None, self._unshown.values()):
+            terminalreporter.line(f"kernelrig: {why}", red=True)
         if self._rig_failed:
             terminalreporter.line("kernelrig: the rig failed, which is no kernel's fault", red=True)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         is_worker = hasattr(session.config, "workerinput")
-        incomplete = self._rig_failed or not all(self._compared.values())
+        incomplete = self._rig_failed or any(self._unshown.values())
         if incomplete and not is_worker and session.exitstatus in (0, 1):
             session.exitstatus = RIG_FAILED

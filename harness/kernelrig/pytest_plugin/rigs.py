@@ -10,15 +10,21 @@ import pytest
 from kernelrig.api import Result, Rig
 from kernelrig.cases.recipes import Recipe
 from kernelrig.errors import InputError
+from kernelrig.results.proof import claims, flaws
 from kernelrig.results.text import printable
-from kernelrig.results.uncompared import is_users_kernel
 from kernelrig.targets.load import load_target
 
 
 class PytestRig(Rig):
-    def is_users_kernel(self, result: Result) -> bool:
-        missing = (result.facts or {}).get("missing")
-        return is_users_kernel(self._run.recorder.targets[self.name], result.op, missing)
+    def claims(self) -> dict[str, str | None]:
+        """What some process of the session must show, each with why this one has not yet."""
+        record, tally = self._run.recorder.targets[self.name], self._run.recorder.tallies[self.name]
+        found = claims(record, tally, self._asked) if tally.by_op else {}
+        found |= {why: why for why in flaws(self._target, tally)}
+        return {
+            f"{self.name}: {subject}": why and printable(f"{self.name}: {why}")
+            for subject, why in found.items()
+        }
 
     def run_recipe(self, recipe: Recipe) -> list[Result]:
         return self._run.record(self._started(), [recipe])

@@ -11,6 +11,8 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.folder import case_files, steps_file
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
+from kernelrig.judge.ways import in_words
+from kernelrig.judge.witness import outcome_file
 from kernelrig.model.work import sizes_of
 from kernelrig.outcome import Access, NewCode, Outcome
 from kernelrig.results.explanation import explain, place_in_words
@@ -22,11 +24,11 @@ _NOT_RUN = Outcome()
 
 class Answer(NamedTuple):
     result: Result
-    """It counts as `failed` until the recorder finds a known failure that excuses it."""
     files: dict[str, bytes] | None = None
     seconds: float = 0
     new_code: NewCode | None = None
     """With it, `files` are given for a case that passed too, since a search may keep it."""
+    near_misses: tuple[str, ...] = ()
 
 
 def answer_for(
@@ -38,19 +40,23 @@ def answer_for(
     seconds: float = 0,
 ) -> Answer:
     result, seen = result_for(target, case, judgement, outcome, strict), outcome or _NOT_RUN
-    files = failure_files(target, case, seen) if result.failed or seen.new_code else None
-    return Answer(result, files, seconds, seen.new_code)
+    is_kept = judgement.fails(strict) or seen.new_code
+    files = failure_files(target, case, judgement, seen) if is_kept else None
+    return Answer(result, files, seconds, seen.new_code, judgement.near_misses)
 
 
 def result_for(
     target: BaseTarget, case: Case, judgement: Judgement, outcome: Outcome | None, strict: bool
 ) -> Result:
     """There is no outcome for a case that was never sent."""
-    seen = outcome or _NOT_RUN
+    seen, is_excused = outcome or _NOT_RUN, judgement.known is not None
+    upstream_list, upstream = judgement.upstream or (None, None)
+    kernels = [*dict.fromkeys(node.op for node in case.graph.all_nodes)] if outcome else []
     return Result(
         *(case.id, target.name, case.op, case.dtype, judgement.verdict, dict(case.params)),
         explanation=explain(judgement) or None,
-        failed=judgement.fails(strict),
+        failed=judgement.fails(strict) and not is_excused,
+        known=judgement.known,
         digest=case.digest if outcome else None,
         checks=seen.checks or None,
         log=seen.log or None,
@@ -64,6 +70,11 @@ def result_for(
         answer=case.answer_digest if outcome else None,
         sizes=[*sizes_of(case.graph)] if outcome and case.valid else None,
         allowed_reads=_furthest_by_place(seen.allowed_reads) or None,
+        upstream=upstream,
+        upstream_list=upstream_list,
+        unwatched=seen.unwatched,
+        way=in_words(judgement.ways) if is_excused else None,
+        kernels=kernels if {*kernels} - {case.op} else None,
     )
 
 
@@ -72,9 +83,13 @@ def _furthest_by_place(reads: Iterable[Access]) -> dict[str, int]:
     return {place_in_words(read.site, read.caller): read.distance for read in ordered}
 
 
-def failure_files(target: BaseTarget, case: Case, outcome: Outcome) -> dict[str, bytes]:
-    """The case, and in `on-<target>.npz` what the target gave and what it should have."""
+def failure_files(
+    target: BaseTarget, case: Case, judgement: Judgement, outcome: Outcome
+) -> dict[str, bytes]:
+    """The case; how it failed; and in `on-<target>.npz`, what it gave and what it should have."""
     files = case_files(case)
+    if judgement.ways:
+        files |= outcome_file(target.name, judgement.ways, explain(judgement))
     with contextlib.suppress(MisshapenError):
         if case.valid and (actual := as_arrays(case, outcome.outputs)):
             steps = {"actual": actual, "expected": case.expected(target.arithmetic)}

@@ -3,14 +3,16 @@
 import contextlib
 import json
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from kernelrig.errors import InputError
+from kernelrig.errors import InputError, RigError
 
 FORMAT = 1
 WAIT_SECONDS = 600
 _APPLICATION = int.from_bytes(b"krig")
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
 _MAGIC = b"SQLite format 3\0"
 
 
@@ -32,7 +34,9 @@ def connected(path: Path | None) -> Iterator[sqlite3.Connection]:
             _prepare(database, path)
             yield database
     except sqlite3.OperationalError as error:
-        raise InputError(f"cannot use the history {path or 'of these runs'}: {error}") from None
+        kind = RigError if error.sqlite_errorname.startswith(_NO_ROOM) else InputError
+        name = path or f"of these runs, in {tempfile.gettempdir()}"
+        raise kind(f"cannot use the history {name}: {error}") from None
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         raise InputError(
             f"{path} is corrupt or not a history ({error}), and was left as it is: restore it, "

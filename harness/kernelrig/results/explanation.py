@@ -62,10 +62,12 @@ def words_for(seen: facts.Facts) -> str:
             return _fault(seen)
         case outcome.Exit(message):
             return message
-        case outcome.Restart(times):
-            return "the device restarted during the case" + ", twice" * (times > 1)
-        case outcome.Silence(seconds):
-            return f"no result within {seconds:g} s (the target's `timeout`), nor after a restart"
+        case outcome.Restart(times, after):
+            return "the device restarted during the case" + ", twice" * (times > 1) + _after(after)
+        case outcome.Silence(seconds, after):
+            return f"no result within {seconds:g} s (the target's `timeout`)" + (
+                _after(after) or ", nor after a restart"
+            )
         case outcome.Refusal(phase, step, status, message):
             steps = {
                 "reset": f"the reset before step {step}",
@@ -135,6 +137,15 @@ def arithmetic_line(variants: Iterable[str]) -> str:
     return f"`arithmetic: [{', '.join(variants)}]`"
 
 
+def _after(cases: int | None) -> str:
+    if cases is None:
+        return ""
+    return (
+        f", after {plural(cases, 'earlier case')}. The case passes alone, so suspect what the "
+        "kernel keeps from one model to the next"
+    )
+
+
 def _joined(separator: str, *parts: str | None) -> str:
     return separator.join(filter(None, parts))
 
@@ -188,9 +199,8 @@ def _manner(manner: facts.Manner | None) -> str | None:
 
 
 def _damage(damage: outcome.Damage) -> str:
-    writer = f", {place_in_words(damage.site, damage.caller)}" if damage.site else ""
     if damage.what == "model":
-        return f"the model, or the inputs stored beside it, were changed{writer}"
+        return "the model, or the inputs stored beside it, were changed"
     if damage.what == "unrepeatable":
         return "the result changed when the case was run again"
     buffer, distance = (
@@ -207,7 +217,7 @@ def _damage(damage: outcome.Damage) -> str:
         "stack": f"the stack is full {_STACK_HINT}",
         "other": "damage of a kind that a later kernelrig names",
     }
-    return f"{texts[damage.what]}, in step {damage.step}{writer}"
+    return f"{texts[damage.what]}, in step {damage.step}"
 
 
 def _buffer(buffer: outcome.Buffer) -> str:

@@ -11,7 +11,7 @@ import filelock
 from kernelrig.cases.folder import FILES
 from kernelrig.cases.varied import VARIED
 from kernelrig.errors import InputError
-from kernelrig.folders import replacing, write_folder
+from kernelrig.folders import replacing, write_folder, writing
 from kernelrig.ops.registry import Operators
 from kernelrig.results.coverage_files import CoverageOutputs
 from kernelrig.results.database import connected
@@ -79,14 +79,16 @@ class RunFolder:
             # Moved first, so that a kill leaves no half of a case under failures/.
             shutil.rmtree(self._scratch, ignore_errors=True)
             shutil.rmtree(folder.rename(self._scratch))
-        self._journal = (path / JOURNAL).open("ab", buffering=0)
+        self._journal = (path / JOURNAL).open("ab")
 
     @property
     def _scratch(self) -> Path:
         return self.path / ".case.part"
 
     def add(self, record: Result | TargetRecord) -> None:
-        self._journal.write(_line(as_json(record)))
+        with writing(self.path / JOURNAL):
+            self._journal.write(_line(as_json(record)))
+            self._journal.flush()
         if isinstance(record, Result) and self._remembered is not None:
             self._remembered.append(record)
             if len(self._remembered) > _REMEMBERED:
@@ -130,7 +132,8 @@ class RunFolder:
         history: Path | None,
     ) -> None:
         """Until the journal goes it stands for the run, so a kill in here can be resumed too."""
-        self._journal.close()
+        with writing(self.path / JOURNAL):
+            self._journal.close()
         with replacing(self.path / JUNIT) as draft:
             write_junit(draft, targets, tallies, self.results)
         head = {"format": FORMAT, "run": as_json(run), "targets": list(map(as_json, targets))}

@@ -35,10 +35,10 @@ def inspection_notes(target: BaseTarget, tally: Tally) -> Iterator[str]:
                 f"`flags` has {flag}, whose counts never leave the device. Leave it out, and give "
                 "`kernelrig run` the option --coverage."
             )
-    if inspection.sanitize:
+    if inspection.watches:
         yield from _checks_that_were_off(target, tally)
     if tally.allowed_reads:
-        lead = f"`reads_past: {inspection.reads_past}` allowed reads past a buffer's end, of up to:"
+        lead = "`reads_past` allowed reads past a buffer's end, of up to:"
         places = (
             f"{plural(n, 'byte')} {place}" for place, n in sorted(tally.allowed_reads.items())
         )
@@ -52,20 +52,26 @@ def inspection_notes(target: BaseTarget, tally: Tally) -> Iterator[str]:
 
 
 def _checks_that_were_off(target: BaseTarget, tally: Tally) -> Iterator[str]:
-    is_emulated = isinstance(target, EmulatorTarget)
-    # Every case whose tensors lay apart had its inputs checked.
-    if is_emulated and (unwatched := tally.passed - tally.checks["inputs"]):
+    if not tally.passed:
+        return
+    if not (isinstance(target, EmulatorTarget) and target.has_instrument):
+        if not tally.checks["accesses"]:
+            how = "a QEMU with plugins" if target.kind == "qemu" else "an emulator such as QEMU"
+            yield f"Reads and writes were not watched, which needs {how}: guard bands were on."
+    elif with_subgraphs := tally.unwatched["subgraphs"]:
         yield (
-            f"Accesses were not watched in {plural(unwatched, 'passing case')}: the sanitizer "
-            "leaves out models that call subgraphs."
+            f"Accesses were not watched in {plural(with_subgraphs, 'passing case')}: the "
+            "sanitizer leaves out models that call subgraphs."
         )
-    elif not is_emulated and not tally.checks["accesses"]:
-        how = "-fsanitize=address in its `flags`" if target.kind == "native" else "an emulator"
-        yield f"Reads and writes were not watched, which needs {how}: only guard bands were on."
-    if tally.passed and not tally.checks["registers"]:
+    if tally.unwatched["room"]:
+        yield (
+            f"{plural(tally.unwatched['room'], 'passing case')} fitted only without the memory "
+            "that the sanitizer takes, and got only the other checks."
+        )
+    if target.kind != "native" and not tally.checks["registers"] and not tally.unwatched["room"]:
         yield (
             "Registers were not checked. That needs a Cortex-M or RV32 core, and a runner and an "
-            "engine from this version of kernelrig or a later one."
+            "engine from this version of kernelrig: if yours are older, run `init` and flash again."
         )
 
 

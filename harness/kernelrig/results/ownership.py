@@ -9,6 +9,7 @@ from pathlib import Path
 from kernelrig.cases.folder import EARLIER, FILES, read_case, seal
 from kernelrig.cases.recipes import Drawn
 from kernelrig.errors import InputError
+from kernelrig.judge.witness import OUTCOMES
 from kernelrig.ops.registry import Operators
 from kernelrig.results.stored import (
     BUG_REPORT,
@@ -97,7 +98,7 @@ def own_failure_folders(run_folder: Path, operators: Operators) -> list[Path]:
         _check_plain_cases(earlier, operators)
         for file in {*folder.iterdir()} - {each.parent for each in earlier}:
             if not file.is_file() or not (
-                file.name in (*FILES, BUG_REPORT) or file.match("on-*.npz")
+                file.name in (*FILES, BUG_REPORT) or file.match("on-*.npz") or file.match(OUTCOMES)
             ):
                 _refuse(file, "is not kernelrig's", "--out")
         if not _is_unedited(folder, operators, may_be_a_copy=True):

@@ -58,6 +58,12 @@ class Result:
     upstream: str | None = None
     upstream_list: str | None = None
     """Of a failure that a shipped list would excuse: that entry's reason, and the list's name."""
+    unwatched: str | None = None
+    """Why the sanitizer left some of it out: it calls `subgraphs`, or there was no `room`."""
+    way: str | None = None
+    """How an excused case failed, in words that are the same for as long as its bug is."""
+    kernels: list[str] | None = None
+    """The operators of its nodes, unless each is `op`."""
 
     @property
     def compared(self) -> bool:
@@ -169,6 +175,10 @@ class TargetRecord:
     """Failures of the rig, and operators for which nothing was compared."""
     notes: tuple[str, ...] = ()
     """Conclusions in prose, such as a model's first wrong layer."""
+    sanitized: bool = False
+    """Whether one pass of each case was watched, as far as the target allows."""
+    left_to_other_shards: tuple[str, ...] = ()
+    """The operators of which this shard compared nothing. `*` stands for the code under test."""
 
 
 def _now() -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.coverage.reached import Reached
-from kernelrig.judge.known import KnownFailure, shipped_lists_for
+from kernelrig.judge.known import KnownFailure
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import Answer
 from kernelrig.results.coverage_files import CoverageOutputs, write_coverage
@@ -52,10 +52,12 @@ class Recorder:
         self._known: dict[str, list[KnownFailure]] = defaultdict(list)
         for entry in known:
             self._known[entry.op].append(entry)
+        self.reasons_used: set[str] = set()
+        """Those of the known failures that have excused a case."""
         self._still_fails: dict[KnownFailure, bool] = {}
         for result in resumed.cases if resumed else ():
             self.finished[result.target][result.id] = result
-            self._count(result, self._covering(result))
+            self._count(result)
 
     def describe(self, target: TargetRecord) -> None:
         """Records a target, or what is now known of it."""
@@ -72,24 +74,23 @@ class Recorder:
         record = self.targets[target]
         self.describe(replace(record, problems=(*record.problems, *problems)))
 
+    def leave_to_other_shards(self, target: str, subjects: Iterable[str]) -> None:
+        self.describe(replace(self.targets[target], left_to_other_shards=tuple(subjects)))
+
     def note(self, target: str, text: str) -> None:
         record = self.targets[target]
         self.describe(replace(record, notes=(*record.notes, text)))
 
     def add(self, answer: Answer) -> Result:
         result = answer.result
-        entries = self._covering(result)
-        if result.failed and (reason := self.excuse(result)):
-            result = replace(result, failed=False, known=reason)
-        elif result.failed:
-            result = self._with_upstream_bug(result)
         if self.folder:
-            if answer.files and answer.result.failed:
+            if answer.files and (result.failed or result.known):
                 self.folder.keep_failure(result, answer.files)
             self.folder.add(result)
         if answer.new_code and self.reached[result.target].add(answer.new_code, result.id):
             self._keep(answer)
-        self._count(result, entries, answer.seconds)
+        self.tallies[result.target].near_misses |= dict.fromkeys(answer.near_misses)
+        self._count(result, answer.seconds)
         return result
 
     def _keep(self, answer: Answer) -> None:
@@ -98,38 +99,29 @@ class Recorder:
             folder = self.folder.keep_in_corpus(result.id, answer.files)
             self.corpus[result.target][result.id] = None if result.failed else folder
 
-    def excuse(self, result: Result) -> str | None:
-        """The reason of the first known failure that covers this result."""
-        return next(
-            (e.reason for e in self._covering(result) if result.verdict in e.verdicts), None
-        )
-
-    def _with_upstream_bug(self, result: Result) -> Result:
-        """Names the shipped entry that would have excused a failure, if there is one."""
-        for name, entries in shipped_lists_for(self.targets[result.target].provenance).items():
-            for entry in self._covering(result, entries):
-                if result.verdict in entry.verdicts:
-                    return replace(result, upstream=entry.reason, upstream_list=name)
-        return result
-
-    def _covering(
-        self, result: Result, among: Iterable[KnownFailure] | None = None
-    ) -> list[KnownFailure]:
+    def covering(self, result: Result) -> list[KnownFailure]:
+        """The entries in whose regions the case lies, whatever it did."""
         target = self.targets[result.target]
-        subject = target.engine or "", target.provenance.get("cpu"), result.op, result.params
-        entries = self._known.get(result.op, ()) if among is None else among
-        return [entry for entry in entries if result.compared and entry.covers(*subject)]
+        subject = target.engine or "", target.provenance.get("cpu")
+        entries = self._known.get(result.op, ())
+        return [each for each in entries if each.is_for(*subject) and each.covers(result.params)]
 
-    def _count(self, result: Result, entries: list[KnownFailure], seconds: float = 0) -> None:
+    def _count(self, result: Result, seconds: float = 0) -> None:
         self.tallies[result.target].add(result, seconds)
-        for entry in entries:
-            fails = result.failed or result.known is not None
+        if result.known:
+            self.reasons_used.add(result.known)
+        for entry in self.covering(result) if result.compared else ():
+            fails = bool(
+                result.failed or result.known or (entry.reads_past and result.allowed_reads)
+            )
             self._still_fails[entry] = fails or self._still_fails.get(entry, False)
 
     def finish(self, complete: bool) -> None:
         for name in () if complete else self.targets:
             self.complain(name, [INTERRUPTED])
-        stale = sorted(str(entry) for entry, fails in self._still_fails.items() if not fails)
+        # Our own lists serve many libraries, each of which lacks some of their bugs.
+        unused = (e for e, fails in self._still_fails.items() if not fails and not e.shipped_as)
+        stale = sorted(map(str, unused))
         self.run = replace(self.run, complete=complete, stale=tuple(stale))
         if self.folder and self._coverage:
             by_file = {

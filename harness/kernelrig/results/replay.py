@@ -16,11 +16,17 @@ def replay_options(run: RunRecord, target: str, op: str) -> list[str]:
     """
     suite = run.plugin_suites.get(op) or next(iter(run.plugin_suites.values()), None)
     flags = [f"--{name}" for name in ("strict", "sanitize") if run.selection.get(name)]
+    flags += ["--no-sanitize"] * (run.selection.get("sanitize") is False)
+    flags += [word for name in run.selection.get("known") or () for word in ("--known", name)]
     typed = run.typed_targets.get(target, target)
     return ["-t", typed, *(["--suite", suite] if suite else []), *flags]
 
 
 def replay_command(folder: Path, options: Sequence[str]) -> str:
-    """Quoted for this system's shell."""
-    words = ["kernelrig", "replay", str(folder), *options]
+    return command_line("replay", folder, *options)
+
+
+def command_line(*arguments: str | Path) -> str:
+    """A command of kernelrig's, quoted for this system's shell."""
+    words = ["kernelrig", *map(str, arguments)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -45,7 +45,13 @@ def input_digests(
         "the suite": (suite.kinds, suite.extras),
         "a plugin": sorted(path.read_bytes() for path in {*suite.plugins, *code} if path.is_file()),
         "a known failure": [
-            (e.engines, e.cpus, e.op, e.where.text, e.verdicts, e.reason) for e in known
+            (e.engines, e.cpus, e.op, e.where.text, e.verdicts, e.reason, e.places, e.reads_past)
+            for e in known
+        ],
+        "a witness": [
+            (witness.outcomes, (witness.folder / "case.json").read_bytes())
+            for entry in known
+            for witness in entry.witnesses
         ],
     }
     for target in targets:

@@ -37,9 +37,17 @@ class Tally:
         self.sizes = Sizes(0, 0, 0)
         """The largest among the cases that were compared."""
         self.allowed_reads: Counter[str] = Counter()
-        """The furthest read past a buffer that `reads_past` allowed, at each place."""
+        """The furthest read past a buffer that a `reads_past` allowed, at each place."""
         self.matches: dict[tuple[str, bool], Matches] = defaultdict(Matches)
         """Of the cases that differ, by their operator and whether they failed the run."""
+        self.first_error = ""
+        """The id and the explanation of the first case that ended in an error."""
+        self.kernels: set[str] = set()
+        """The operators that some compared case had a node of."""
+        self.near_misses: dict[str, None] = {}
+        """Why known failures did not excuse cases in their regions."""
+        self.unwatched: Counter[str | None] = Counter()
+        """For each reason, the passing cases that the sanitizer did not watch in full."""
         self.checks: Counter[str] = Counter()
         self.passed = 0
         """Valid cases that ran to their end, and in `checks` how many of them had each check."""
@@ -50,6 +58,8 @@ class Tally:
         self.by_op[result.op][result.verdict] += 1
         self.seconds.append(seconds)
         self.retries += result.retries or 0
+        if result.compared:
+            self.kernels.update(result.kernels or (result.op,))
         if result.sizes and result.compared:
             self.sizes = Sizes(*map(max, self.sizes, result.sizes))
         if result.allowed_reads:
@@ -57,13 +67,16 @@ class Tally:
         if result.sizes and result.verdict in ("exact", "close"):
             self.passed += 1
             self.checks.update(result.checks or ())
+            self.unwatched[result.unwatched] += 1
         if result.upstream_list:
             self.upstream[result.upstream_list] += 1
         if result.verdict in ("mismatch", "close") and not result.known:
             facts = result.facts or {}
             wrong = facts.get("place", {}).get("count", 0)
             self.matches[result.op, result.failed].add(facts.get("matches", ()), wrong)
-        if result.stalls:
+        if result.verdict == "error":
+            self.first_error = self.first_error or f"{result.id}: {result.explanation}"
+        if result.stalls and result.compared:
             self.stalled.append(result.id)
         if result.known:
             self.known[result.op] += 1

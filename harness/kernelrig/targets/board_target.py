@@ -44,5 +44,9 @@ class BoardTarget(RunnerTarget, Exclusive):
         return self.port
 
     @property
+    def bytes_a_second(self) -> int:
+        return self.baud // 10
+
+    @property
     def hardware(self) -> set[str]:
         return {alias for port in self.ports for alias in aliases(port)}

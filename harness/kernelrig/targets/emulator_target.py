@@ -1,14 +1,12 @@
 """A target whose emulator can load the instrument."""
 
 import contextlib
-from dataclasses import replace
 
 from kernelrig.outcome import Inspection
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
-from kernelrig.targets.write_locator import WriteLocator
 from kernelrig.toolchain.build import Image
 
 
@@ -21,25 +19,20 @@ class EmulatorTarget(FirmwareTarget):
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return super()._refusals(wanted) | {"--coverage": False}
 
-    def start(self) -> Device:
-        image, inspection = self.image(), self.inspection
-        device = self._started(image, inspection)
-        if not inspection.sanitize and inspection.gdb_port is None:
-            sanitizing = replace(
-                inspection, sanitize=True, coverage=False, footprints=False, calls=False
-            )
-            device.locator = WriteLocator(lambda: self._started(image, sanitizing))
-        return device
+    @property
+    def has_instrument(self) -> bool:
+        """Whether the emulator on this machine can load it."""
+        return True
 
-    def _started(self, image: Image, inspection: Inspection) -> RunnerDevice:
+    def start(self) -> Device:
+        image, wanted = self.image(), self.inspection
+        is_needed = wanted.sanitize or wanted.coverage or wanted.footprints or wanted.calls
         with contextlib.ExitStack() as held:
             instrument = None
-            if any(
-                (inspection.sanitize, inspection.coverage, inspection.footprints, inspection.calls)
-            ):
-                instrument = Instrument(image.path, inspection)
+            if is_needed or (wanted.watches and self.has_instrument):
+                instrument = Instrument(image.path, wanted)
                 held.callback(instrument.close)
-            return self._emulate(image, inspection, instrument, held)
+            return self._emulate(image, wanted, instrument, held)
 
     def _emulate(
         self,

@@ -24,6 +24,10 @@ class FirmwareTarget(RunnerTarget, BuildSettings):
         return False
 
     @property
+    def has_own_code(self) -> bool:
+        return bool(self.sources or self.libraries)
+
+    @property
     def known_cpu(self) -> str:
         """What its firmware is built for, as far as that is known without starting it."""
         return self.cpu

@@ -94,13 +94,14 @@ class HostDevice:
         return map(self._outcome, cases)
 
     def _outcome(self, case: Case) -> Outcome:
-        """Silence is a hang only if it repeats in a new process."""
+        """Silence is this case's doing alone only if it repeats in a new process."""
         replies: list[Any] = []
         outcome = self._attempt(case, replies)
-        if isinstance(outcome.stop, Silence):
+        if isinstance(silence := outcome.stop, Silence):
             outcome = self._attempt(case, replies)
-            stalls = int(not isinstance(outcome.stop, Silence))
-            outcome = replace(outcome, retries=1, stalls=stalls)
+            if isinstance(outcome.stop, Silence):
+                return replace(outcome, retries=1)
+            return replace(outcome, retries=1, stalls=1, unrepeated=silence)
         return outcome
 
     def _attempt(self, case: Case, replies: list[Any]) -> Outcome:

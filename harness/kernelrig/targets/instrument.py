@@ -13,14 +13,15 @@ from typing import Literal
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
+from kernelrig.folders import writing
 from kernelrig.link.job import TAGS
 from kernelrig.link.report import named_buffer
 from kernelrig.outcome import (
+    NULL_BYTES,
     UNALIGNED,
     Access,
     BlockRuns,
     Call,
-    Damage,
     Fault,
     Inspection,
     NewCode,
@@ -41,7 +42,6 @@ _SIDES: tuple[Literal["before", "after", "another node's", "read-only"], ...] = 
 _ACTIONS: tuple[Literal["read", "write", "access"], ...] = ("read", "write", "access")
 _TFLM_DISPATCHER = re.compile(r"_ZN6tflite\d+Micro\w*Graph14InvokeSubgraphEi")
 _IN_EVAL = 2
-_NULL_BYTES = 1 << 16
 _LEAST_WRAP = 1 << 29
 """No emulated counter wraps around in fewer instructions."""
 
@@ -53,7 +53,9 @@ class Instrument:
         self._elf, self._reads_past = elf, inspection.reads_past
         self._folder = tempfile.TemporaryDirectory(prefix="kernelrig-", ignore_cleanup_errors=True)
         settings = Path(self._folder.name, "settings")
-        settings.write_text(_settings(elf.read_bytes(), inspection), "ascii")
+        text = _settings(elf.read_bytes(), inspection)
+        with writing(settings):
+            settings.write_text(text, "ascii")
         self.environment = {"KERNELRIG_INSTRUMENT": str(settings)}
         """For the emulator."""
         self._seen = settings.with_suffix(".seen").open("a+b", buffering=0)
@@ -99,7 +101,11 @@ class Instrument:
             if word == b"job":
                 self._tag = int(numbers[0])
             lines = self._lines.setdefault(self._tag, defaultdict(list))
-            if word == b"footprint":
+            if word == b"job":
+                # An earlier attempt may have run on a chip that the job before it had spoilt.
+                for kind in b"access", b"again", b"call", b"block":
+                    lines.pop(kind, None)
+            elif word == b"footprint":
                 self._footprints[self._tag] += binascii.unhexlify(numbers[0])
             else:
                 lines[word].append([*map(int, numbers)])
@@ -138,27 +144,32 @@ class Instrument:
             first = furthest.setdefault(key := tuple(numbers[:6]), access)
             furthest[key] = replace(first, distance=max(first.distance, access.distance))
         allowed = [each for each in furthest.values() if self._is_allowed(each)]
-        wrong = {each.action: each for each in reversed(furthest.values()) if each not in allowed}
+        wrong = self._by_line(each for each in furthest.values() if each not in allowed)
+        by_action = {each.action: each for each in reversed(wrong)}
         fault = outcome.stop if isinstance(outcome.stop, Fault) else None
         # A null pointer, or a misaligned one, has not strayed from any buffer.
-        has_strayed = (
-            fault and (fault.address or 0) >= _NULL_BYTES and fault.reason not in UNALIGNED
-        )
+        has_strayed = fault and (fault.address or 0) >= NULL_BYTES and fault.reason not in UNALIGNED
         # A write comes first: it may be what led a later read astray, and it explains any damage.
-        found = wrong.get("write") or (wrong.get("access") if has_strayed else None)
-        found = found or (None if isinstance(outcome.damage, Damage) else wrong.get("read"))
-        damage = self._furthest_on_its_line(found, furthest.values()) if found else outcome.damage
-        return replace(outcome, damage=damage, allowed_reads=tuple(map(self._located, allowed)))
+        found = by_action.get("write") or (by_action.get("access") if has_strayed else None)
+        return replace(
+            outcome,
+            damage=found or outcome.damage,
+            stray_reads=tuple(each for each in wrong if each.action == "read"),
+            allowed_reads=tuple(map(self._located, allowed)),
+        )
 
-    def _furthest_on_its_line(self, first: Access, every: Iterable[Access]) -> Access:
-        """A loop that was unrolled strays by several instructions."""
-        first = self._located(first)
-        for other in every if first.site.line and first.side in _SIDES[:2] else ():
-            if (other.action, other.buffer, other.side) == (first.action, first.buffer, first.side):
-                site = self._located(other).site
-                if (site.file, site.line) == (first.site.file, first.site.line):
-                    first = replace(first, distance=max(first.distance, other.distance))
-        return first
+    def _by_line(self, accesses: Iterable[Access]) -> list[Access]:
+        """A loop that was unrolled strays by several instructions. Each line gets its furthest."""
+        lines: dict[object, Access] = {}
+        for access in map(self._located, accesses):
+            site = access.site
+            line = (site.file, site.line) if site.line else site.address
+            first = lines.setdefault(
+                key := (access.action, access.buffer, access.side, line), access
+            )
+            if access.side in _SIDES[:2]:
+                lines[key] = replace(first, distance=max(first.distance, access.distance))
+        return [*lines.values()]
 
     def _is_allowed(self, access: Access) -> bool:
         is_over_read = access.action == "read" and access.side == "after"
@@ -192,13 +203,13 @@ def _settings(elf: bytes, inspection: Inspection) -> str:
     if not {"kr_mailbox", "kr_tell"} <= named.keys():
         raise RigError(
             "the firmware has lost the symbols kr_mailbox and kr_tell, through which its "
-            "instrument hears of a case: leave stripping and -flto out of the target's `flags`"
+            "instrument hears of a case: leave stripping out of the target's `flags`"
         )
     start = min(each.address for each in parts if each.is_code)
     end = max(each.address + each.size for each in parts if each.is_code)
     free = named["kr_free_start"].address
     lines = [
-        ("wanted", int(inspection.sanitize), int(inspection.coverage)),
+        ("wanted", int(inspection.watches), int(inspection.coverage)),
         ("footprints", int(inspection.footprints), 0),
         ("mailbox", named["kr_mailbox"].address, named["kr_mailbox"].size),
         ("teller", named["kr_tell"].address, named["kr_tell"].size),

@@ -6,6 +6,7 @@ import itertools
 import os
 import pkgutil
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,14 @@ from kernelrig.documents import MAX_BYTES, Document, lower_keys, read_yaml, vali
 from kernelrig.errors import InputError, spelling, suggestion
 from kernelrig.targets import kinds
 from kernelrig.targets.target import BaseTarget
+from kernelrig.toolchain.settings import as_defines, as_words
+from kernelrig.typed_text import Typed
 
 MAX_EXTENDS = 8
 MAX_SOURCES = 10_000
 
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MEANT_FOR_RESULTS = {"name", "description", "labels"}
 _PATH_KEYS = ("include", "libraries", "elf", "directory", "environment", "setup")
 _COMMAND_KEYS = ("build", "flash", "reset", "start")
 # These hold a path if they have a slash, and otherwise a shipped name or a program on PATH.
@@ -26,6 +31,7 @@ _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 
 def load_target(name: str) -> BaseTarget:
     path: Path | str
+    typed = Typed()
     if keys := _chip_keys(name):
         path = name
         if keys["chip"] == "auto":
@@ -36,7 +42,7 @@ def load_target(name: str) -> BaseTarget:
         stem = keys["chip"]
     else:
         path = shipped.find(name, shipped.TARGETS, "target")
-        stem, keys = path.stem, _read(path, ())
+        stem, keys = path.stem, _read(path, (), typed)
     keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", stem)[:100]} | keys
     if "chip" in keys:
         keys.setdefault("kind", "pyocd")
@@ -52,7 +58,9 @@ def load_target(name: str) -> BaseTarget:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     schema: type[BaseTarget] = importlib.import_module(f"{kinds.__name__}.{keys['kind']}").Target
-    return validate(schema, keys, path)
+    target = validate(schema, keys, path)
+    target.remember(typed)
+    return target
 
 
 def _chip_keys(name: str) -> dict[str, Any]:
@@ -72,19 +80,19 @@ def _why_no_kind(keys: dict[str, Any]) -> str:
     return "say what it is with `extends: NAME` (see `kernelrig list targets`), `chip` or `port`"
 
 
-def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+def _read(path: Path, extended_by: tuple[Path, ...], typed: Typed) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError(f"{path} extends itself")
     if len(extended_by) > MAX_EXTENDS:
         raise InputError(f"{path}: `extends` goes deeper than the limit of {MAX_EXTENDS} files")
-    keys = _expanded(read_yaml(path), path)
+    keys = _expanded(read_yaml(path), path, typed)
     validate(Document, {"format": keys.get("format", 1)}, path)
     if not keys.keys().isdisjoint(_COMMAND_KEYS):
         # Commands run in the folder of the file that names them.
         keys.setdefault("directory", ".")
     for key, value in keys.items():
         if key == "sources":
-            keys[key] = _sources(value, path)
+            keys[key] = _sources(value, path, typed)
         elif key == "options" and isinstance(value, dict):
             options = keys[key] = lower_keys(value)
             if "pack" in options:
@@ -99,11 +107,11 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         base_path = shipped.find(str(base), shipped.TARGETS, "target", path.parent)
     except InputError as error:
         raise InputError(f"{path}: `extends`: {error}") from None
-    inherited = _read(base_path, (*extended_by, path.resolve()))
+    inherited = _read(base_path, (*extended_by, path.resolve()), typed)
     return {key: v for key, v in inherited.items() if key not in ("name", "description")} | keys
 
 
-def _expanded(keys: dict[str, Any], source: Path) -> dict[str, Any]:
+def _expanded(keys: dict[str, Any], source: Path, typed: Typed) -> dict[str, Any]:
     """With each `${VAR}` replaced from the environment."""
     added = 0
 
@@ -121,17 +129,42 @@ def _expanded(keys: dict[str, Any], source: Path) -> dict[str, Any]:
         if isinstance(value, dict):
             return {key: expand(item) for key, item in value.items()}
         has_variable = isinstance(value, str) and "${" in value
-        return re.sub(r"\$\{(\w+)\}", variable, value) if has_variable else value
+        return _VARIABLE.sub(variable, value) if has_variable else value
 
-    return {key: expand(value) for key, value in keys.items()}
+    expanded = {key: expand(value) for key, value in keys.items()}
+    for key in keys.keys() - _MEANT_FOR_RESULTS:
+        split = {"flags": as_words, "defines": as_defines}.get(key)
+        for word in (
+            each for each in _texts(split(keys[key]) if split else keys[key]) if "${" in each
+        ):
+            typed.variables |= {
+                os.environ[name]: f"${{{name}}}"
+                for name in _VARIABLE.findall(word)
+                if name in os.environ
+            }
+            value = _VARIABLE.sub(lambda found: os.environ.get(found[1], ""), word)
+            is_line = split and isinstance(keys[key], str)
+            typed.words |= dict.fromkeys(value.split() if is_line else [value], word)
+    return expanded
 
 
-def _sources(value: Any, file: Path) -> Any:
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _sources(value: Any, file: Path, typed: Typed) -> Any:
     """With each pattern replaced by the files that match it, sorted, and each file only once."""
     names = value if isinstance(value, list) else [value]
     if not all(isinstance(name, str) for name in names):
         return value
-    return list(dict.fromkeys(path for name in names for path in _matches(name, file)))
+    matches = [_matches(name, file) for name in names]
+    # A file is read before the one that it extends, whose key it replaces.
+    typed.patterns = typed.patterns or matches
+    return list(dict.fromkeys(itertools.chain.from_iterable(matches)))
 
 
 def _matches(name: str, file: Path) -> list[str]:

@@ -12,11 +12,13 @@ from kernelrig.errors import RigError
 from kernelrig.link.channel import Channel
 from kernelrig.link.faults import FaultError
 from kernelrig.link.frames import Log
-from kernelrig.link.job import Job, UnfinishedDiagnosisError
+from kernelrig.link.job import UNWATCHED, Job, UnfinishedDiagnosisError, Watch
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
 from kernelrig.outcome import (
+    GUARD_BYTES,
     PLAIN,
+    STACK_OVERFLOW,
     Damage,
     Engine,
     Exit,
@@ -27,7 +29,6 @@ from kernelrig.outcome import (
     Silence,
 )
 from kernelrig.targets.instrument import Instrument
-from kernelrig.targets.write_locator import WriteLocator
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
@@ -42,7 +43,6 @@ class _Turn:
     """What has become of one case, over all the attempts at it."""
 
     job: Job
-    tag: int
     sequence: int | None = None
     """Of the request that was sent ahead, while its result is awaited."""
     outcome: Outcome | None = None
@@ -78,7 +78,6 @@ class RunnerDevice:
         With `resets_itself`, a runner that has crashed can reset its chip and keep the stream.
         """
         self._inspection, self._instrument = inspection, instrument
-        self.locator: WriteLocator | None = None
         self.provenance = provenance
         self._connect, self._restart, self._resets_itself = connect, restart, resets_itself
         self._timeout, self._boot_timeout, self._elf = timeout, boot_timeout, elf
@@ -87,24 +86,31 @@ class RunnerDevice:
         self._queue: deque[_Turn] = deque()
         self._queues, self._window = queues, 1
         self._turn: _Turn | None = None
-        self.engine: Engine = self._open().engine
+        session = self._open()
+        self.engine: Engine = session.engine
+        if inspection.sanitize and not session.hello.has_sanitizer:
+            self._drop(restart=False)
+            raise RigError(
+                "its runner is from an earlier kernelrig, and cannot do --sanitize: build and "
+                "flash the runner again"
+            )
+        watches = inspection.watches and session.hello.has_sanitizer
+        self._watch = Watch(registers=watches, accesses=watches and self._sees_accesses)
         self._held = held.pop_all() if held else contextlib.ExitStack()
 
     def close(self) -> None:
         with self._held:
-            if self.locator:
-                self._held.callback(self.locator.close)
             self._drop(restart=False)
 
     def restart(self) -> None:
         self._drop(restart=True)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        turns = map(self._turn_for, cases)
+        turns = (self._turn_for(case, self._watch) for case in cases)
         try:
             while self._fill_queue(turns):
-                turn = self._queue[0]
-                yield self._inspected(self._finish(turn), turn.job.case, turn.tag)
+                job = self._queue[0].job
+                yield self._on_a_second_look(job, self._next_outcome())
         finally:
             if any(turn.sequence is not None for turn in self._queue):
                 self._drop(restart=True)
@@ -114,19 +120,39 @@ class RunnerDevice:
     def _sees_accesses(self) -> bool:
         return self._instrument is not None
 
-    def _turn_for(self, case: Case) -> _Turn:
+    def _turn_for(self, case: Case, watch: Watch) -> _Turn:
         tag = self._instrument.next_tag() if self._instrument else 0
-        return _Turn(Job(case, self._timeout, self._inspection, tag, self._sees_accesses), tag)
+        return _Turn(Job(case, self._timeout, self._inspection, tag, watch))
+
+    def _next_outcome(self) -> Outcome:
+        turn = self._queue[0]
+        return self._inspected(self._finish(turn), turn.job.case, turn.job.tag)
+
+    def _on_a_second_look(self, job: Job, outcome: Outcome) -> Outcome:
+        """Runs the case again where one watched pass could mislead."""
+        if any(job.watch) and _ran_out_of_stack(outcome):
+            # Watching takes some of the stack itself.
+            self._queue.appendleft(self._turn_for(job.case, UNWATCHED))
+            return replace(self._next_outcome(), unwatched="room")
+        if any(read.distance > GUARD_BYTES for read in outcome.stray_reads):
+            # A far read moves with its own tensor between two watched passes, which names that.
+            self._queue.appendleft(self._turn_for(job.case, job.watch._replace(both_passes=True)))
+            with contextlib.suppress(RigError):
+                reads = self._next_outcome().stray_reads
+                if {each.site for each in reads} >= {each.site for each in outcome.stray_reads}:
+                    return replace(outcome, stray_reads=reads)
+        if job.watch != self._watch:
+            has_subgraphs = len(job.case.graph.graphs) > 1
+            return replace(outcome, unwatched="subgraphs" if has_subgraphs else "room")
+        return outcome
 
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         if self._instrument:
             outcome = self._instrument.completed(outcome, case, tag)
-        if self.locator and isinstance(outcome.damage, Damage):
-            outcome = replace(outcome, damage=self.locator.located(outcome.damage, case))
         if self._inspection.alignment and isinstance(outcome.stop, Fault):
             outcome = replace(outcome, checks=("alignment",))
-        # The runner's checks around each kernel would be counted with it.
-        is_inflated = self._inspection.sanitize or self._inspection.gdb_port is not None
+        # The runner's stop for the debugger would be counted with the kernel.
+        is_inflated = self._inspection.gdb_port is not None
         return replace(outcome, count=None, count_unit=None) if is_inflated else outcome
 
     def _fill_queue(self, turns: Iterator[_Turn]) -> bool:
@@ -166,16 +192,23 @@ class RunnerDevice:
                 while turn.outcome is None:
                     self._attempt(turn, lambda session: turn.job.run(session))
         if turn.error:
+            self._queue.popleft()
             raise turn.error
         assert turn.outcome
         if turn.outcome.fills_differ and turn.outcome.outputs and not turn.outcome.damage:
             self._fetch_second_outputs(turn, turn.outcome, is_stored=is_alone)
         self._queue.popleft()
         self._window += self._queues and self._window < MOST_AHEAD
-        if not ((log := turn.log.take()) or turn.retries):
-            return turn.outcome
-        stalls = 0 if isinstance(turn.outcome.stop, Silence) else len(turn.silences)
-        return replace(turn.outcome, log=log, retries=turn.retries, stalls=stalls)
+        outcome = replace(turn.outcome, log=log) if (log := turn.log.take()) else turn.outcome
+        if not turn.retries:
+            return outcome
+        if isinstance(outcome.stop, Silence | Restart):
+            return replace(outcome, retries=turn.retries)
+        unrepeated: Silence | Restart | None = Restart(turn.resets) if turn.resets else None
+        if any(stage != "idle" for stage in turn.silences):
+            unrepeated = Silence(turn.job.timeout)
+        stalls = len(turn.silences)
+        return replace(outcome, retries=turn.retries, stalls=stalls, unrepeated=unrepeated)
 
     def _hear(self, turn: _Turn) -> None:
         sequence, turn.sequence = turn.sequence, None
@@ -243,7 +276,7 @@ class RunnerDevice:
         return Outcome(fault if is_named else located(fault, self._elf))
 
     def _after_silence(self, turn: _Turn, session: Session, error: HangError) -> Outcome | None:
-        """Silence is the kernel's doing only if it repeats on a device that has come back."""
+        """Silence is this case's doing alone only if it repeats on a device that has come back."""
         self._drop(restart=True)
         try:
             self.session()
@@ -348,3 +381,10 @@ class RunnerDevice:
             self._turn.log.add(self._link.channel.splitter.log.take().encode())
             self._turn.retries += self._link.retries
             self._link.retries = 0
+
+
+def _ran_out_of_stack(outcome: Outcome) -> bool:
+    if isinstance(outcome.damage, Damage):
+        return outcome.damage.what == "stack"
+    is_overflow = isinstance(outcome.stop, Fault) and outcome.stop.reason == STACK_OVERFLOW
+    return is_overflow and not outcome.damage

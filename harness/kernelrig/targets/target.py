@@ -17,11 +17,14 @@ from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
 from kernelrig.outcome import PLAIN, Engine, Inspection, Outcome
+from kernelrig.typed_text import RemembersTyping
 
 ANY_HARDWARE = "*"
+_USUAL_BAUD = 115_200
 _A_YEAR = 365 * 86_400
 _NEEDS = {
-    "--sanitize": "which needs the runner firmware: use a target such as sim-m4 or qemu-m4",
+    "--sanitize": "which needs the runner on a chip, in an emulator or under AddressSanitizer: use "
+    "a target such as sim-m4 or qemu-m4",
     "--coverage": "which needs to watch an emulator: use sim-m4, or a target that extends qemu-*",
     "--gdb": "which needs QEMU, or a board of the kind pyocd: try a target that extends qemu-m4",
 }
@@ -99,7 +102,7 @@ def _power_of_two(alignment: int) -> int:
     return alignment
 
 
-class BaseTarget(Document):
+class BaseTarget(Document, RemembersTyping):
     name: Annotated[str, Field(pattern=r"^\w[\w.+ -]*$", max_length=100)]
     """It becomes part of file names."""
     kind: str
@@ -117,6 +120,11 @@ class BaseTarget(Document):
     def all_lacks(self) -> tuple[Lack, ...]:
         """Those under `lacks`, and those that other keys imply."""
         return self.lacks
+
+    @property
+    def has_own_code(self) -> bool:
+        """Whether its file lists code of the user's for kernelrig to build or link."""
+        return False
 
     @property
     def conditions(self) -> dict[str, Condition]:
@@ -152,6 +160,8 @@ class BaseTarget(Document):
 
     def inspecting(self, inspection: Inspection) -> Self:
         """A copy that looks at its kernels so. Raises InputError if this kind of target cannot."""
+        if inspection.sanitize is None and self._refusals(Inspection(True))["--sanitize"]:
+            inspection = replace(inspection, sanitize=False)
         for option, is_refused in self._refusals(inspection).items():
             if is_refused:
                 raise InputError(f"the target {self.name} cannot do {option}, {_NEEDS[option]}")
@@ -161,7 +171,7 @@ class BaseTarget(Document):
 
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return {
-            "--sanitize": wanted.sanitize,
+            "--sanitize": bool(wanted.sanitize),
             "--coverage": wanted.coverage,
             "--gdb": wanted.gdb_port is not None,
         }
@@ -179,6 +189,11 @@ class BaseTarget(Document):
     def hardware(self) -> set[str]:
         """What no other target can use meanwhile. `ANY_HARDWARE` stands for what has no name."""
         return set()
+
+    @property
+    def bytes_a_second(self) -> int | None:
+        """What the link to a board is taken to carry. None where no link sets the pace."""
+        return _USUAL_BAUD // 10 if self.hardware else None
 
     def shares_hardware_with(self, other: "BaseTarget") -> bool:
         """True in doubt: two kinds may name one board in different ways."""

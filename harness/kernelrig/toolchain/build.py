@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+import tempfile
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +21,7 @@ from kernelrig.toolchain.own_kernels import own_kernels
 from kernelrig.toolchain.response_files import spelt_out
 from kernelrig.toolchain.settings import BuildSettings
 from kernelrig.toolchain.tflm_engine import tflm_parts
+from kernelrig.toolchain.user_code import UserCode
 
 _ENGINES = {"builtin": builtin_parts, "tflm": tflm_parts}
 _STRICT = ("-Wall", "-Wextra", "-Werror")
@@ -36,7 +39,11 @@ class Image:
     cpu: str
     flags: tuple[str, ...]
     kernels: tuple[str, ...] = ()
-    """The operators for which the user's code has a `KR_KERNEL`, linked or not."""
+    """The operators for which the user's code has a `KR_KERNEL`, linked or not. With TFLM, those
+    that call what the user has added to the library, or put in the place of a part of it.
+    """
+    overrides: tuple[str, ...] = ()
+    """Sentences on the functions that two of the user's inputs define."""
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -46,6 +53,7 @@ class Image:
             "cpu": self.cpu,
             "flags": [*self.flags],
             **({"kernels": [*self.kernels]} if self.kernels else {}),
+            **({"overrides": [*self.overrides]} if self.overrides else {}),
         }
 
 
@@ -63,18 +71,21 @@ def build(
         port_flags += ["-DKR_CHIP_SETUP"] if chip.setup else []
     try:
         spelt = settings.model_copy(update={"flags": spelt_out(settings.flags)})
-        return _build(spelt, port_flags, chip)
+        with tempfile.TemporaryDirectory(prefix="kernelrig-") as scratch:
+            return _build(spelt, port_flags, chip, Path(scratch))
     except ToolError as error:
         raise explain_failure(str(error), settings) from None
 
 
-def _build(settings: BuildSettings, port_flags: list[str], chip: BareChip | None) -> Image:
+def _build(
+    settings: BuildSettings, port_flags: list[str], chip: BareChip | None, scratch: Path
+) -> Image:
     engine = _ENGINES[settings.engine](settings)
     compiler = find_compiler(settings.compiler)
     cpu, board = CPUS[settings.cpu], board_folder(settings.board)
     machine = _machine_flags(settings, compiler)
     common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
-    user = [*(f"-D{name.removeprefix('-D')}" for name in settings.defines), *settings.flags]
+    user = _user_flags(settings.defines, settings.flags)
     shipped = _shipped_digest(settings, compiler)
     setup = chip.setup if chip else None
 
@@ -98,30 +109,63 @@ def _build(settings: BuildSettings, port_flags: list[str], chip: BareChip | None
     units += [(setup, [*port_flags, *flags])] if setup else []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         theirs = list(pool.map(lambda path: compiled(path, flags), settings.sources))
-        # Under link-time optimisation clang writes bitcode, in which names run into each other.
-        code = {
-            path: compiled(path, flags, ("-fno-lto",)) if _is_bitcode(result) else result
-            for path, result in zip(settings.sources, theirs, strict=True)
-        }
-        own = own_kernels(code | {path: path for path in settings.libraries})
+        # An object that is made for link-time optimisation does not show its symbols.
+        has_lto = any(flag.startswith("-flto") for flag in user)
+        plain = (
+            pool.map(lambda path: compiled(path, flags, ("-fno-lto",)), settings.sources)
+            if has_lto
+            else theirs
+        )
+        libraries = {path: path for path in settings.libraries}
+        code = dict(zip(settings.sources, plain, strict=True)) | libraries
+        own = own_kernels(code)
         units += [(path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources(own)]
-        objects = [*pool.map(lambda unit: compiled(*unit), units), *theirs]
+        ours = list(pool.map(lambda unit: compiled(*unit), units))
 
-    # Twice, so that their order does not matter.
-    libraries = [*map(str, settings.libraries), *_archives(settings), *engine.link_flags]
+    user_code = UserCode(code, ours if code else ())
+    usual = dict(zip(settings.sources, theirs, strict=True)) | libraries
+    inputs = user_code.link_inputs(usual, scratch)
     name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
+    layout = ["-Wl,--gc-sections"] * (sys.platform == "linux")
 
-    def link(memory: bytes) -> Path:
-        layout = _layout(settings, memory, compiler) if cpu.arch else []
-        inputs = [*map(str, objects), *libraries]
-        return compiler.link(name, [*machine, "-O2", "-g", *layout, *inputs, *settings.flags])
+    def arguments(without: Collection[Path] = ()) -> list[str]:
+        files = [*ours, *(path for origin, path in inputs if origin not in without)]
+        return [
+            *machine,
+            "-O2",
+            "-g",
+            *layout,
+            *map(str, files),
+            *engine.link_flags,
+            *settings.flags,
+        ]
 
-    path = link_for(chip, link) if chip else link(_memory_of(board, settings.cpu))
+    def link_in(memory: bytes) -> Path:
+        if cpu.arch:
+            layout[:] = _layout(settings, memory, compiler)
+        return compiler.link(name, arguments())
+
+    def link_without(files: Collection[Path]) -> bytes | None:
+        try:
+            return compiler.linked(name, arguments(files))
+        except ToolError:
+            return None
+
+    path = link_for(chip, link_in) if chip else link_in(_memory_of(board, settings.cpu))
     if engine.check:
         engine.check(path)
+    if code:
+        user_code.check_reached(path, settings.listed_inputs, link_without)
+    typed = _user_flags(*(settings.words_as_typed(w) for w in (settings.defines, settings.flags)))
     return Image(
-        path, compiler.version, settings.cpu, (*machine, *_BASE, *user), tuple(sorted(own))
+        *(path, compiler.version, settings.cpu, (*machine, *_BASE, *typed)),
+        kernels=tuple(sorted(own or engine.operators_using(user_code))),
+        overrides=tuple(user_code.overrides(path)) if user_code.contested else (),
     )
+
+
+def _user_flags(defines: Iterable[str], flags: Iterable[str]) -> list[str]:
+    return [*(f"-D{name.removeprefix('-D')}" for name in defines), *flags]
 
 
 def _machine_flags(settings: BuildSettings, compiler: Compiler) -> list[str]:
@@ -152,14 +196,6 @@ def _shipped_digest(settings: BuildSettings, compiler: Compiler) -> str | None:
         return None
     files = sorted(FIRMWARE.rglob("*.[ch]"))
     return digest(*map(str, files), *(path.read_bytes() for path in files))
-
-
-def _is_bitcode(path: Path) -> bool:
-    return path.read_bytes().startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
-
-
-def _archives(settings: BuildSettings) -> list[str]:
-    return [str(path) for path in settings.libraries if path.suffix.casefold() == ".a"]
 
 
 def _for_language(source: Path, flags: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from kernelrig.errors import RigError
+from kernelrig.folders import writing
 
 _TIMEOUT = 900
 # zig turns these into -O0, -O2 or -Os without a word, and code that was never built would pass.
@@ -51,9 +52,10 @@ def cached_file(name: str, content: bytes, executable: bool = False) -> Path:
 
 
 def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(content)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(content)
     Path(file.name).chmod(mode)
     Path(file.name).replace(path)
 
@@ -133,10 +135,13 @@ class Compiler:
 
     def link(self, name: str, arguments: Sequence[str]) -> Path:
         """Always links, so that no change to a library can go unseen."""
+        return cached_file(name, self.linked(name, arguments), executable=True)
+
+    def linked(self, name: str, arguments: Sequence[str]) -> bytes:
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, name)
             self.run([*arguments, "-o", str(output)])
-            return cached_file(name, output.read_bytes(), executable=True)
+            return output.read_bytes()
 
     def link_once(self, name: str, arguments: Sequence[str], reads: Sequence[Path]) -> Path:
         """For a program of our own, all of whose files are among `reads`."""

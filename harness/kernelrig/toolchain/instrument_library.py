@@ -9,12 +9,13 @@ from kernelrig.toolchain.compiler import ToolError, find_compiler
 
 _FOLDER = FIRMWARE / "instrument"
 _FLAGS = ("-shared", "-O2", "-fPIC", "-fvisibility=hidden", "-s", "-Wall", "-Wextra", "-Werror")
+_SHARED_HEADERS = ("runner/mailbox.h", "include/kr_engine.h", "arch/semihosting.h")
 _SUFFIXES = {"win32": ".dll", "darwin": ".dylib"}
 
 
 def instrument_library(qemu_plugin_version: int = 1) -> Path:
     name = f"instrument{_SUFFIXES.get(sys.platform, '.so')}"
-    headers = FIRMWARE / "runner" / "mailbox.h", FIRMWARE / "include" / "kr_engine.h"
+    headers = (FIRMWARE / each for each in _SHARED_HEADERS)
     sources = map(str, sorted(_FOLDER.glob("*.c")))
     arguments = [*_FLAGS, f"-DKR_PLUGIN_VERSION={qemu_plugin_version}", *sources]
     try:

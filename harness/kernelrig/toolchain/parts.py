@@ -1,8 +1,10 @@
 """What an engine adds to a firmware."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from kernelrig.toolchain.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -14,3 +16,5 @@ class EngineParts:
     link_flags: tuple[str, ...] = ()
     check: Callable[[Path], None] | None = None
     """Raises if the linked image would not test what the settings say."""
+    operators_using: Callable[[UserCode], Collection[str]] = lambda code: ()
+    """For an engine that is a library: its operators that call the user's other code."""

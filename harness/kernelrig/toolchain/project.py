@@ -7,6 +7,7 @@ from typing import Literal
 
 from kernelrig.documents import Document, read_yaml, validate
 from kernelrig.errors import InputError
+from kernelrig.folders import writing
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.compiler import digest
@@ -85,10 +86,12 @@ def write_project(folder: Path, files: Mapping[str, bytes]) -> dict[str, Fate]:
             continue
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            with writing(path):
+                path.write_bytes(content)
             fates[name] = "written"
         ours[name] = _digest(content)
-    record.write_text(json.dumps({"format": 1, "files": ours}, indent=2) + "\n")
+    with writing(record):
+        record.write_text(json.dumps({"format": 1, "files": ours}, indent=2) + "\n")
     return fates
 
 

@@ -5,18 +5,19 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from kernelrig.documents import Section, Several, Unquoted, one_of
+from kernelrig.documents import Several, Unquoted, one_of
 from kernelrig.toolchain.cpus import CPUS
+from kernelrig.typed_text import RemembersTyping
 
 
-def _words(value: object) -> object:
+def as_words(value: object) -> object:
     """Flags may be one line, as they are copied from a build log."""
     return value.split() if isinstance(value, str) else value
 
 
-def _defines(value: object) -> object:
+def as_defines(value: object) -> object:
     if not isinstance(value, dict):
-        return _words(value)
+        return as_words(value)
     return [name if text is None else f"{name}={_for_c(text)}" for name, text in value.items()]
 
 
@@ -34,19 +35,25 @@ _Function = Annotated[
 ]
 
 
-class BuildSettings(Section):
+class BuildSettings(RemembersTyping):
     board: str
     cpu: Annotated[str, one_of(CPUS, "cpu")]
     engine: Annotated[str, one_of(("builtin", "tflm"), "engine")] = "builtin"
     compiler: str = "zig"
-    flags: Annotated[Several[str], BeforeValidator(_words)] = ()
-    defines: Annotated[Several[str], BeforeValidator(_defines)] = ()
+    flags: Annotated[Several[str], BeforeValidator(as_words)] = ()
+    defines: Annotated[Several[str], BeforeValidator(as_defines)] = ()
     include: Several[Path] = ()
     sources: Several[Path] = ()
     libraries: Several[Path] = ()
     operators: Several[str] = ()
     registrations: dict[_Name, _Function] = Field(default_factory=dict)
     stack: Annotated[int, Field(ge=1024, le=1 << 24)] | None = None
+
+    @property
+    def listed_inputs(self) -> list[list[Path]]:
+        """The files of each item of `sources` and `libraries`. A pattern may have several."""
+        patterns = [list(map(Path, each)) for each in self._typed.patterns if self.sources]
+        return [*(patterns or ([path] for path in self.sources)), *([p] for p in self.libraries)]
 
     @property
     def left_out(self) -> tuple[str, ...]:

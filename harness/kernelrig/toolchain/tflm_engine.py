@@ -9,11 +9,14 @@ from typing import Any
 
 from kernelrig.errors import InputError, spelling
 from kernelrig.model.schema import BUILTIN_CODES
+from kernelrig.ops.registry import load_operators
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cached_file
 from kernelrig.toolchain.cpus import CPUS
+from kernelrig.toolchain.object_files import ObjectFile
 from kernelrig.toolchain.parts import EngineParts
 from kernelrig.toolchain.settings import BuildSettings
+from kernelrig.toolchain.user_code import UserCode
 
 FOLDER = FIRMWARE / "engines" / "tflm"
 _MICRO = "tensorflow/lite/micro"
@@ -28,6 +31,10 @@ _METHOD_OR_CONDITION = re.compile(
     r"^[ \t]*(#\s*(?:if|elif|else|endif)[^\n]*)|TfLiteStatus\s+(Add\w+)\s*\(([^{]*)\{([^}]*)\}",
     re.MULTILINE,
 )
+_INTERPRETER = "16MicroInterpreter6Invoke"
+_MANGLED = re.compile(r"(\d\d)(?=(Register_\w+))")
+_MOST_OWN_OPERATORS = 16
+"""CMSIS-NN has fewer."""
 _REGISTERED = re.compile(r'AddBuiltin\(\s*BuiltinOperator_(\w+)|AddCustom\(\s*"(\w+)"')
 
 
@@ -66,7 +73,39 @@ def tflm_parts(settings: BuildSettings) -> EngineParts:
         return sources
 
     check = partial(_check_registrations, settings)
-    return EngineParts(adapter, tuple(flags), tuple(link_flags), check)
+    operators = partial(_operators_using, settings)
+    return EngineParts(adapter, tuple(flags), tuple(link_flags), check, operators)
+
+
+def _operators_using(settings: BuildSettings, code: UserCode) -> set[str]:
+    """Those that call a source, or a function that takes the place of one of the library's.
+
+    There are none if most of them do, or if TFLM itself is among the sources.
+    """
+    tflm = {each.origin for each in code.objects if any(_INTERPRETER in n for n in each.defined)}
+    winners = set(map(code.winner, code.contested))
+    is_added = tflm.isdisjoint(settings.sources)
+    added = (o for o in code.objects if o in winners or (is_added and o.origin in settings.sources))
+    by_function = {_loosely(op): op for op in load_operators()}
+    by_function |= {_loosely(f.rpartition("::")[2]): op for op, f in settings.registrations.items()}
+
+    def registered_by(each: ObjectFile) -> set[str]:
+        names = (found[2][: int(found[1])] for n in each.defined for found in _MANGLED.finditer(n))
+        return {by_function[name] for name in map(_loosely, names) if name in by_function}
+
+    users = code.users_of(
+        (o for o in added if o.origin not in tflm), lambda o: bool(registered_by(o))
+    )
+    found = {op for each in users for op in registered_by(each)}
+    linked = {op.casefold() for op in settings.operators or found}
+    linked -= {op.casefold() for op in settings.left_out}
+    found = {op for op in found if op.casefold() in linked}
+    return found if len(found) <= _MOST_OWN_OPERATORS else set()
+
+
+def _loosely(name: str) -> str:
+    """The same for an operator and for the function that registers it."""
+    return re.sub(r"^register_|^signal|_", "", name.casefold())
 
 
 def adapter_headers(

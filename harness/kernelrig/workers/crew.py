@@ -83,7 +83,7 @@ class Crew:
         """Runs cases for an experiment. Raises RigError, or InputError for a case that is none."""
         self.assign(recipes, is_trial=True)
         for _, reply in replies([self]):
-            if isinstance(reply, Trial) and reply.judgement.verdict != "error":
+            if isinstance(reply, Trial) and not (self.error and reply.result.verdict == "error"):
                 yield reply
         if self.error:
             raise self.error

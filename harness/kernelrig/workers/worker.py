@@ -2,27 +2,32 @@
 
 import itertools
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.recipes import Afresh, Recipe
+from kernelrig.cases.recipes import Afresh, Dispensable, Recipe
 from kernelrig.errors import InputError, RigError
-from kernelrig.judge.decide import judge
+from kernelrig.folders import is_the_rigs
+from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
 from kernelrig.ops.registry import Operators, load_operators
 from kernelrig.outcome import Engine, Outcome
 from kernelrig.results.answer import Answer, answer_for, result_for
-from kernelrig.results.record import Result
+from kernelrig.results.proof import check_required
+from kernelrig.results.record import Result, TargetRecord
 from kernelrig.results.resume import check_same_case
 from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.workers.examiner import Examiner, Seen
 
 _LONGEST_BATCH = 0.5
 """Seconds after which a worker hands the rest of a batch back, for another that may be idle."""
+_MOST_HANGS = 2
+"""After so many in one operator, its dispensable cases are dropped. Each costs two timeouts."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Briefing:
 
     operators: Operators
     plugins: tuple[Path, ...]
+    known: Sequence[KnownFailure]
     strict: bool
     finished: Mapping[str, Result]
     """By id, the cases that the run which is being resumed has done."""
@@ -65,6 +71,24 @@ class Started(NamedTuple):
     engine: Engine
     provenance: Mapping[str, object]
 
+    def added_to(self, record: TargetRecord) -> TargetRecord:
+        kernels = self.engine.kernels or {}
+        return replace(
+            record,
+            engine=self.engine.name,
+            version=self.engine.version or None,
+            build_id=self.engine.build_id or None,
+            stock=tuple(op for op in kernels if kernels[op].stock),
+            own=tuple(op for op in kernels if not kernels[op].stock),
+            provenance=dict(self.provenance),
+        )
+
+
+def target_record(target: BaseTarget) -> TargetRecord:
+    """What is known of a target before it has started."""
+    about = target.name, target.kind, target.labels, (*target.arithmetic,)
+    return TargetRecord(*about, sanitized=target.inspection.watches)
+
 
 class Replied(NamedTuple):
     number: int
@@ -90,7 +114,9 @@ class Worker:
     def __init__(self, target: BaseTarget, briefing: Briefing) -> None:
         self._target, self._briefing = target, briefing
         self._device: Device | None = None
+        self._examiner: Examiner
         self._batches: deque[Batch] = deque()
+        self._hangs: Counter[str] = Counter()
         self._clock = 0.0
 
     def give(self, batch: Batch) -> None:
@@ -100,12 +126,17 @@ class Worker:
         """Starts the device, and at later calls works through the batches that it was given."""
         try:
             if self._device is None:
-                self._device = self._target.start()
-                yield Started(self._device.engine, self._device.provenance)
+                device = self._device = self._target.start()
+                told = self._briefing
+                self._examiner = Examiner(
+                    self._target, device, told.operators, told.known, told.strict
+                )
+                yield Started(device.engine, self._target.reached_as_typed(device.provenance))
+                check_required(self._target, device.engine)
             while self._device and self._batches:
                 yield from self._work(self._device, self._batches.popleft())
         except (RigError, InputError, OSError) as error:
-            yield Stopped(_plain(error))
+            yield Stopped(self._plain(error))
 
     def close(self) -> None:
         device, self._device = self._device, None
@@ -117,6 +148,8 @@ class Worker:
         begun = self._clock = time.monotonic()
         unsent: list[Replied] = []
         sent: deque[tuple[int, Case]] = deque()
+        unsettled: deque[tuple[int, Seen]] = deque()
+        examiner = self._examiner
 
         # A fresh start needs an idle device, so the rest of the batch is handed back.
         head, *rest = batch.recipes.items()
@@ -125,12 +158,12 @@ class Worker:
             rest = []
         recipes = [head, *itertools.takewhile(lambda each: not isinstance(each[1], Afresh), rest)]
 
-        def cases() -> Iterator[Case]:
+        def cases() -> Iterator[tuple[Recipe, Case]]:
             for number, recipe in recipes:
                 made = self._made(recipe, device.engine, batch)
                 if isinstance(made, Case):
                     sent.append((number, made))
-                    yield made
+                    yield recipe, made
                 else:
                     unsent.append(Replied(number, made))
                 if isinstance(made, InputError) or time.monotonic() - begun > _LONGEST_BATCH:
@@ -138,30 +171,47 @@ class Worker:
 
         ending: Message
         try:
-            for outcome in device.run(cases()):
-                number, case = sent.popleft()
+            for ran in examiner.run(cases()):
+                number, _ = sent.popleft()
                 yield from unsent
                 unsent.clear()
-                yield Replied(number, self._judged(case, outcome, batch))
+                try:
+                    seen = examiner.judged(*ran)
+                except InputError as error:
+                    yield Replied(number, InputError(str(error)))
+                    continue
+                if examiner.needs_device(seen):
+                    unsettled.append((number, seen))
+                else:
+                    yield Replied(number, self._reply(*examiner.settled(seen)[:3], batch))
+            while unsettled:
+                number, seen = unsettled[0]
+                yield Replied(number, self._reply(*examiner.settled(seen)[:3], batch))
+                unsettled.popleft()
         except RigError as error:
-            number, case = sent[0]
-            reply = self._reply(case, Judgement("error", remark=str(error)), None, batch)
-            ending = Stopped(_plain(error), Replied(number, reply))
+            # Another worker, or a resumed run, takes up the cases that were left unsettled.
+            left = (*sent, *((number, seen.case) for number, seen in unsettled))
+            number, case = min(left, key=lambda each: each[0])
+            cause = self._plain(error)
+            reply = self._reply(case, Judgement("error", remark=str(cause)), None, batch)
+            ending = Stopped(cause, Replied(number, reply))
         else:
             ending = BatchEnded(time.monotonic() - begun)
         yield from unsent
         yield ending
 
     def _start_afresh(self, device: Device, earlier: Iterable[Recipe], batch: Batch) -> None:
-        device.restart()
-        made = (self._made(recipe, device.engine, batch) for recipe in earlier)
-        deque(device.run(each for each in made if isinstance(each, Case)), 0)
+        self._examiner.restart()
+        made = ((recipe, self._made(recipe, device.engine, batch)) for recipe in earlier)
+        deque(self._examiner.run((r, each) for r, each in made if isinstance(each, Case)), 0)
 
     def _made(self, recipe: Recipe, engine: Engine, batch: Batch) -> Case | Reply:
         """The case, if it is to be sent, and otherwise the reply for it."""
         try:
             case = recipe.make(self._briefing.operators)
-            if case is None:
+            if not case or (
+                isinstance(recipe, Dispensable) and self._hangs[case.op] >= _MOST_HANGS
+            ):
                 return None
             skip = why_skipped(case, engine, self._target)
             if not batch.is_trial and (before := self._briefing.finished.get(case.id)):
@@ -175,23 +225,17 @@ class Worker:
             return InputError(str(error))
         return case
 
-    def _judged(self, case: Case, outcome: Outcome, batch: Batch) -> Reply:
-        try:
-            return self._reply(case, judge(case, outcome, self._target.arithmetic), outcome, batch)
-        except InputError as error:
-            return InputError(str(error))
-
     def _reply(
         self, case: Case, judgement: Judgement, outcome: Outcome | None, batch: Batch
     ) -> Answer | Trial:
         begun, self._clock = self._clock, time.monotonic()
+        self._hangs[case.op] += judgement.verdict == "hang"
         strict, seconds = self._briefing.strict, self._clock - begun
         facts = self._target, case, judgement, outcome, strict
         if batch.is_trial:
             return Trial(judgement, outcome, result_for(*facts))
         return answer_for(*facts, seconds)
 
-
-def _plain(error: Exception) -> RigError | InputError:
-    """Only the message travels, since a subclass may not survive pickling."""
-    return (RigError if isinstance(error, RigError) else InputError)(str(error))
+    def _plain(self, error: Exception) -> RigError | InputError:
+        """Only the message travels, since a subclass may not survive pickling."""
+        return (RigError if is_the_rigs(error) else InputError)(self._target.as_typed(str(error)))

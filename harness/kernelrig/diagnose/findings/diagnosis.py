@@ -27,6 +27,7 @@ from kernelrig.diagnose.findings.wording import Counted, finding_of, gravity
 from kernelrig.diagnose.shrink_values import shrink_values
 from kernelrig.diagnose.trials import Experiment
 from kernelrig.errors import RigError
+from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.variants import Matches
 from kernelrig.ops.registry import Operators
 from kernelrig.results.explanation import arithmetic_line
@@ -63,8 +64,8 @@ class Diagnosis:
 
     def _laboratories(self) -> dict[str, Laboratory]:
         if self._labs is None:
-            failures, excuse = self._folder.path / FAILURES, self._recorder.excuse
-            setting = Setting(self._operators, failures, excuse, self.precedents.of)
+            failures = self._folder.path / FAILURES
+            setting = Setting(self._operators, failures, self._known_bugs, self.precedents.of)
             labs = {
                 op: Laboratory(op, setting, self._selection.inside(self._target.conditions.get(op)))
                 for op in self._recorder.tallies[self._target.name].failed
@@ -73,6 +74,14 @@ class Diagnosis:
                 labs[result.op].evidence.sample(result)
             self._labs = labs
         return self._labs
+
+    def _known_bugs(self, result: Result) -> set[KnownFailure]:
+        return {
+            entry
+            for entry in self._recorder.covering(result)
+            if result.verdict in entry.verdicts and not entry.reads_past
+            if not entry.witnesses or entry.reason in self._recorder.reasons_used
+        }
 
     def _note(self, text: str) -> None:
         self._recorder.note(self._target.name, text)

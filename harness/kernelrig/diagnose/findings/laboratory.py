@@ -20,6 +20,7 @@ from kernelrig.diagnose.findings.evidence import Evidence, Source
 from kernelrig.diagnose.findings.recipes import Step, Variant
 from kernelrig.diagnose.findings.symptom import Symptom
 from kernelrig.diagnose.trials import Experiment
+from kernelrig.judge.known import KnownFailure
 from kernelrig.model import Array
 from kernelrig.ops.registry import Operators
 from kernelrig.results.record import Result
@@ -33,7 +34,8 @@ class Setting:
     operators: Operators
     failures: Path
     """The folder that holds the run's failing cases."""
-    excuse: Callable[[Result], str | None]
+    known_bugs: Callable[[Result], set[KnownFailure]]
+    """Gives those that the target has, and that may strike in a case with these params."""
     precedents: Callable[[Result], Sequence[Recipe]]
 
 
@@ -73,20 +75,16 @@ class Laboratory:
             if not trial or not trial.outcome or not trial.result.compared:
                 found.append(None)
                 continue
-            result = trial.result
-            if result.failed and (reason := self.setting.excuse(result)):
-                result = replace(result, failed=False, known=reason)
-            row = self.evidence.add(result, source, trial.outcome.footprint)
-            found.append((row, trial._replace(result=result)))
+            row = self.evidence.add(trial.result, source, trial.outcome.footprint)
+            found.append((row, trial))
             if cause:
                 cause.rows.append(row)
         return found
 
     def shows(self, trial: Trial | None, symptom: Symptom) -> bool:
-        is_failure = trial and trial.result.failed and not self.setting.excuse(trial.result)
-        return bool(
-            trial and is_failure and self.evidence.symptom(trial.result).stop == symptom.stop
-        )
+        if not (trial and trial.result.failed):
+            return False
+        return self.evidence.symptom(trial.result).stop == symptom.stop
 
     def variant(
         self,
@@ -121,7 +119,8 @@ class Laboratory:
 
     def is_open_to(self, cause: Cause, params: Params) -> bool:
         """Lest one bug shrink into another, no case is tried in which a known one would strike."""
-        if self.setting.excuse(replace(cause.first, params=dict(params))):
+        known_bugs = self.setting.known_bugs
+        if known_bugs(replace(cause.first, params=dict(params))) - known_bugs(cause.first):
             return False
         if params.get("off_spec") and not cause.family:
             return False

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from kernelrig.cases.recipes import AtHand, Recipe
+from kernelrig.cases.recipes import Recipe, without_case
 from kernelrig.results.record import Result
 
 _FIRST, _LATEST, _FAILURES = 8, 200, 8
@@ -20,8 +20,7 @@ class Precedents:
     def watching(self, recipes: Iterable[Recipe]) -> Iterator[Recipe]:
         self._pending.clear()
         for recipe in recipes:
-            # A recipe is far smaller than its case.
-            self._pending.append(recipe.recipe or recipe if isinstance(recipe, AtHand) else recipe)
+            self._pending.append(without_case(recipe))
             yield recipe
 
     def answered(self, result: Result | None) -> None:

@@ -39,7 +39,8 @@ def with_reproducer(
         shrunk=f"{extent} in {runs}",
         smallest=f"{FAILURES}/{case.id}",
     )
-    folder = recorder.folder.keep_case(case.id, failure_files(target, case, best.failure.outcome))
+    files = failure_files(target, case, best.failure.judgement, best.failure.outcome)
+    folder = recorder.folder.keep_case(case.id, files)
     # A run that is resumed may find another sequence.
     shutil.rmtree(folder / EARLIER, ignore_errors=True)
     earlier = filter(None, (recipe.make(case.operators) for recipe in best.earlier))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kernelrig.judge.verdict import Verdict
+from kernelrig.outcome import NULL_BYTES
 from kernelrig.results.record import Result
 
 Stop = tuple[object, ...]
@@ -16,7 +17,6 @@ UNCLAMPED = "wrong_values unclamped"
 # A case that got further than a cause's verdict shows that the cause did not strike.
 _STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
 _LAST_STAGE = 2
-_NULL_BYTES = 1 << 16
 _DELIBERATE = (None, "undefined instruction", "illegal instruction", "breakpoint")
 _NUMBERS = re.compile(r"(?<![:\w])\d\w*")
 """But for a line's number, they may differ between the cases of one cause."""
@@ -67,7 +67,7 @@ def _stop(result: Result, facts: Mapping[str, Any], site: Mapping[str, Any]) -> 
     if kind == "fault" and facts.get("reason") in _DELIBERATE:
         line = (site["file"], site["line"]) if site.get("line") else (site.get("address"),)
         return (kind, *line), bool(site)
-    if kind == "fault" and facts.get("address", _NULL_BYTES) < _NULL_BYTES:
+    if kind == "fault" and facts.get("address", NULL_BYTES) < NULL_BYTES:
         return ("null", function), bool(function)
     if kind == "access" and facts["action"] == "read":
         return ("read", function), bool(function)

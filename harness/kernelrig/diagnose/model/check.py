@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
-from kernelrig.diagnose.model.layer_choices import layer_choices
+from kernelrig.diagnose.model.layer_choices import with_choices
 from kernelrig.diagnose.model.load import is_tied, label
 from kernelrig.diagnose.model.obstacles import (
     FIXED_BATCH,
@@ -20,11 +20,12 @@ from kernelrig.diagnose.model.obstacles import (
 from kernelrig.diagnose.model.parts import layer_case, whole_case
 from kernelrig.diagnose.model.state import state_case, whole_with_state
 from kernelrig.diagnose.model.trace import Trace
-from kernelrig.diagnose.model.whole import rejudged, shortest_failing_prefix
+from kernelrig.diagnose.model.whole import follow, is_as_followed, rejudged, shortest_failing_prefix
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.compare import largest_error
 from kernelrig.judge.facts import Unsupported, WrongStatus, WrongValues
 from kernelrig.judge.verdict import FAILURES, Judgement
+from kernelrig.judge.ways import Way, in_words
 from kernelrig.model.read import has_identifier, stores_by_offset
 from kernelrig.ops.evaluate import Values
 from kernelrig.outcome import Outcome, Refusal
@@ -72,6 +73,10 @@ class ModelCheck:
         if self.engine == "litert":
             self._gaps |= dict.fromkeys(trace.borrowed, "its only reference is LiteRT itself")
         self.layers: dict[int, Result] = {}
+        self._ways: list[Way] = []
+        """Those in which the layers fail."""
+        self._follows_its_layers = False
+        """Whether the whole model is wrong, but gives just what its layers do one after another."""
         self.whole: Result | None = None
         self.runs = False
         """Whether the whole model loaded, and every invoke of it finished."""
@@ -91,13 +96,13 @@ class ModelCheck:
         self._add(seen, None)
         advance("the whole model")
         assert self.whole
-        is_explained = self._gaps or self._whole_obstacle() or self._wrong_layers()
+        is_explained = (
+            self._gaps or self._whole_obstacle() or (self._wrong_layers() and not followed)
+        )
         # A run of first layers does not show the state, so it cannot lead to a fault in that.
         is_in_state = len(seen.case.graph.nodes) > len(self._nodes)
         if self.whole.failed and not is_explained and not is_in_state:
             self._bisect(followed)
-        elif self.whole.verdict == "skipped":
-            self._note(f"The model was checked layer by layer only: {self.whole.explanation}.")
         self._warn_of_tflm()
 
     def _is_handle(self, index: int) -> bool:
@@ -106,6 +111,10 @@ class ModelCheck:
     def _wrong_layers(self) -> dict[int, Result]:
         """Known failures too."""
         return {i: each for i, each in sorted(self.layers.items()) if each.failed or each.known}
+
+    def _has_only_known_mismatches(self) -> bool:
+        wrong = self._wrong_layers().values()
+        return all((each.known or each.upstream) and each.verdict == "mismatch" for each in wrong)
 
     def _note(self, text: str) -> None:
         self._recorder.note(self._crew.target.name, text)
@@ -117,30 +126,39 @@ class ModelCheck:
             error = 0.0
         elif not (self._gaps if index is None else index in self._gaps):
             error = largest_error(case, outcome, target.arithmetic)
-        is_plain = index is not None and index not in self._gaps and len(case.graph.nodes) == 1
-        if is_plain and judgement.fails(self._strict):
-            case = replace(case, params={**case.params, **layer_choices(case)})
+        if case.further_params and judgement.fails(self._strict):
+            case = case.with_further_params
         begun, self._clock = self._clock, time.monotonic()
         answer = answer_for(target, case, judgement, outcome, self._strict, self._clock - begun)
         outputs = () if index is None else self._nodes[index].outputs
         name = outputs[0].name if outputs else None
         result = replace(answer.result, layer=index, tensor=name or None, error=error)
         if index is None:
-            self.whole = self._recorder.add(answer._replace(result=self._as_its_layers(result)))
+            result = self._as_its_layers(result, judgement)
+            self.whole = self._recorder.add(answer._replace(result=result))
         else:
+            self._ways.extend(judgement.ways)
             self.layers[index] = self._recorder.add(answer._replace(result=result))
 
-    def _as_its_layers(self, whole: Result) -> Result:
-        """Known bugs in all the wrong layers account for the whole, but never for a refusal."""
+    def _as_its_layers(self, whole: Result, judgement: Judgement) -> Result:
+        """Known bugs in all the wrong layers account for a whole that runs and fails as they do."""
         wrong = list(self._wrong_layers().values())
-        alike = ("mismatch", *(each.verdict for each in wrong))
-        if not wrong or whole.verdict not in alike or whole.verdict == "refused":
+        if not (whole.failed and wrong and self.runs):
+            return whole
+
+        def is_a_layers(way: Way) -> bool:
+            if way.event:
+                return any(map(way.is_like, self._ways))
+            # What a layer took from stray memory, no other run of it gives again.
+            return self._follows_its_layers or any(each.verdict == "memory" for each in wrong)
+
+        if not all(map(is_a_layers, judgement.ways)):
             return whole
         if all(each.known for each in wrong):
             reasons = dict.fromkeys(f"{each.op}: {each.known}" for each in wrong)
             lead = "The whole model fails on this target, which known failures excuse:"
             self._note("\n  ".join((lead, *reasons)))
-            return replace(whole, failed=False, known=wrong[0].known)
+            return replace(whole, failed=False, known=wrong[0].known, way=in_words(judgement.ways))
         if all(each.known or each.upstream for each in wrong):
             first = next(each for each in wrong if each.upstream)
             return replace(whole, upstream=first.upstream, upstream_list=first.upstream_list)
@@ -168,7 +186,7 @@ class ModelCheck:
             return _Seen(replace(case, valid=False), Judgement("mismatch", remark=remark))
         if is_tied(self._nodes[index]):
             return self._tied(case, index)
-        seen = self._tried(case, index)
+        seen = self._tried(case if index in self._gaps else with_choices(case), index)
         if index in self._gaps:
             seen = _without_reference(seen, self._gaps[index])
         elif index in trace.borrowed and seen.ran:
@@ -249,6 +267,15 @@ class ModelCheck:
             elif "close" in verdicts and verdicts <= {"exact", "close", "skipped"}:
                 judgement, followed = rejudged(self._crew, trace, case, outcome, seen.judgement)
                 seen = seen.but(judgement)
+        elif outcome and seen.judgement.verdict == "mismatch" and self._has_only_known_mismatches():
+            found_values = follow(self._crew, trace)
+            if not isinstance(found_values, Judgement):
+                self._follows_its_layers = is_as_followed(
+                    self._crew, trace, case, outcome, found_values
+                )
+                followed = () if self._follows_its_layers else found_values
+            else:
+                self._follows_its_layers = found_values.verdict == "unchecked"
         elif seen.judgement.verdict == "exact" and "close" not in verdicts:
             seen = self._with_state(seen)
         if trace.borrowed and seen.ran and not self._gaps:
@@ -263,6 +290,8 @@ class ModelCheck:
         """The outputs are right, and so must be what the variables hold for later invokes."""
         if case := whole_with_state(self._trace):
             seen = self._tried(case, None)
+            if seen.judgement.verdict == "skipped":
+                return seen.adding("it was run to read its variables back")
             if seen.judgement.verdict in FAILURES:
                 count = len(whole.case.graph.outputs)
                 return seen.adding(f"outputs from {count} on are the model's resource variables")
@@ -299,7 +328,9 @@ class ModelCheck:
             "or state that layers share."
         )
         if folder := self._recorder.folder:
-            files = failure_files(self._crew.target, failure.case, failure.outcome)
+            files = failure_files(
+                self._crew.target, failure.case, failure.judgement, failure.outcome
+            )
             kept = folder.keep_case(failure.case.id, files)
             text += f" That case is {kept}"
         self._note(text)
@@ -317,8 +348,8 @@ class ModelCheck:
         yield from missed[:_NAMED_LAYERS]
         if len(missed) > _NAMED_LAYERS:
             yield f"{len(missed) - _NAMED_LAYERS} more layers were not checked"
-        if not missed and self.whole.verdict == "unchecked":
-            yield f"the whole model is unchecked: {self.whole.explanation}"
+        if not missed and not self.whole.compared:
+            yield f"only the layers were checked, and not the whole model: {self.whole.explanation}"
 
 
 def _without_reference(seen: _Seen, why: str) -> _Seen:

@@ -6,6 +6,7 @@ Known failures name those choices. One that is not worked out here never matches
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,8 +28,12 @@ Found = Iterator[tuple[str, Value]]
 _LINEAR = {kind.name: kind for kind in (CONV, DEPTHWISE, DENSE, TRANSPOSED)}
 
 
+def with_choices(case: Case) -> Case:
+    """For a case of one node, which has a reference. They are worked out only if it fails."""
+    return replace(case, further_params=layer_choices)
+
+
 def layer_choices(case: Case) -> dict[str, Value]:
-    """For a case of one node, which has a reference."""
     (node,) = case.graph.nodes
     steps: list[Inputs] = []
     for step in case.draft.inputs:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
+from kernelrig.diagnose.model.layer_choices import with_choices
 from kernelrig.diagnose.model.load import is_tied
 from kernelrig.diagnose.model.parts import layer_case, prefix_case
 from kernelrig.diagnose.model.trace import Trace
@@ -32,14 +33,23 @@ def follow(crew: Crew, trace: Trace) -> list[Values] | Judgement:
     values = [dict(each) for each in trace.values]
     for index, node in enumerate(nodes):
         case = layer_case(trace, index, values)
-        judgement, outcome, _ = crew.trial(AtHand(case))
-        if judgement.verdict not in _PASSES or not outcome:
+        judgement, outcome, _ = crew.trial(AtHand(with_choices(case)))
+        is_known = judgement.verdict == "mismatch" and (judgement.known or judgement.upstream)
+        if not (outcome and (judgement.verdict in _PASSES or is_known)):
             verdict = judgement.verdict if judgement.verdict in FAILURES else "unchecked"
             why = f"layer {index} is {judgement.verdict} on the device's values"
             return Judgement(verdict, remark=f"{why}: {explain(judgement)}")
         for step, arrays in zip(values, as_arrays(case, outcome.outputs), strict=True):
             step.update(zip(node.outputs, arrays, strict=True))
     return values
+
+
+def is_as_followed(
+    crew: Crew, trace: Trace, whole: Case, outcome: Outcome, followed: Sequence[Values]
+) -> bool:
+    outputs = tuple(tuple(step[t] for t in trace.model.graph.outputs) for step in followed)
+    given = replace(whole, golden="given", stored_outputs=outputs)
+    return judge(given, outcome, crew.target.arithmetic).verdict == "exact"
 
 
 def rejudged(
@@ -55,9 +65,7 @@ def rejudged(
     if isinstance(followed, Judgement):
         remark = f"some layers are only close, and {followed.remark}"
         return Judgement(followed.verdict, facts, remark), ()
-    outputs = tuple(tuple(step[t] for t in trace.model.graph.outputs) for step in followed)
-    given = replace(whole, golden="given", stored_outputs=outputs)
-    if judge(given, outcome, crew.target.arithmetic).verdict != "exact":
+    if not is_as_followed(crew, trace, whole, outcome, followed):
         return first, followed
     remark = "it is just what its layers give one after another, each within its bound"
     return Judgement("close", facts, remark), followed

@@ -7,11 +7,12 @@ from pathlib import PurePath
 
 from kernelrig.cases.case import Case
 from kernelrig.link.process import Process
-from kernelrig.outcome import Exit, Outcome, Site
+from kernelrig.outcome import Exit, Inspection, Outcome, Site
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.instrument import access_of
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
+from kernelrig.toolchain.response_files import spelt_out
 
 # By default UBSan only prints, and the case would pass.
 _SANITIZERS = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
@@ -20,10 +21,15 @@ _BIND_AT_START = {"LD_BIND_NOW": "1"}
 # The first is written by firmware/runner/poison.h, and the second is a frame of the report's stack.
 _ACCESS = re.compile(r"\baccess((?: \d+){5} [01](?: \d+){3})\n")
 _FRAME = re.compile(r"#\d+ 0x([0-9a-f]+) in (\S+) (.+?):(\d+)")
+_ASAN_FLAG = re.compile(r"-fsanitize=(.*,)?address")
 _RUNTIME = re.compile(r"_*(interceptor|asan|sanitizer)_|mem(cpy|set|move|cmp)")
 
 
 class Target(FirmwareTarget):
+    def _refusals(self, wanted: Inspection) -> dict[str, bool]:
+        has_asan = any(map(_ASAN_FLAG.match, spelt_out(self.flags)))
+        return super()._refusals(wanted) | {"--sanitize": bool(wanted.sanitize) and not has_asan}
+
     def start(self) -> Device:
         image = self.image()
         return _Device(

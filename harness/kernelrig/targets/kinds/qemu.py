@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -18,11 +17,11 @@ from kernelrig.link.stream import ByteStream, LinkLostError
 from kernelrig.outcome import Inspection
 from kernelrig.targets.debugging import LOOPBACK, GdbStub, check_port_is_free, stop_at_first_eval
 from kernelrig.targets.emulator_target import EmulatorTarget
+from kernelrig.targets.installed_qemu import NO_DEVICES, InstalledQemu, installed_qemu
 from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.runner_device import EMULATOR_BOOT, RunnerDevice
 from kernelrig.toolchain.build import Image
 from kernelrig.toolchain.cpus import CPUS
-from kernelrig.toolchain.instrument_library import instrument_library
 
 
 class _System(NamedTuple):
@@ -41,7 +40,6 @@ _SYSTEMS = {
 # QEMU picks a free loopback port, says which, and holds the guest until its one client is there.
 _UART = "socket,id=uart,host=127.0.0.1,port=0,server=on,wait=on,nodelay=on"
 _LISTENING = re.compile(rb"waiting for connection on: .*tcp:127\.0\.0\.1:(\d+)")
-_FIRST_WITH_PLUGIN_VERSION_2 = 9
 _HARMLESS = re.compile(rb"warning: (nic .* has no peer|icount sleep disabled)")
 
 
@@ -55,12 +53,22 @@ class Target(EmulatorTarget):
     )
 
     @property
-    def semihosting(self) -> bool:
-        return self.link == "semihosting"
-
-    @property
     def _system(self) -> _System:
         return _SYSTEMS[str(CPUS[self.cpu].arch)]
+
+    @property
+    def _qemu(self) -> InstalledQemu | None:
+        program = shutil.which(self.emulator or self._system.program)
+        return installed_qemu(program) if program else None
+
+    @property
+    def has_instrument(self) -> bool:
+        return not self._qemu or bool(self._qemu.plugin)
+
+    @property
+    def semihosting(self) -> bool:
+        """Never without the plugin, which keeps the guest from this machine's files."""
+        return self.link == "semihosting" and self.has_instrument
 
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return super()._refusals(wanted) | {"--gdb": False}
@@ -68,29 +76,19 @@ class Target(EmulatorTarget):
     def _emulate(
         self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
     ) -> RunnerDevice:
-        wanted = self.emulator or self._system.program
-        program = shutil.which(wanted)
-        if program is None:
-            package = self._system.debian_package
+        if not (qemu := self._qemu):
             raise RigError(
-                f"{wanted} was not found: install it (Debian: sudo apt-get install "
-                f"{package}; macOS: brew install qemu; Windows: winget install qemu), "
-                "or use sim-m4, which needs nothing"
+                f"{self.emulator or self._system.program} was not found: install it (Debian: sudo "
+                f"apt-get install {self._system.debian_package}; macOS: brew install qemu; "
+                "Windows: winget install qemu), or use sim-m4, which needs nothing"
             )
-        version = subprocess.run(
-            [program, "--version"], capture_output=True, errors="replace", timeout=EMULATOR_BOOT
-        )
-        banner = version.stdout.partition("\n")[0]
-        command = [program, "-M", self.machine, "-kernel", str(image.path)]
-        command += [
-            *self._system.options.split(),
-            "-nodefaults",
-            "-nic",
-            "none",
-            "-display",
-            "none",
-        ]
-        command += _plugin_options(program, banner) if instrument else []
+        if instrument and not qemu.plugin:
+            raise RigError(
+                f"{qemu.program} cannot load kernelrig's plugin, which --sanitize, --coverage and "
+                "`profile` need: install Debian's or Homebrew's QEMU, or use sim-m4"
+            )
+        command = [qemu.program, "-M", self.machine, "-kernel", str(image.path)]
+        command += [*self._system.options.split(), *NO_DEVICES, *qemu.plugin]
         environment = instrument.environment if instrument else {}
         ports = [] if inspection.gdb_port is None else [inspection.gdb_port]
 
@@ -109,7 +107,7 @@ class Target(EmulatorTarget):
         return RunnerDevice(
             connect,
             self.timeout,
-            image.provenance | {"emulator": banner},
+            image.provenance | {"emulator": qemu.banner},
             image.path,
             held=held,
             queues=self.semihosting,
@@ -122,20 +120,12 @@ class Target(EmulatorTarget):
         if not self.semihosting:
             return _on_uart([*command, "-chardev", _UART, "-serial", "chardev:uart"], environment)
         command = [*command, "-semihosting-config", "enable=on,target=native"]
-        return Process("QEMU", command, environment, lambda line: bool(_HARMLESS.search(line)))
+        return _Qemu("QEMU", command, environment, lambda line: bool(_HARMLESS.search(line)))
 
 
-def _plugin_options(program: str, banner: str) -> list[str]:
-    usage = subprocess.run([program, "-help"], capture_output=True, timeout=EMULATOR_BOOT).stdout
-    if b"\n-plugin" not in usage:
-        raise RigError(
-            f"{program} was built without plugins, which --sanitize, --coverage and `profile` "
-            "need: install Debian's or Homebrew's QEMU, or use sim-m4"
-        )
-    major = re.search(r"version (\d+)", banner)
-    is_later = major and int(major[1]) >= _FIRST_WITH_PLUGIN_VERSION_2
-    library = instrument_library(2 if is_later else 1)
-    return ["-plugin", f"file={str(library).replace(',', ',,')}"]
+class _Qemu(Process):
+    # It takes SIGTERM, SIGINT and SIGHUP as a request to shut down, and then exits with 0.
+    from_outside = Process.from_outside | {0}
 
 
 def _on_uart(command: list[str], environment: Mapping[str, str]) -> ByteStream:
@@ -151,5 +141,5 @@ def _on_uart(command: list[str], environment: Mapping[str, str]) -> ByteStream:
             raise LinkLostError(f"QEMU did not open its UART in {EMULATOR_BOOT:g} s")
         return urls[0]
 
-    process = Process("QEMU", command, environment, on_error_line)
+    process = _Qemu("QEMU", command, environment, on_error_line)
     return EmulatorPort(process, find, 115200, EMULATOR_BOOT)

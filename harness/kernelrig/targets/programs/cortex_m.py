@@ -20,7 +20,7 @@ OWN_FAULT = 75
 LOCKUP = 70
 PAGE = 4096
 SYSTEM_CONTROL, CFSR, BFAR = 0xE000E000, 0xE000ED28, 0xE000ED38
-SYS_OPEN, SYS_WRITE, SYS_READ, SYS_EXIT, SYS_RESET = 1, 5, 6, 0x18, 0x100
+SYS_OPEN, SYS_WRITE, SYS_READ, SYS_EXIT, SYS_RESET = 1, 5, 6, 0x18, 0xFF
 BREAKPOINT, SEMIHOSTING_INSTRUCTION = 7, b"\xab\xbe"
 BUS_ERROR, FETCH_ERROR, UNDEFINED, NOT_THUMB = 0x8200, 0x100, 1 << 16, 1 << 17
 # From QEMU's exception numbers to CFSR.
@@ -55,7 +55,8 @@ class Core:
         """Lets that library hook itself in. See firmware/instrument/unicorn.c for the fields."""
         from unicorn.unicorn_py3.unicorn import uclib
 
-        pointers = self.cpu._uch, uclib.uc_hook_add, uclib.uc_reg_read, uclib.uc_reg_write
+        functions = uclib.uc_hook_add, uclib.uc_hook_del, uclib.uc_reg_read, uclib.uc_reg_write
+        pointers = self.cpu._uch, *functions
         addresses = (ctypes.cast(each, ctypes.c_void_p).value for each in pointers)
         accesses = uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE
         numbers = (
@@ -65,10 +66,7 @@ class Core:
             arm.UC_ARM_REG_PC,
             arm.UC_ARM_REG_EPSR,
         )
-        if not ctypes.CDLL(instrument).kr_unicorn_install(
-            struct.pack("4P5i", *addresses, *numbers)
-        ):
-            raise OSError("the instrument did not start")
+        ctypes.CDLL(instrument).kr_unicorn_install(struct.pack("5P5i", *addresses, *numbers))
 
     def power_cycle(self) -> None:
         """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 
 OWN_FAULT = 75
+FAULTS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP", "SIGSYS")
+"""The signals that a kernel can bring on its own process."""
 M_PERTURB = -6
 
 
@@ -146,7 +148,7 @@ def outlive_crashes() -> None:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status in (0, OWN_FAULT):
             os._exit(status)
-        if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP):
+        if status < 0 and signal.Signals(-status).name not in FAULTS:
             raise RuntimeError("the runtime was ended from outside")
         how = (
             f"was ended by {signal.Signals(-status).name}"

@@ -1,0 +1,175 @@
+"""The way in which a case failed, in as much detail as one bug gives on any build."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelrig.cases.case import Case
+from kernelrig.errors import InputError, spelling
+from kernelrig.judge.decide import judge
+from kernelrig.judge.facts import FillsDiffer, Greedy, WrongValues
+from kernelrig.judge.verdict import Judgement, Verdict
+from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import (
+    ABORTED,
+    NULL_BYTES,
+    STACK_OVERFLOW,
+    Access,
+    ChangedRegister,
+    Damage,
+    Exit,
+    Fault,
+    Outcome,
+    Outputs,
+    Refusal,
+    Restart,
+    Site,
+)
+
+EVENTS = (
+    *("read", "write", "access", "register"),
+    *("abort", "null", "fault", "trap", "overflow", "exit", "refusal"),
+)
+"""What can happen at a place. docs/formats.md says what each word means."""
+
+
+@dataclass(frozen=True)
+class Way:
+    verdict: Verdict
+    event: str | None = None
+    """One of EVENTS. None for what has no place, such as a wrong value."""
+    within: tuple[str, ...] = ()
+    """The function, and any that it was inlined in; or a refusal's phase. Empty if not known."""
+    values: str | None = None
+    """A digest of the wrong outputs, without any bytes that depend on what memory held."""
+
+    def is_like(self, other: "Way") -> bool:
+        if (self.verdict, self.values) != (other.verdict, other.values):
+            return False
+        return any(place.has(other) for place in self.places) if self.event else not other.event
+
+    @property
+    def places(self) -> list["Place"]:
+        return [Place(self.event, name) for name in self.within or [None]] if self.event else []
+
+    def __str__(self) -> str:
+        detail = str(self.places[-1]) if self.event else self.values and f"values {self.values}"
+        return f"{self.verdict} ({detail})" if detail else self.verdict
+
+
+class Place(NamedTuple):
+    """Such as `write in arm_transpose_conv_s8`."""
+
+    event: str
+    within: str | None
+
+    def has(self, way: Way) -> bool:
+        """On a target that cannot name functions, only the event counts."""
+        if self.event != way.event:
+            return False
+        if not (self.within and way.within):
+            return True
+        return any(_is_same_function(self.within, name) for name in way.within)
+
+    def __str__(self) -> str:
+        return f"{self.event} in {self.within}" if self.within else self.event
+
+
+def parse_place(text: str) -> Place:
+    if not (found := re.fullmatch(r"\s*(\w+)(?:\s+in\s+(\S.*?))?\s*", text, re.IGNORECASE)):
+        raise InputError(f"write a place such as `write in my_function`, not {text[:100]!r}")
+    event = spelling(found[1], EVENTS, "kind of place")
+    if event == "refusal" and found[2]:
+        return Place(event, spelling(found[2], ("load", "reset", "invoke"), "phase of a refusal"))
+    return Place(event, found[2])
+
+
+def _is_same_function(a: str, b: str) -> bool:
+    """Without debug information there is only a symbol, which C++ mangles."""
+    short, long = sorted((a, b), key=len)
+    return short == long or (long.startswith("_Z") and f"{len(short)}{short}" in long)
+
+
+def ways_of(
+    case: Case, outcome: Outcome, judgement: Judgement, arithmetic: Arithmetic
+) -> list[Way]:
+    """All that is wrong with a failing case. A stray read may have more behind it."""
+    return list(dict.fromkeys(_ways(case, outcome, judgement, arithmetic)))
+
+
+def _ways(case: Case, seen: Outcome, judgement: Judgement, arithmetic: Arithmetic) -> Iterator[Way]:
+    if judgement.facts in seen.stray_reads:
+        yield from map(way_of_access, seen.stray_reads)
+        judgement = judge(case, replace(seen, stray_reads=()), arithmetic)
+        if not judgement.fails(strict=False):
+            return
+    yield _way(judgement, seen)
+
+
+def in_words(ways: Iterable[Way]) -> str:
+    return ", ".join(sorted({*map(str, ways)}))
+
+
+def way_of_access(access: Access) -> Way:
+    return Way("memory", access.action, _functions(access.site, access.caller))
+
+
+def _way(judgement: Judgement, outcome: Outcome) -> Way:
+    verdict = judgement.verdict
+    match judgement.facts:
+        case Access() as access:
+            return way_of_access(access)
+        case Fault() as fault:
+            return Way(verdict, _kind_of(fault), _functions(fault.caller or fault.site))
+        case Damage(what="stack"):
+            return Way(verdict, "overflow")
+        case Damage():
+            return Way(verdict, "write")
+        case Exit() | Restart():
+            return Way(verdict, "exit")
+        case ChangedRegister():
+            return Way(verdict, "register")
+        case Refusal(phase):
+            return Way(verdict, "refusal", (phase,))
+        case Greedy():
+            return Way(verdict, "refusal", ("load",))
+        case FillsDiffer(source="unwritten" | "copied"):
+            return Way(verdict, values=_digest(_agreed(outcome.outputs, outcome.second_outputs)))
+        case WrongValues():
+            return Way(verdict, values=_digest(_bytes_of(outcome.outputs)))
+    return Way(verdict)
+
+
+def _kind_of(fault: Fault) -> str:
+    if fault.trap == ABORTED:
+        return "abort"
+    if fault.reason == STACK_OVERFLOW:
+        return "overflow"
+    if fault.address is None:
+        return "trap"
+    return "null" if fault.address < NULL_BYTES else "fault"
+
+
+def _functions(*sites: Site | None) -> tuple[str, ...]:
+    names = (name for site in filter(None, sites) for name in (site.function, site.inlined_in))
+    # GCC's clones of a function end in `.part.0` and the like.
+    return tuple(dict.fromkeys(name.partition(".")[0] for name in names if name))
+
+
+def _bytes_of(outputs: Outputs) -> Iterator[bytes]:
+    return (output.data for step in outputs for output in step)
+
+
+def _agreed(first: Outputs, second: Outputs) -> Iterator[bytes]:
+    """Which bytes are the same under both fills, and then those bytes."""
+    for pair in zip(_bytes_of(first), _bytes_of(second), strict=False):
+        a, b = (np.frombuffer(each, np.uint8) for each in pair)
+        yield from ((a == b).tobytes(), a[a == b].tobytes())
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
