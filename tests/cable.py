@@ -24,11 +24,15 @@ _BOARD = Path(__file__).parent / "link" / "board"
 _RESTART_AND_UNPLUG = 11
 
 
-def board_image(operators: Sequence[str] = (), flags: Sequence[str] = ()) -> Path:
+def board_image(
+    operators: Sequence[str] = (), flags: Sequence[str] = (), sources: Sequence[Path] = ()
+) -> Path:
     """tests/link/board/main.c, with the builtin engine."""
     link = ["-no-pie", "-Wl,--wrap=kr_engine_invoke", f"-Wl,{_BOARD / 'build_id.ld'}"]
     keys = {"board": str(_BOARD), "cpu": "host", "compiler": "gcc", "operators": operators}
-    return build(BuildSettings.model_validate(keys | {"flags": [*link, *flags]})).path
+    return build(
+        BuildSettings.model_validate(keys | {"flags": [*link, *flags], "sources": sources})
+    ).path
 
 
 class Noise:

@@ -24,6 +24,10 @@ def has_ended(pid):
     return _state_and_parent(pid)[0] == "Z"
 
 
+def command_of(pid):
+    return Path(f"/proc/{pid}/cmdline").read_text()
+
+
 def children(pid):
     everyone = (int(path.name) for path in Path("/proc").glob("[0-9]*"))
     return [each for each in everyone if _state_and_parent(each)[1] == pid]

@@ -22,6 +22,8 @@ SHARED_MODELS = Path(os.environ.get("KERNELRIG_MODELS", ROOT.parent / "shared" /
 needs_models = pytest.mark.skipif(
     not SHARED_MODELS.is_dir(), reason="set KERNELRIG_MODELS to the folder of public models"
 )
+AS_BY_DEFAULT = object()
+"""Among the arguments of `run`, it keeps `--suite smoke` from being added."""
 SANITIZED = {
     "extends": "native",
     "compiler": "gcc",
@@ -50,9 +52,12 @@ class Done:
 
 
 def _words(arguments):
-    """Shrinking takes time, so only the tests that ask for it get it."""
-    unasked = arguments[:1] == ("run",) and "--shrink" not in arguments
-    return [*map(str, arguments), *(["--shrink", "0"] if unasked else [])]
+    """Shrinking and a kernel's default run take time, so only the tests that ask get them."""
+    words = [str(each) for each in arguments if each is not AS_BY_DEFAULT]
+    if arguments[:1] == ("run",):
+        words += ["--shrink", "0"] * ("--shrink" not in words)
+        words += ["--suite", "smoke"] * ("--suite" not in words and AS_BY_DEFAULT not in arguments)
+    return words
 
 
 def kernelrig(*arguments, out=None):

@@ -43,6 +43,7 @@ SECTIONS {
     kr_data_end = .;
   } > RAM AT > FLASH
   kr_data_image = LOADADDR(.data);
+  kr_image_end = LOADADDR(.data) + SIZEOF(.data);
   .bss (NOLOAD) : ALIGN(8) {
     kr_bss_start = .;
     *(.bss .bss.* .sbss .sbss.* COMMON)

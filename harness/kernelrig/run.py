@@ -20,7 +20,7 @@ from kernelrig.diagnose.findings.diagnosis import Diagnosis
 from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
 from kernelrig.judge.known import KnownFailure
-from kernelrig.judge.skip import absent_operator
+from kernelrig.judge.skip import absent_operator, why_skipped
 from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
@@ -188,7 +188,8 @@ class Run:
             # An operator that was named has all its cases, and each says why it was skipped.
             None if work.named_ops else absent,
             own_kernels(engine, crew.started.provenance, self.plan.suite.operators),
-            target.bytes_a_second,
+            lambda case: not why_skipped(case, engine, target),
+            target.speed,
         )
 
     def _assign(self, crew: Crew, recipes: Iterable[Recipe]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kernelrig.api import Rig
 from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.model.read import read_model
 from kernelrig.targets.runner_device import RunnerDevice
@@ -205,11 +206,48 @@ def test_a_model_with_a_skipped_layer_does_not_pass(tmp_path, out):
     assert kernelrig("model", net, "-t", target, "--allow-unchecked", out=out).status == 3
 
 
-def test_a_model_too_large_for_the_board_is_checked_layer_by_layer(tmp_path, out):
+def test_a_model_too_large_for_the_board_does_not_pass_on_its_layers(tmp_path, out):
     net = save(tmp_path / "deep.tflite", conv_net(channels=(12,) * 13, side=2))
     done = kernelrig("model", net, "-t", "qemu-m0", out=out)
-    assert (done.status, done.verdicts) == (0, {"exact": 12, "skipped": 1})
-    assert "layer by layer only" in done.output
+    assert (done.status, done.verdicts) == (3, {"exact": 12, "skipped": 1})
+    assert "only the layers were checked" in done.output
+    assert kernelrig("model", net, "-t", "qemu-m0", "--allow-unchecked", out=out).status == 0
+    with Rig("qemu-m0") as rig, pytest.raises(AssertionError, match="does not fit"):
+        rig.check(net)
+
+
+def test_a_model_that_fits_only_unwatched_is_checked_so(tmp_path, out):
+    net = save(tmp_path / "deep.tflite", conv_net(channels=(8,) * 6, side=3))
+    done = kernelrig("model", net, "-t", "qemu-m0", out=out)
+    assert (done.status, done.cases[-1]["unwatched"]) == (0, "room")
+    assert "1 passing case fitted only without" in done.output
+
+
+def known_in_convolutions(tmp_path, verdict):
+    entry = {"engine": "builtin", "op": "CONV_2D", "verdicts": verdict, "reason": "planted"}
+    return "--known", write_yaml(tmp_path / "known.yaml", failures=[entry])
+
+
+def test_no_known_failure_excuses_a_model_that_does_not_run(net, tmp_path, out):
+    lead = "static bool eval(kr_node *node) {"
+    target = faulty(tmp_path, {lead: f"{lead} __builtin_trap();"})
+    done = kernelrig("model", net, "-t", target, *known_in_convolutions(tmp_path, "crash"), out=out)
+    assert done.status == 1 and "The model does not run" in done.output
+
+
+def test_a_known_wrong_layer_does_not_hide_a_fault_between_layers(net, tmp_path, out):
+    known = known_in_convolutions(tmp_path, "mismatch")
+    target = faulty(tmp_path, spoil_conv("op->in_channels == 3"))
+    assert kernelrig("model", net, "-t", target, *known, out=out).status == 0
+    together = "op->in_channels == 4 && previous == (const void *)op->layer.input"
+    edits = spoil_conv(f"op->in_channels == 3 || ({together})")
+    edits["static bool eval(kr_node *node) {"] = (
+        "static const void *previous;\nstatic bool eval(kr_node *node) {"
+    )
+    end = "  return true;\n}\n\nKR_KERNEL(CONV_2D)"
+    edits[end] = f"previous = op->in_channels == 6 ? op->layer.output : 0; {end}"
+    done = kernelrig("model", net, "-t", faulty(tmp_path, edits), *known, out=out)
+    assert done.status == 1 and "It first goes wrong at layer 3" in notes(done)
 
 
 def test_a_stateful_model_runs_several_steps(tmp_path, out):

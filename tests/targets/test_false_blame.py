@@ -9,8 +9,8 @@ import pytest
 
 from cable import Cable
 from kernelrig.targets.load import load_target
-from processes import descendants, journalled, until
-from rig import Done, kernelrig, start_kernelrig, write_yaml
+from processes import command_of, descendants, has_ended, journalled, until
+from rig import Done, kernelrig, planted, start_kernelrig, write_yaml
 from wired import small_board
 
 RESET = ["sh", "-c", "touch reset; while [ -e reset ]; do sleep 0.01; done"]
@@ -92,3 +92,32 @@ def test_streams_in_text_mode_are_the_rigs_failure_and_windows_avoids_them(
         link = load_target(str(target)).link
     write_yaml(target, extends="qemu-m4", emulator=str(wrapper), link=link)
     assert kernelrig("run", "-t", target, "--op", "FILL", out=out).verdicts == {"exact": 16}
+
+
+@pytest.mark.parametrize(
+    ("extends", "stop"),
+    [
+        ("qemu-m4", signal.SIGTERM),
+        ("qemu-m4", signal.SIGHUP),
+        ("qemu-m4-uart", signal.SIGTERM),
+        ("sim-m4", signal.SIGUSR1),
+    ],
+)
+def test_a_signal_to_the_emulator_is_no_crash(tmp_path, out, extends, stop):
+    # Nearly all of the time is spent in the kernel, where a crash would be its own.
+    edit = {"  uint8_t *to =": "  for (volatile int i = 0; i < 300000; i++) {}\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, extends=extends, operators="FILL")
+    run = start_kernelrig(
+        "run", "-t", target, "--op", "FILL", "--cases", 10**6, "-j", 1, "--out", out
+    )
+    try:
+        for _ in range(3):
+            before = len(journalled(out))
+            until(lambda before=before: len(journalled(out)) > before + 1)
+            (emulator,) = (pid for pid in descendants(run.pid) if "runner.elf" in command_of(pid))
+            os.kill(emulator, stop)
+            until(lambda emulator=emulator: has_ended(emulator))
+        until(lambda: sum(b'"retries"' in line for line in journalled(out)) == 3)
+    finally:
+        run.terminate()
+    assert set(Done(130, run.communicate()[0], out).verdicts) == {"exact"}

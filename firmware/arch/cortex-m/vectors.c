@@ -8,6 +8,7 @@
 #define CFSR_MMARVALID 0x80
 
 extern uint32_t kr_stack_top[];
+extern const uint8_t kr_image_end[];
 
 void kr_reset_handler(void);
 void kr_cortex_m_fault(uint32_t has_frame, uint32_t return_address, uint32_t pc);
@@ -74,9 +75,23 @@ __attribute__((naked)) static void fault_handler(void) {
 
 void kr_systick_handler(void) __attribute__((weak, alias("fault_handler")));
 
-// The configurable faults are left disabled, so that a chip takes each as a HardFault.
+// The configurable faults are left disabled, so that a chip takes each as a HardFault. Vectors 9
+// and 10 are reserved on every core. They say how much of a flash is kernelrig's own, and may be
+// replaced.
 __attribute__((section(".vectors"), used)) static const struct {
   uint32_t *stack;
   void (*reset)(void);
-  void (*exceptions[14])(void);
-} vectors = {kr_stack_top, kr_reset_handler, {[0 ... 12] = fault_handler, kr_systick_handler}};
+  void (*faults[7])(void);
+  char signature[4];
+  const uint8_t *image_end;
+  void (*exceptions[4])(void);
+  void (*systick)(void);
+} vectors = {
+    .stack = kr_stack_top,
+    .reset = kr_reset_handler,
+    .faults = {[0 ... 6] = fault_handler},
+    .signature = {'K', 'R', 'I', 'G'},
+    .image_end = kr_image_end,
+    .exceptions = {[0 ... 3] = fault_handler},
+    .systick = kr_systick_handler,
+};

@@ -1,21 +1,137 @@
-"""The default run of a target that has kernels of the user's: only those, and in every way."""
+"""The default run of a target that has kernels of the user's: only those, in every kind of case.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+The cases are chosen by an estimate of their time, and not by the clock, so that each run has the
+same ones.
+"""
 
+import itertools
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kernelrig.cases.case import Case
+from kernelrig.cases.directed import Directed
+from kernelrig.cases.recipes import AtHand, Dispensable, Recipe
+from kernelrig.cases.select import WHOLE, Reach, Shard, endless_recipes, recipes_of
 from kernelrig.cases.selection import Selection
-from kernelrig.cases.suite import Suite
+from kernelrig.cases.suite import Suite, load_suite
+
+ON_AN_EMULATOR, OVER_A_SLOW_LINK = 10, 60
+"""Seconds for each kernel."""
+_OF_THE_LIMIT = 0.75
+"""How much of a slow link's time is planned, so that the clock seldom has to end a run."""
+_FEWEST_SHARES = 16
+"""A case that would take more than one such share of the time is passed over."""
+_TO_DIRECT_A_CASE = 0.012
+"""Seconds that the host takes to find a case with a given size."""
+_MOST_FURTHER_CASES = 2000
+_SIZE_CLASSES = (256, 1 << 9, 1 << 15, 1 << 16)
 
 
 @dataclass(frozen=True)
 class Focus:
     suite: Suite
+    """Its operators are the ones that were named, or else all."""
     selection: Selection
-    named: Sequence[str]
+    is_named: bool
     is_endless: bool
+    shard: Shard
 
-    def recipes(self, shard, usual, reach):
-        return usual(reach)
+    def recipes(self, usual: Callable[[Reach], Iterable[Recipe]], reach: Reach) -> Iterator[Recipe]:
+        """`usual` gives those of a target with no kernel of the user's."""
+        if not (own := self._own(reach)):
+            return iter(usual(reach))
+        ops = [op.name for op in self.suite.ops] if self.is_named else own
+        if self.is_endless:
+            streams = (endless_recipes(self._only(op), self._typed(op, reach), reach) for op in ops)
+            mixed = itertools.chain.from_iterable(itertools.zip_longest(*streams))
+            return self.shard.share(filter(None, mixed))
+        return self.shard.share(recipe for op in ops for recipe in self._of(op, reach))
 
-    def in_words(self, reach):
-        return None
+    def in_words(self, reach: Reach) -> str | None:
+        if self.is_endless or not (own := self._own(reach)):
+            return None
+        limit = f"at most {OVER_A_SLOW_LINK}" if reach.speed.is_slow else f"about {ON_AN_EMULATOR}"
+        return (
+            f"{', '.join(own)} got every kind of case that `full` has, for {limit} s"
+            f"{' each' * (len(own) > 1)}. For all of those cases, add --suite full."
+        )
+
+    def _own(self, reach: Reach) -> list[str]:
+        return [op.name for op in self.suite.ops if op.name in reach.own]
+
+    def _only(self, op: str) -> Suite:
+        return replace(self.suite, ops=(self.suite.operators[op],))
+
+    def _typed(self, op: str, reach: Reach) -> Selection:
+        if self.selection.dtypes or not (types := reach.own.get(op)):
+            return self.selection
+        return replace(self.selection, dtypes=tuple(sorted(types - {"int4"})))
+
+    def _of(self, op: str, reach: Reach) -> Iterator[Recipe]:
+        """Where the kernel can run no case, the usual ones each say why."""
+        recipes = self._thorough(op, reach) if op in reach.own else iter(())
+        if (first := next(recipes, None)) is None:
+            return recipes_of(self._only(op), self.selection, WHOLE, reach)
+        return map(Dispensable, itertools.chain([first], recipes))
+
+    def _thorough(self, op: str, reach: Reach) -> Iterator[Recipe]:
+        """The kind that has had the least time goes next. Time left over goes to further cases."""
+        full, none = load_suite("full"), replace(self._only(op).without_extras, cases=0)
+
+        def kind(**keys: Any) -> Iterator[Recipe]:
+            return recipes_of(replace(none, **keys), self._typed(op, reach), WHOLE, reach)
+
+        def timed(recipes: Iterable[Recipe]) -> Iterator[tuple[Recipe | None, float]]:
+            for recipe in recipes:
+                case = recipe.make(self.suite.operators)
+                drawing = _TO_DIRECT_A_CASE * isinstance(recipe, Directed)
+                seconds = (
+                    reach.speed.seconds_for(case) if case and reach.can_run(case) else math.inf
+                )
+                if case and seconds <= most:
+                    yield _at_hand(case, recipe), drawing + seconds
+                else:
+                    yield None, drawing
+
+        is_slow = reach.speed.is_slow
+        planned = OVER_A_SLOW_LINK * _OF_THE_LIMIT if is_slow else ON_AN_EMULATOR
+        deadline, most = time.monotonic() + OVER_A_SLOW_LINK, planned / _FEWEST_SHARES
+        drawn = timed(kind(cases=full.cases + _MOST_FURTHER_CASES))
+        spent = {
+            itertools.islice(drawn, full.cases): 0.0,
+            timed(kind(pairs=True)): 0.0,
+            timed(kind(neighbours=full.neighbours)): 0.0,
+            timed(kind(patterns=full.patterns, patterns_for=())): 0.0,
+            timed(_each_size_first(kind(large=True))): 0.0,
+        }
+        while planned > 0 and not (is_slow and time.monotonic() > deadline):
+            source = min(spent, key=spent.__getitem__, default=drawn)
+            if found := next(source, None):
+                yield from filter(None, found[:1])
+                planned -= found[1]
+                if spent:
+                    spent[source] += found[1]
+            elif spent.pop(source, None) is None:
+                return
+
+
+def _at_hand(case: Case, recipe: Recipe) -> Recipe:
+    return recipe if isinstance(recipe, AtHand) else AtHand(case, recipe)
+
+
+def _each_size_first(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """The large cases, so that every size passes each limit once before any does so twice."""
+    turns: Counter[object] = Counter()
+
+    def turn(recipe: Recipe) -> int:
+        assert isinstance(recipe, Directed)
+        (name, size), *others = recipe.fixed.items()
+        group = "a network's shape" if others else (name, sum(int(size) > s for s in _SIZE_CLASSES))
+        turns[group] += 1
+        return turns[group]
+
+    return sorted(recipes, key=turn)

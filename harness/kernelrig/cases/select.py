@@ -13,6 +13,7 @@ from kernelrig.cases.pairs import pair_cases
 from kernelrig.cases.patterns import pattern_recipes
 from kernelrig.cases.recipes import AtHand, Drawn, Recipe
 from kernelrig.cases.selection import EVERY_CASE, Selection
+from kernelrig.cases.speed import Speed
 from kernelrig.cases.suite import Suite
 from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition
@@ -50,8 +51,8 @@ class Reach:
     """Gives an operator of the case that the target has no kernel for."""
     own: Mapping[str, frozenset[str] | None] = field(default_factory=dict)
     """The operators that the user has written kernels for, with their types if those are known."""
-    bytes_a_second: int | None = None
-    """Of the link to a board. None for an emulator."""
+    can_run: Callable[[Case], bool] = lambda case: True
+    speed: Speed = field(default_factory=Speed)
 
 
 WHOLE, ANY_TARGET = Shard(), Reach()

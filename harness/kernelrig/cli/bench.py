@@ -121,16 +121,13 @@ def _default_ops(targets: Sequence["BaseTarget"], suite: "Suite") -> list[str]:
 def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection") -> list["Shape"]:
     from kernelrig.cases.selection import EVERY_CASE
     from kernelrig.diagnose.model.layer_choices import with_choices
-    from kernelrig.diagnose.model.like import Like, selected_layers
-    from kernelrig.diagnose.model.load import label, load_model
+    from kernelrig.diagnose.model.like import Like, left_out, selected_layers
     from kernelrig.performance.shapes import Shape
     from kernelrig.performance.work import shape_in_words
 
     layers = selected_layers(model, suite.operators, ops, selection)
-    if not ops and selection == EVERY_CASE:
-        for index, node in enumerate(load_model(model).graph.nodes):
-            if index not in layers:
-                say(f"warning: {label(index, node)} cannot be checked alone: left out", "yellow")
+    if not ops and selection == EVERY_CASE and (others := left_out(model, suite.operators)):
+        say(f"warning: {others}", "yellow")
     cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
     return [
         Shape(f"layer {i}: {shape_in_words(case)}", with_choices(case), i)

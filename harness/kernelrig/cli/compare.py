@@ -28,15 +28,15 @@ def command(
 ) -> None:
     """Say what a run broke, fixed, dropped or slowed since a baseline."""
     from kernelrig.results.comparison import compare
-    from kernelrig.results.ownership import check_file
+    from kernelrig.results.ownership import check_markdown, write_markdown
 
     if markdown:
-        check_file(markdown, "comparison.md", "--markdown")
+        check_markdown(markdown, "--markdown")
     comparison = compare(base, new, _percent(threshold), allow_missing)
     say(comparison.text())
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
-        markdown.write_text(comparison.markdown(), encoding="utf-8", newline="\n")
+        write_markdown(markdown, comparison.markdown() + "\n")
     raise Exit(comparison.exit_status)
 
 

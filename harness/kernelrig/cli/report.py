@@ -1,13 +1,17 @@
 """kernelrig report"""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from kernelrig.cli import options
 from kernelrig.cli.summary import say
 from kernelrig.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelrig.results.history import History
 
 
 def command(
@@ -29,6 +33,7 @@ def command(
     from kernelrig.results.coverage_bits import read_coverage
     from kernelrig.results.coverage_files import write_coverage
     from kernelrig.results.database import connected
+    from kernelrig.results.history import History
     from kernelrig.results.merge import merge
     from kernelrig.results.ownership import check_file, own_coverage_files
     from kernelrig.results.page import page
@@ -49,17 +54,36 @@ def command(
     own_coverage_files(out, will_write=bool(coverage))
     out.mkdir(parents=True, exist_ok=True)
     with connected(history) as database:
-        merged = sum(merge(database, read_run(folder)) for folder in folders)
+        runs = [(each.run.id, merge(database, each)) for each in map(read_run, folders)]
+        merged = sum(is_new for _, is_new in runs)
         merged += sum(merge_bench(database, bench) for bench in benches)
         if history and run_dirs:
             known = len(folders) + len(benches) - merged
             say(f"merged {plural(merged, 'run')}; {history} had {known} already")
+        unshown = _left_by_every_shard(History(database), dict(runs))
         content = page(database, beside_coverage=bool(coverage))
     if coverage:
         write_coverage(out, coverage, {}, with_source)
     with replacing(out / "index.html") as draft:
         draft.write_bytes(content)
+    for text in unshown:
+        say(f"error: {text}", "red")
     say(str(out / "index.html"))
+    raise Exit(3 if unshown else 0)
+
+
+def _left_by_every_shard(history: "History", run_ids: Collection[str]) -> list[str]:
+    """At the commits of these runs. A shard's siblings may have been merged at another time."""
+    from kernelrig.results.standing import standings
+    from kernelrig.results.timeline import timeline
+
+    return [
+        f"{name}: {text}"
+        for point in timeline(history.parts())
+        if any(part.run.id in run_ids for part in point.parts)
+        for (name, _), standing in standings(history, point.parts).items()
+        for _, text in standing.left_by_every_shard
+    ]
 
 
 def _runs(root: Path, has_benches: bool) -> list[Path]:

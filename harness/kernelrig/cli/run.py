@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from kernelrig.cli import options, times
-from kernelrig.cli.summary import progress, shown_run
+from kernelrig.cli.summary import progress, say, shown_run
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
@@ -94,9 +94,11 @@ def command(
         work = workload(lambda _: part.share(with_distinct_ids(stored)), len(stored))
         work = replace(work, of_all_shards=lambda op, _: only_of(op, stored, chosen.operators))
     elif like:
-        from kernelrig.diagnose.model.like import recipes_like, selected_layers
+        from kernelrig.diagnose.model.like import left_out, recipes_like, selected_layers
 
         layers = selected_layers(like, chosen.operators, named, selection)
+        if not named and (others := left_out(like, chosen.operators)):
+            say(f"warning: {others}. `kernelrig model` checks them in place.", "yellow")
         each = None if duration else chosen.cases
         recipes = partial(recipes_like, like, layers, chosen.seed, each)
         work = workload(lambda _: part.share(recipes()), each and each * len(layers), is_heavy=True)
@@ -114,14 +116,16 @@ def command(
                 partial(recipes_of, chosen, selection, part), count, is_heavy=chosen.is_only_large
             )
         work = replace(work, of_all_shards=partial(whole_of, chosen, selection))
-        if suite is None and cases is None:
-            focus = Focus(chosen, selection, named, is_endless=bool(duration))
-            work = replace(work, recipes=partial(focus.recipes, part, work.recipes))
-            work = replace(work, is_default=True, describe=focus.in_words)
 
     targets = options.chosen_targets(target, chosen.operators)
+    if suite is None and cases is None and not source:
+        focus = Focus(chosen, selection, bool(named), bool(duration), part)
+        work = replace(work, recipes=partial(focus.recipes, work.recipes))
+        work = replace(work, is_default=True, describe=focus.in_words)
+        if any(each.has_own_code for each in targets.values()):
+            work = replace(work, count=None)
     described = {
-        "suite": chosen.name,
+        "suite": "default" if work.is_default else chosen.name,
         "ops": named,
         "cases": chosen.cases,
         "seed": chosen.seed,

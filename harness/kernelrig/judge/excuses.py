@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.judge.decide import judge
 from kernelrig.judge.known import KnownFailure, shipped_entries
 from kernelrig.judge.verdict import Judgement
-from kernelrig.judge.ways import Place, Way, way_of_access, ways_of
+from kernelrig.judge.ways import Faults, Place, Way, way_of_access
 from kernelrig.judge.witness import Witness
 from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import Access, Outcome
@@ -21,7 +20,7 @@ class _Testimony(NamedTuple):
     """What a witness did on this device."""
 
     judgement: Judgement
-    ways: list[Way]
+    ways: tuple[Way, ...]
 
 
 class Excuses:
@@ -59,45 +58,38 @@ class Excuses:
         self, case: Case, outcome: Outcome, judgement: Judgement, strict: bool
     ) -> tuple[Judgement, Outcome]:
         """A failing case as the entries that were asked for leave it."""
-        judgement, outcome, entry = self._under(self._asked, case, outcome, judgement, strict)
-        if not judgement.fails(strict):
+        found = Faults.of(case, outcome, judgement, self._arithmetic)
+        faults, entry = self._under(self._asked, case, found, strict)
+        if allowed := [read for read in found.reads if read not in faults.reads]:
+            allowed += outcome.allowed_reads
+            outcome = replace(outcome, stray_reads=faults.reads, allowed_reads=tuple(allowed))
+        judgement = replace(faults.judgement, ways=faults.ways(strict))
+        if not judgement.ways:
             return judgement, outcome
-        judgement = replace(judgement, ways=(*ways_of(case, outcome, judgement, self._arithmetic),))
         if entry:
             return replace(judgement, known=entry.reason), outcome
-        if upstream := self._under(self._with_shipped, case, outcome, judgement, strict)[2]:
+        if upstream := self._under(self._with_shipped, case, faults, strict)[1]:
             assert upstream.shipped_as
             return replace(judgement, upstream=(upstream.shipped_as, upstream.reason)), outcome
         return replace(judgement, near_misses=(*self._near_misses(case, judgement),)), outcome
 
     def _under(
-        self,
-        entries: Sequence[KnownFailure],
-        case: Case,
-        outcome: Outcome,
-        judgement: Judgement,
-        strict: bool,
-    ) -> tuple[Judgement, Outcome, KnownFailure | None]:
-        """With one of the entries that between them account for all that is wrong, if they do."""
+        self, entries: Sequence[KnownFailure], case: Case, faults: Faults, strict: bool
+    ) -> tuple[Faults, KnownFailure | None]:
+        """Without the reads that these entries allow; and if they excuse the rest, one of them."""
         meeting = list(_meeting(case, entries))
-        used: list[KnownFailure | None] = []
-        for read in outcome.stray_reads:
-            if entry := next((each for each in meeting if self._allows(each, case, read)), None):
-                used.append(entry)
-                rest = tuple(each for each in outcome.stray_reads if each is not read)
-                allowed = (*outcome.allowed_reads, read)
-                outcome = replace(outcome, stray_reads=rest, allowed_reads=allowed)
-        if used:
-            judgement = judge(case, outcome, self._arithmetic)
-        for way in (
-            ways_of(case, outcome, judgement, self._arithmetic) if judgement.fails(strict) else ()
-        ):
-            fitting = (e for e in meeting if not e.reads_past and self._describes(e, case, way))
-            used.append(next(fitting, None))
-        if not all(used):
-            return judgement, outcome, None
+        allowing = {
+            read: next((each for each in meeting if self._allows(each, case, read)), None)
+            for read in faults.reads
+        }
+        faults = faults._replace(reads=tuple(read for read in allowing if not allowing[read]))
+        excusing = [
+            next((e for e in meeting if not e.reads_past and self._describes(e, case, way)), None)
+            for way in faults.ways(strict)
+        ]
+        used = [*reversed(excusing), *filter(None, allowing.values())]
         # One that was not asked for is what the user needs to hear of.
-        return judgement, outcome, max(reversed(used), key=lambda e: e not in self._asked)
+        return faults, max(used, key=lambda e: e not in self._asked) if used and all(used) else None
 
     def _allows(self, entry: KnownFailure, case: Case, read: Access) -> bool:
         is_near = read.side == "after" and read.distance <= (entry.reads_past or 0)
@@ -123,8 +115,7 @@ class Excuses:
     def _testimony(self, witness: Witness) -> _Testimony:
         if witness.folder not in self._heard:
             case, outcome, judgement = self._run_witness(witness.folder)
-            fails = judgement.fails(strict=True)
-            ways = ways_of(case, outcome, judgement, self._arithmetic) if fails else []
+            ways = Faults.of(case, outcome, judgement, self._arithmetic).ways(strict=True)
             self._heard[witness.folder] = _Testimony(judgement, ways)
         return self._heard[witness.folder]
 

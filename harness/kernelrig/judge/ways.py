@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +46,17 @@ class Way:
     """The function, and any that it was inlined in; or a refusal's phase. Empty if not known."""
     values: str | None = None
     """A digest of the wrong outputs, without any bytes that depend on what memory held."""
+
+    def as_json(self) -> dict[str, Any]:
+        fields = vars(self) | {"within": [*self.within]}
+        return {key: value for key, value in fields.items() if value}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        within = tuple(fields.get("within", ()))
+        return cls(
+            fields.get("verdict", "error"), fields.get("event"), within, fields.get("values")
+        )
 
     def is_like(self, other: "Way") -> bool:
         if (self.verdict, self.values) != (other.verdict, other.values):
@@ -94,24 +105,28 @@ def _is_same_function(a: str, b: str) -> bool:
     return short == long or (long.startswith("_Z") and f"{len(short)}{short}" in long)
 
 
-def ways_of(
-    case: Case, outcome: Outcome, judgement: Judgement, arithmetic: Arithmetic
-) -> list[Way]:
-    """All that is wrong with a failing case. A stray read may have more behind it."""
-    return list(dict.fromkeys(_ways(case, outcome, judgement, arithmetic)))
+class Faults(NamedTuple):
+    """A stray read spoils nothing, so more may be wrong behind it."""
 
+    reads: tuple[Access, ...]
+    rest: Judgement
+    """Of the case as if it had made none of those reads."""
+    outcome: Outcome
 
-def _ways(case: Case, seen: Outcome, judgement: Judgement, arithmetic: Arithmetic) -> Iterator[Way]:
-    if judgement.facts in seen.stray_reads:
-        yield from map(way_of_access, seen.stray_reads)
-        judgement = judge(case, replace(seen, stray_reads=()), arithmetic)
-        if not judgement.fails(strict=False):
-            return
-    yield _way(judgement, seen)
+    @classmethod
+    def of(cls, case: Case, outcome: Outcome, judgement: Judgement, arithmetic: Arithmetic) -> Self:
+        if judgement.facts not in outcome.stray_reads:
+            return cls((), judgement, outcome)
+        rest = judge(case, replace(outcome, stray_reads=()), arithmetic)
+        return cls(outcome.stray_reads, rest, outcome)
 
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement("memory", self.reads[0]) if self.reads else self.rest
 
-def in_words(ways: Iterable[Way]) -> str:
-    return ", ".join(sorted({*map(str, ways)}))
+    def ways(self, strict: bool) -> tuple[Way, ...]:
+        rest = [_way(self.rest, self.outcome)] if self.rest.fails(strict) else []
+        return tuple(dict.fromkeys((*map(way_of_access, self.reads), *rest)))
 
 
 def way_of_access(access: Access) -> Way:

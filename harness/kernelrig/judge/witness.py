@@ -40,7 +40,7 @@ class Witness:
 
 
 def outcome_file(target: str, ways: Iterable[Way], explanation: str) -> dict[str, bytes]:
-    listed = [{key: value for key, value in vars(way).items() if value} for way in ways]
+    listed = [way.as_json() for way in ways]
     text = json.dumps({"format": 1, "explanation": explanation, "ways": listed}, indent=2)
     return {OUTCOMES.replace("*", target): f"{text}\n".encode()}
 

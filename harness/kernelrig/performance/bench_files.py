@@ -11,14 +11,15 @@ from kernelrig.folders import replacing
 from kernelrig.performance import bench_tables as tables
 from kernelrig.performance.bench import Bench
 from kernelrig.performance.bench_page import bench_page
-from kernelrig.results.ownership import check_cases, check_file
+from kernelrig.results.ownership import check_cases, check_file, check_markdown, write_markdown
 from kernelrig.results.record import as_json
 from kernelrig.results.stored import PAGE, RESULTS
 from kernelrig.results.text import one_line
 
 _CASES = "bench-cases"
 # Each with the kind of file that begins as it does.
-_FILES = {"bench.json": RESULTS, "bench.md": "comparison.md", "bench.html": PAGE}
+_FILES = {"bench.json": RESULTS, "bench.html": PAGE}
+_MARKDOWN = "bench.md"
 _MOST_MARKDOWN = 60_000
 """GitHub refuses a comment of over 65,536 characters."""
 
@@ -27,12 +28,14 @@ def check_folder(out: Path) -> None:
     """Raises InputError if writing there would replace a file of the user's."""
     for name, kind in _FILES.items():
         check_file(out / name, kind, "--out")
+    check_markdown(out / _MARKDOWN, "--out")
     out.mkdir(parents=True, exist_ok=True)
 
 
 def write_bench(bench: Bench, out: Path) -> None:
-    texts = json.dumps({"format": 1, **as_json(bench)}, default=as_json, indent=1), _markdown(bench)
-    for name, text in zip(_FILES, (*texts, bench_page(bench)), strict=True):
+    record = json.dumps({"format": 1, **as_json(bench)}, default=as_json, indent=1)
+    write_markdown(out / _MARKDOWN, f"{_markdown(bench)}\n\n")
+    for name, text in zip(_FILES, (record, bench_page(bench)), strict=True):
         with replacing(out / name) as draft:
             draft.write_bytes(f"{text}\n".encode())
 

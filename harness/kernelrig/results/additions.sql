@@ -19,6 +19,14 @@ CREATE TABLE IF NOT EXISTS choices (
     content TEXT NOT NULL
 );
 
+-- How each excused case failed.
+CREATE TABLE IF NOT EXISTS ways (
+    cell INTEGER NOT NULL REFERENCES cells ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    way TEXT NOT NULL,
+    PRIMARY KEY (cell, position)
+) WITHOUT ROWID;
+
 -- See coverage_bits.py.
 CREATE TABLE IF NOT EXISTS coverage (
     part INTEGER PRIMARY KEY REFERENCES parts ON DELETE CASCADE,

@@ -11,7 +11,6 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.folder import case_files, steps_file
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
-from kernelrig.judge.ways import in_words
 from kernelrig.judge.witness import outcome_file
 from kernelrig.model.work import sizes_of
 from kernelrig.outcome import Access, NewCode, Outcome
@@ -73,7 +72,7 @@ def result_for(
         upstream=upstream,
         upstream_list=upstream_list,
         unwatched=seen.unwatched,
-        way=in_words(judgement.ways) if is_excused else None,
+        ways=[way.as_json() for way in judgement.ways] or None,
         kernels=kernels if {*kernels} - {case.op} else None,
     )
 

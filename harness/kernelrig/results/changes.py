@@ -10,6 +10,7 @@ from kernelrig.results.timeline import is_redrawn
 
 Kind = Literal[
     "failing",
+    "changed",
     "missing",
     "fixed",
     "unproven",
@@ -61,10 +62,20 @@ def changes(base: Standing, new: Standing, op: str, threshold: float) -> Changes
 
 
 def refutes(passing: Mark, failure: Mark, is_sanitized: bool) -> bool:
-    """Without --strict or --sanitize, a pass may not show that what they found is gone."""
+    """Without --strict or the sanitizer, a pass may not show that what they found is gone."""
     if failure.verdict == "close":
         return passing.verdict == "exact"
     return is_sanitized or not (failure.verdict == "memory" and failure.is_sanitized)
+
+
+def _fails_otherwise(before: Mark, after: Mark) -> bool:
+    """The sanitizer shows many a bug as a stray access, but it makes none crash or hang."""
+    if before.is_sanitized != after.is_sanitized:
+        return after.verdict in ("crash", "hang") and before.verdict not in (
+            after.verdict,
+            "memory",
+        )
+    return before.way != after.way if before.way and after.way else before.verdict != after.verdict
 
 
 def _kind(before: Mark | None, after: Mark) -> Kind | None:
@@ -72,6 +83,8 @@ def _kind(before: Mark | None, after: Mark) -> Kind | None:
     if after.state == "failed":
         # A case that the baseline lacks counts as new: nothing says that it failed there.
         return "still" if was == "failed" else "failing"
+    if after.state == "known" and before and was == "known":
+        return "changed" if _fails_otherwise(before, after) else None
     if after.state == "known":
         return "excused" if was in ("passed", "failed") else None
     if was in ("failed", "known"):

@@ -9,7 +9,7 @@ from kernelrig.results.changes import Changes, Kind, changes
 from kernelrig.results.database import connected
 from kernelrig.results.history import History, Part
 from kernelrig.results.merge import merge
-from kernelrig.results.standing import Standing
+from kernelrig.results.standing import Standing, standings
 from kernelrig.results.stored import find_runs, read_run
 from kernelrig.results.text import one_line, plural
 from kernelrig.results.timeline import latest
@@ -19,10 +19,11 @@ MAX_LINES = 25
 _TITLES: dict[Kind | str, str] = {
     "problems": "Did not run in full",
     "failing": "Newly failing",
+    "changed": "Excused, but failing in another way",
     "missing": "No longer run",
     "grown": "Cost grown",
     "fixed": "Fixed",
-    "unproven": "Passing, but without the --sanitize or --strict under which they failed",
+    "unproven": "Passing, but without the sanitizer or the --strict under which they failed",
     "fallen": "Cost fallen",
     "excused": "Newly known failures",
     "inexact": "No longer exact",
@@ -53,7 +54,7 @@ class Comparison:
 
     @property
     def regressed(self) -> bool:
-        blocking = ("failing", "grown") if self.allow_missing else ("failing", "grown", "missing")
+        blocking = ["failing", "changed", "grown", *["missing"] * (not self.allow_missing)]
         return any(self.sections[key] for key in blocking)
 
     @property
@@ -123,11 +124,10 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
         names = _name(latest(before), base), _name(after, new)
         versions = _versions(latest(before)), _versions(after)
         comparison = Comparison(names, allow_missing, versions)
-        for name, is_model in dict.fromkeys(map(_subject, after + before)):
-            was, now = (
-                Standing(history, [each for each in parts if _subject(each) == (name, is_model)])
-                for history, parts in ((earlier, before), (later, after))
-            )
+        old, current = standings(earlier, before), standings(later, after)
+        for key in dict.fromkeys((*current, *old)):
+            (name, is_model), was = key, old.get(key, Standing(earlier, []))
+            now = current.get(key, Standing(later, []))
             for part, text in now.problems:
                 words = "did not finish:" if part.target.engine else "did not run:"
                 comparison.sections["problems"].append(Line(name, words, text))
@@ -135,10 +135,6 @@ def compare(base: Path, new: Path, threshold: float, allow_missing: bool) -> Com
                 subject = f"{op}{' in models' * is_model} on {name}"
                 comparison.add(subject, changes(was, now, op, threshold))
     return comparison
-
-
-def _subject(part: Part) -> tuple[str, bool]:
-    return part.target.name, part.is_model
 
 
 def _name(parts: list[Part], folder: Path) -> str:

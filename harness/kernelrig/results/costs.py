@@ -74,8 +74,7 @@ def cost_changes(
         if any(each.before != each.after for each in counts):
             for rising in True, False:
                 yield from _of_counts(unit or "counts", counts, threshold, rising, choices_of)
-    # The sanitizer takes memory of its own.
-    pairs = [(a, b) for a, b in pairs if a.is_sanitized == b.is_sanitized]
+    pairs = [(a, b) for a, b in pairs if a.has_plain_costs == b.has_plain_costs]
     for what in "arena", "stack":
         sizes = (_Measured(getattr(a, what), getattr(b, what), b) for a, b in pairs)
         if used := [each for each in sizes if each.before and each.after is not None]:

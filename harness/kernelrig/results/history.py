@@ -44,7 +44,12 @@ class Part:
 
     @property
     def is_sanitized(self) -> bool:
-        return bool(self.run.selection.get("sanitize"))
+        return self.target.sanitized or bool(self.run.selection.get("sanitize"))
+
+    @property
+    def has_plain_costs(self) -> bool:
+        """Before version 0.3, the sanitizer's own memory was counted with the kernel's."""
+        return self.target.sanitized or not self.is_sanitized
 
 
 class Cell(NamedTuple):
@@ -58,6 +63,7 @@ class Cell(NamedTuple):
     sheet: int | None
     """Its row in `sheets`, if it has one yet."""
     is_sanitized: bool
+    has_plain_costs: bool
 
 
 class Mark(NamedTuple):
@@ -73,9 +79,11 @@ class Mark(NamedTuple):
     cost: int | None
     unit: str | None
     is_sanitized: bool
+    has_plain_costs: bool
     arena: int | None
     stack: int | None
     explanation: str | None
+    way: str | None
 
 
 class FeaturedCase(NamedTuple):
@@ -110,8 +118,8 @@ def _finding(text: str) -> tuple[Finding, dict[str, list[str]] | None]:
 class History:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        tables = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'sheets'")
-        self._has_additions = bool(tables.fetchall())
+        tables = {name for (name,) in self._rows("SELECT name FROM sqlite_master")}
+        self._has_additions, self._has_ways = "sheets" in tables, "ways" in tables
         self._recent_marks = functools.lru_cache(_RECENT_CELLS)(self._marks)
 
     def _rows(self, query: str, *lists: Iterable[object]) -> sqlite3.Cursor:
@@ -139,11 +147,14 @@ class History:
     def cells(self, parts: Iterable[Part]) -> dict[str, list[Cell]]:
         """By operator, and then in the order of `parts`."""
         sheet = "(SELECT sheet FROM cell_sheets WHERE cell = id)" if self._has_additions else "NULL"
-        query = f"SELECT id, part, op, unit, why_uncompared, {sheet}, ? FROM cells WHERE part = ?"
+        query = (
+            f"SELECT id, part, op, unit, why_uncompared, {sheet}, ?, ? FROM cells WHERE part = ?"
+        )
         by_op: dict[str, list[Cell]] = {}
         for part in parts:
             for cell in map(
-                Cell._make, self._database.execute(query, [part.is_sanitized, part.id])
+                Cell._make,
+                self._database.execute(query, [part.is_sanitized, part.has_plain_costs, part.id]),
             ):
                 by_op.setdefault(cell.op, []).append(cell)
         return by_op
@@ -153,12 +164,17 @@ class History:
         return self._recent_marks(cell)
 
     def _marks(self, cell: Cell) -> Sequence[Mark]:
+        way = "(SELECT way FROM ways w WHERE (w.cell, w.position) = (r.cell, r.position))"
+        way = f"iif(state = 'known', {way}, NULL)" if self._has_ways else "NULL"
         query = (
             "SELECT iif(digest = '', name, digest), name, case_id, cell, verdict, state, count, ?,"
-            " ?, arena, stack, explanation FROM results JOIN cases ON cases.id = case_id"
+            f" ?, ?, arena, stack, explanation, {way}"
+            " FROM results r JOIN cases ON cases.id = case_id"
             " WHERE cell = ? AND state != 'uncompared' ORDER BY position"
         )
-        rows = self._database.execute(query, [cell.unit, cell.is_sanitized, cell.id])
+        rows = self._database.execute(
+            query, [cell.unit, cell.is_sanitized, cell.has_plain_costs, cell.id]
+        )
         return list(map(Mark._make, rows))
 
     def uncompared(self, cells: Iterable[Cell]) -> dict[str, str]:

@@ -43,9 +43,12 @@ def inspection_notes(target: BaseTarget, tally: Tally) -> Iterator[str]:
             f"{plural(n, 'byte')} {place}" for place, n in sorted(tally.allowed_reads.items())
         )
         yield "\n  ".join((lead, *places))
-    if inspection.alignment and tally.passed and not tally.checks["alignment"]:
-        yield "`alignment` had no effect: this runner or engine does not move its tensors."
-    elif inspection.alignment and isinstance(target, FirmwareTarget) and not target.hardware:
+    if (
+        tally.checks["alignment"]
+        and inspection.alignment
+        and isinstance(target, FirmwareTarget)
+        and not target.hardware
+    ):
         gap = _NOT_TRAPPED.get(target.kind) or _NOT_TRAPPED.get(target.cpu)
         lead = f"Tensors lay at multiples of {plural(inspection.alignment, 'byte')}"
         yield f"{lead}, but {gap}." if gap else f"{lead}."

@@ -9,6 +9,7 @@ from pathlib import Path
 from kernelrig.cases.folder import EARLIER, FILES, read_case, seal
 from kernelrig.cases.recipes import Drawn
 from kernelrig.errors import InputError
+from kernelrig.folders import writing
 from kernelrig.judge.witness import OUTCOMES
 from kernelrig.ops.registry import Operators
 from kernelrig.results.stored import (
@@ -140,8 +141,33 @@ def _check_plain_cases(folders: list[Path], operators: Operators) -> None:
     check_cases(folders, operators, "--out")
 
 
+def check_markdown(path: Path, option: str) -> None:
+    """Raises InputError if `path` is another program's, or someone has added to it."""
+    check_file(path, "comparison.md", option)
+    text = path.read_text("utf-8", "replace") if path.is_file() else ""
+    if "<!-- kernelrig " in text and not _is_sealed(text):
+        _refuse(path, "was edited", option)
+
+
+def write_markdown(path: Path, text: str) -> None:
+    """A file with no seal may or may not hold someone's notes, so it is kept beside the new one."""
+    earlier = path.read_bytes() if path.is_file() else b""
+    if earlier and b"<!-- kernelrig " not in earlier:
+        name = f"{path.stem}-{hashlib.sha256(earlier).hexdigest()[:8]}{path.suffix}"
+        with writing(copy := path.with_name(name)):
+            copy.write_bytes(earlier)
+    # In place, since it may be a file that a CI system has given.
+    with writing(path):
+        path.write_bytes(sealed_report(text).encode())
+
+
+def _is_sealed(text: str) -> bool:
+    found = _SEALED_REPORT.fullmatch(text)
+    return bool(found and sealed_report(found[1]) == text)
+
+
 def sealed_report(text: str) -> str:
-    """A bug report with a last line by which one that nobody has edited is known."""
+    """Markdown with a last line by which one that nobody has edited is known."""
     return f"{text}<!-- kernelrig {hashlib.sha256(text.encode()).hexdigest()[:24]} -->\n"
 
 
@@ -178,10 +204,8 @@ def _is_unedited(folder: Path, operators: Operators, may_be_a_copy: bool) -> boo
             return False
         if "seal" not in description:
             return _is_unedited_since_0_1(folder, description, operators, may_be_a_copy)
-        if (report := folder / BUG_REPORT).exists():
-            found = _SEALED_REPORT.fullmatch(text := report.read_text("utf-8"))
-            if not found or sealed_report(found[1]) != text:
-                return False
+        if (report := folder / BUG_REPORT).exists() and not _is_sealed(report.read_text("utf-8")):
+            return False
         model, data = ((folder / name).read_bytes() for name in FILES[:2])
         return bool(description["seal"] == seal(description, model, data))
     except (OSError, ValueError, RecursionError, InputError):

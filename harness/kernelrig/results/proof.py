@@ -93,6 +93,9 @@ def flaws(target: BaseTarget, tally: Tally) -> list[str]:
 
 
 def unwatched(target: BaseTarget, tally: Tally) -> str | None:
+    """A check that the user asked for, and that no case got."""
+    if target.inspection.alignment and tally.checks["inputs"] and not tally.checks["alignment"]:
+        return "`alignment` had no effect: this runner or engine does not move its tensors"
     was_watched = tally.checks["accesses"] or tally.checks["registers"]
     if target.inspection.sanitize and tally.passed and not was_watched:
         return (

@@ -60,8 +60,8 @@ class Result:
     """Of a failure that a shipped list would excuse: that entry's reason, and the list's name."""
     unwatched: str | None = None
     """Why the sanitizer left some of it out: it calls `subgraphs`, or there was no `room`."""
-    way: str | None = None
-    """How an excused case failed, in words that are the same for as long as its bug is."""
+    ways: list[dict[str, Any]] | None = None
+    """Of a failure, excused or not: each way in which it is wrong, as judge/ways.py has it."""
     kernels: list[str] | None = None
     """The operators of its nodes, unless each is `op`."""
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from kernelrig.results.history import Cell, History, Mark, Part
+from kernelrig.results.proof import CODE_UNDER_TEST
 from kernelrig.results.sheets import RANKS
 from kernelrig.results.timeline import latest
 
@@ -24,7 +25,26 @@ class Standing:
     @property
     def problems(self) -> list[tuple[Part, str]]:
         """A failure of the rig says nothing of a kernel, so a later attempt does away with it."""
-        return [(part, text) for part in self.latest for text in part.target.problems]
+        own = [(part, text) for part in self.latest for text in part.target.problems]
+        return own + self.left_by_every_shard
+
+    @property
+    def left_by_every_shard(self) -> list[tuple[Part, str]]:
+        """What some shard left to the others, and none of those that are here compared."""
+        left = {subject: p for p in self.latest for subject in p.target.left_to_other_shards}
+
+        def is_shown(subject: str) -> bool:
+            if subject != CODE_UNDER_TEST:
+                return any(map(self.history.marks, self.latest_cells(subject)))
+            sound = (part.target for part in self.latest if not part.target.problems)
+            return any(subject not in each.left_to_other_shards for each in sound)
+
+        names = {CODE_UNDER_TEST: "any of the code under test"}
+        return [
+            (part, f"no shard compared {names.get(subject, subject)}")
+            for subject, part in left.items()
+            if not is_shown(subject)
+        ]
 
     def _is_latest(self, cell: Cell) -> bool:
         return cell.part in self._latest_ids
@@ -53,6 +73,14 @@ class Standing:
         return self.history.uncompared(self.latest_cells(op))
 
 
+def standings(history: History, parts: list[Part]) -> dict[tuple[str, bool], Standing]:
+    """By the target's name and whether its cases are a model's layers."""
+    groups: dict[tuple[str, bool], list[Part]] = {}
+    for part in parts:
+        groups.setdefault((part.target.name, part.is_model), []).append(part)
+    return {subject: Standing(history, each) for subject, each in groups.items()}
+
+
 def worst_by_digest(marks: Iterable[Mark]) -> dict[str, Mark]:
     """Of results that are equally bad, the last stands."""
     found: dict[str, Mark] = {}
@@ -64,5 +92,4 @@ def worst_by_digest(marks: Iterable[Mark]) -> dict[str, Mark]:
 
 
 def _precedence(mark: Mark) -> tuple[int, bool]:
-    """The sanitizer gives no count and uses more stack, so a plain run's result says more."""
-    return RANKS[mark.state], not mark.is_sanitized
+    return RANKS[mark.state], mark.has_plain_costs

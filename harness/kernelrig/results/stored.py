@@ -15,6 +15,7 @@ FORMAT = 1
 RESULTS, JOURNAL, FAILURES = "results.json", "journal.jsonl", "failures"
 JUNIT, PAGE, LOCK, BUG_REPORT = "junit.xml", "report.html", ".lock", "report.md"
 TRACEFILE, COVERAGE_PAGE, CORPUS = "coverage.info", "coverage.html", "corpus"
+WITNESSES = "witnesses"
 CORPUS_MARK = ".corpus"
 """An empty file, which says that a search wrote the folder beside it."""
 MAX_RESULTS_BYTES = 4 << 30

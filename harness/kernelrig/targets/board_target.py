@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
+from kernelrig.cases.speed import Speed, over_a_uart
 from kernelrig.documents import Several
 from kernelrig.link.serial_port import Baud
 from kernelrig.targets.lock import Exclusive, aliases
@@ -44,8 +45,8 @@ class BoardTarget(RunnerTarget, Exclusive):
         return self.port
 
     @property
-    def bytes_a_second(self) -> int:
-        return self.baud // 10
+    def speed(self) -> Speed:
+        return over_a_uart(self.baud)
 
     @property
     def hardware(self) -> set[str]:

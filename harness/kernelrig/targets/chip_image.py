@@ -11,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from kernelrig.errors import InputError, RigError
 from kernelrig.targets.chip_families import Family
+from kernelrig.targets.flash_owner import blanked, first_foreign_byte, our_image
 from kernelrig.targets.progress import Progress, tell
 
 THUMB_STATE = 1 << 24
@@ -124,16 +125,34 @@ def check_fit(layout: Layout, memory_map: Any, chip: str) -> None:
             )
 
 
-def write_flash(session: Any, layout: Layout) -> None:
+def write_flash(session: Any, layout: Layout, may_replace_anything: bool) -> None:
     """Erases only the sectors that it writes, and checks them."""
     from pyocd.flash.loader import MemoryLoader
 
-    tell(f"flashing {layout.size // 1024} kB, in place of the chip's firmware")
-    session.target.reset_and_halt()
+    target = session.target
+    target.reset_and_halt()
+    ours = our_image(target, layout.start)
+    foreign = None if may_replace_anything else first_foreign_byte(target, layout.stored, ours)
+    if foreign is not None:
+        target.reset()
+        raise RigError(
+            f"the image must run from flash, which holds something that is not kernelrig's at "
+            f"0x{foreign:08x}, such as your firmware or a bootloader. Nothing was written. To "
+            "replace it, give the target `run_from: flash`; with fewer `operators`, a `chip` "
+            "with no `board` may run from RAM"
+        )
+    tell(
+        f"flashing {layout.size // 1024} kB"
+        + ", in place of the chip's firmware" * may_replace_anything
+    )
     # pyOCD counts up to 100% for the one step, and then again for the other.
     loader = MemoryLoader(session, Progress("erasing, then writing"), chip_erase="sector")
     for address, data in layout.stored.items():
         loader.add_data(address, data)
+    # What a longer image left behind would later be taken for someone else's.
+    end = max(address + len(data) for address, data in layout.stored.items())
+    if left := ours[end - ours.start :]:
+        loader.add_data(left.start, blanked(target, left))
     loader.commit()
     session.target.reset_and_halt()
     if not holds(session.target, layout):

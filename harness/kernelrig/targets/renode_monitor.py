@@ -12,7 +12,7 @@ from kernelrig.link.stream import DeviceEndedError, LinkLostError
 
 _COMMAND_WAIT = 120.0
 # Renode's UART ignores the baud rate. This one tells the link how slow to expect it to be.
-_BAUD = 9600
+BAUD = 9600
 # The Monitor echoes each command. Its greeting is the same line, with no echo before it.
 _VERSION = re.compile(r"\) version\s+Renode, version (\S+)\s")
 _FAILURE = re.compile(r"There was an error executing|No such command|Could not tokenize|Error E\d")
@@ -63,7 +63,7 @@ class Renode:
         except (DeviceEndedError, LinkLostError):
             self.launch()
             self._command(*restart)
-        return SerialPort(str(self._folder / "uart"), _BAUD)
+        return SerialPort(str(self._folder / "uart"), BAUD)
 
     def _command(self, *lines: str) -> str:
         """The answer to a final `version` shows that the lines are done, and is returned."""

@@ -37,13 +37,19 @@ def control_block(elf: Path) -> int:
 
 class RttBoard:
     def __init__(
-        self, chip: Chip, elf: Path, layout: Layout, bare: BareChip | None, is_debugged: bool
+        self,
+        chip: Chip,
+        elf: Path,
+        layout: Layout,
+        bare: BareChip | None,
+        is_debugged: bool,
+        may_replace_anything: bool,
     ) -> None:
         """With `bare`, the probe starts the image itself. Otherwise the chip boots as it likes."""
         self._chip, self._layout, self._bare = chip, layout, bare
         self._block, self._is_debugged = control_block(elf), is_debugged
         self.is_in_ram = bool(bare and layout.start in bare.ram)
-        self.has_flashed = False
+        self._may_replace_anything, self.has_flashed = may_replace_anything, False
         self._checked: object = None
         """The session in which the flash and the RAM were last found good."""
         self._started = self._longest_life = 0.0
@@ -99,7 +105,7 @@ class RttBoard:
                 write_ram(target, layout)
         elif self._checked is not session:
             if not holds(target, layout):
-                write_flash(session, layout)
+                write_flash(session, layout, self._may_replace_anything)
                 self.has_flashed = True
             target.reset_and_halt()
         # RAM keeps the last run's control block through a reset.

@@ -8,6 +8,7 @@ from typing import Annotated, Protocol, Self
 from pydantic import AfterValidator, Field, PlainValidator
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.speed import Speed, over_a_uart
 from kernelrig.cases.typos import check_condition
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Names, Several
@@ -191,9 +192,8 @@ class BaseTarget(Document, RemembersTyping):
         return set()
 
     @property
-    def bytes_a_second(self) -> int | None:
-        """What the link to a board is taken to carry. None where no link sets the pace."""
-        return _USUAL_BAUD // 10 if self.hardware else None
+    def speed(self) -> Speed:
+        return over_a_uart(_USUAL_BAUD) if self.hardware else Speed()
 
     def shares_hardware_with(self, other: "BaseTarget") -> bool:
         """True in doubt: two kinds may name one board in different ways."""

@@ -6,23 +6,14 @@ Only little-endian ELF is understood. Any other object is taken to define nothin
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from kernelrig.toolchain.elf_symbols import global_symbols, is_elf
+from kernelrig.errors import InputError
+from kernelrig.toolchain.elf_symbols import GlobalSymbol, global_symbols, is_elf
 
 _ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 _MEMBER_HEADER = struct.Struct("16s32x10s2x")
 _WEAK_BINDING = 2 << 4
-
-
-class Definition(NamedTuple):
-    size: int
-    is_function: bool
-    is_weak: bool
-    info_at: int
-    """Where in the object its symbol's binding and type are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,27 +21,9 @@ class ObjectFile:
     origin: Path
     """The source or library that the target lists."""
     content: bytes
-    is_member: bool = False
-
-    @cached_property
-    def _symbols(self) -> tuple[dict[str, Definition], set[str]]:
-        defined, needed = {}, set()
-        for each in global_symbols(self.content) if is_elf(self.content) else ():
-            if each.is_defined:
-                defined[each.name] = Definition(
-                    each.size, not each.is_data, each.is_weak, each.info_at
-                )
-            else:
-                needed.add(each.name)
-        return defined, needed
-
-    @property
-    def defined(self) -> dict[str, Definition]:
-        return self._symbols[0]
-
-    @property
-    def needed(self) -> set[str]:
-        return self._symbols[1]
+    is_member: bool
+    defined: dict[str, GlobalSymbol]
+    needed: set[str]
 
     def weakened(self, names: Iterable[str]) -> bytes:
         """Its content, changed so that another object's definitions of these take their place."""
@@ -64,9 +37,18 @@ class ObjectFile:
 def objects_in(origin: Path, code: Path) -> list[ObjectFile]:
     """`code` is the library `origin` itself, or the object that this source was compiled to."""
     content = code.read_bytes()
-    if not content.startswith((_ARCHIVE, _THIN_ARCHIVE)):
-        return [ObjectFile(origin, content)]
-    return [ObjectFile(origin, member, is_member=True) for member in _members(content, code.parent)]
+    is_archive = content.startswith((_ARCHIVE, _THIN_ARCHIVE))
+    try:
+        parts = _members(content, code.parent) if is_archive else [content]
+        return [_object(origin, part, is_archive) for part in parts]
+    except (ValueError, LookupError, struct.error) as error:
+        raise InputError(f"{origin} is truncated or corrupt: {error}") from None
+
+
+def _object(origin: Path, content: bytes, is_member: bool) -> ObjectFile:
+    found = list(global_symbols(content)) if is_elf(content) else []
+    defined = {each.name: each for each in found if each.is_defined}
+    return ObjectFile(origin, content, is_member, defined, {e.name for e in found} - defined.keys())
 
 
 def _members(archive: bytes, folder: Path) -> Iterator[bytes]:

@@ -3,7 +3,6 @@ them reaches the image. Left to itself, a linker passes over an archive without 
 """
 
 import re
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -21,22 +20,17 @@ _NAMED = 4
 class UserCode:
     def __init__(self, code: Mapping[Path, Path], ours: Iterable[Path]) -> None:
         """`code` maps each source and then each library to its machine code, in their order."""
-        try:
-            self.objects = [
-                each for origin, path in code.items() for each in objects_in(origin, path)
-            ]
-            self._definers: dict[str, list[ObjectFile]] = defaultdict(list)
-            for each in self.objects:
-                for name in each.defined:
-                    self._definers[name].append(each)
-        except (ValueError, LookupError, struct.error) as error:
-            raise InputError(f"one of `libraries` is truncated or corrupt: {error}") from None
+        self.objects = [each for origin, path in code.items() for each in objects_in(origin, path)]
+        by_name: dict[str, list[ObjectFile]] = defaultdict(list)
+        for each in self.objects:
+            for name in each.defined:
+                by_name[name].append(each)
         self._ours = {name for path in ours for o in objects_in(path, path) for name in o.defined}
         self._winners: dict[str, ObjectFile] = {}
         """For each name that has a definition which is not weak, the first such."""
         self.contested: dict[str, list[ObjectFile]] = {}
         """For each of those that several inputs define, the other definitions."""
-        for name, definers in self._definers.items():
+        for name, definers in by_name.items():
             first = next((each for each in definers if not each.defined[name].is_weak), None)
             if first and name not in self._ours:
                 self._winners[name] = first
@@ -80,7 +74,7 @@ class UserCode:
         linked, pairs = _sizes_in(image), defaultdict(list)
         for name, losers in self.contested.items():
             winner = self._winners[name]
-            if winner.defined[name].is_function and name in linked:
+            if not winner.defined[name].is_data and name in linked:
                 for origin in dict.fromkeys(each.origin for each in losers):
                     pairs[winner.origin, origin].append(name)
         return [

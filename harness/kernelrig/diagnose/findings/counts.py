@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.symptom import Symptom
 from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import Verdict
+from kernelrig.judge.ways import Way
 from kernelrig.results.record import Result
 
 _MOST_CLAIMS = 1000
@@ -32,6 +33,8 @@ class Counts:
     """
     upstream: Counter[tuple[str | None, str]] = field(default_factory=Counter)
     """Its failures that are known upstream, by the list and the reason."""
+    ways: dict[Way, None] = field(default_factory=dict)
+    """Those in which its failures are wrong, without their values."""
     matches: Matches = field(default_factory=Matches)
     claims: list[str] = field(default_factory=list)
     """The ids of its first failures that the conditions alone would not give to it."""
@@ -87,6 +90,7 @@ def _own(counts: Counts, cause: Cause, result: Result) -> None:
         counts.first = result
     counts.owned[result.dtype] += 1
     counts.verdicts[result.verdict] += 1
+    counts.ways |= {replace(Way.from_json(e), values=None): None for e in result.ways or ()}
     if result.upstream:
         counts.upstream[result.upstream_list, result.upstream] += 1
 

@@ -18,7 +18,7 @@ from kernelrig.diagnose.findings.joining_within import join_within
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
 from kernelrig.diagnose.findings.member import Member
 from kernelrig.diagnose.findings.precedents import Precedents
-from kernelrig.diagnose.findings.reproducer_folder import with_reproducer
+from kernelrig.diagnose.findings.reproducer_folder import kept_witness, with_reproducer
 from kernelrig.diagnose.findings.reproduction import verify
 from kernelrig.diagnose.findings.scheduler import Task, run_tasks
 from kernelrig.diagnose.findings.suspects import suspects_of
@@ -185,9 +185,9 @@ class Diagnosis:
         remarks = [*finding.remarks, *([remark] if remark else [])]
         if other := lead.cause.arithmetic:
             remarks.append(f"All its cases match {arithmetic_line(other)} bit for bit.")
-        finding = replace(
-            finding, entry=known_entries(parts, engine), suspects=suspects, remarks=tuple(remarks)
-        )
+        witness = kept_witness(lead.cause, self._folder, self._target)
+        entry = known_entries(parts, engine, witness)
+        finding = replace(finding, entry=entry, suspects=suspects, remarks=tuple(remarks))
         return with_reproducer(finding, lead.cause, self._recorder, self._target, replay)
 
 

@@ -1,6 +1,7 @@
 """A finding as entries for a known-failures file."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -13,17 +14,31 @@ from kernelrig.diagnose.findings.member import Member
 from kernelrig.errors import InputError
 
 
-def known_entries(members: Iterable[tuple[Member, Counts]], engine: str) -> str | None:
+def known_entries(
+    members: Iterable[tuple[Member, Counts]], engine: str, witness: Path | None
+) -> str | None:
     """Only for a condition that was confirmed, since any other would excuse more than the bug."""
     entries: dict[str, dict[str, Any]] = {}
     for member, counts in members:
         if member.cause.is_confirmed and (where := _where(member, counts)):
-            reason = f"Not yet explained. First seen in {counts.first.id}."
-            new = {"engine": engine, "op": [], "where": where, "verdicts": [], "reason": reason}
+            new = {"engine": engine, "op": [], "where": where, "verdicts": [], "place": []}
             entry = entries.setdefault(where, new)
-            entry["op"].append(member.lab.op)
-            entry["verdicts"] = [*dict.fromkeys((*entry["verdicts"], *counts.verdicts))]
-    listed = [e | {"op": e["op"] if e["op"][1:] else e["op"][0]} for e in entries.values()]
+            more: dict[str, list[str]] = {
+                "op": [member.lab.op],
+                "verdicts": [*counts.verdicts, *(way.verdict for way in counts.ways)],
+                "place": [str(way.places[-1]) for way in counts.ways if way.event],
+            }
+            entry |= {key: [*dict.fromkeys((*entry[key], *items))] for key, items in more.items()}
+            entry |= {"witness": witness and witness.as_posix()}
+            entry.setdefault("reason", f"Not yet explained. First seen in {counts.first.id}.")
+    listed = [
+        {
+            key: value[0] if key == "op" and not value[1:] else value
+            for key, value in e.items()
+            if value
+        }
+        for e in entries.values()
+    ]
     text = yaml.safe_dump(listed, default_flow_style=None, sort_keys=False, width=2000)
     return text if listed else None
 

@@ -1,8 +1,11 @@
 """Keeping a finding's reproducer under failures/, with its bug report and any earlier cases."""
 
+import hashlib
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from kernelrig.cases.folder import EARLIER, case_files
 from kernelrig.diagnose.bug_report import write_report
@@ -11,11 +14,29 @@ from kernelrig.diagnose.trials import input_elements
 from kernelrig.folders import write_folder
 from kernelrig.results.answer import failure_files
 from kernelrig.results.explanation import explain, suspect_in_words
+from kernelrig.results.folder import RunFolder
 from kernelrig.results.record import Finding
 from kernelrig.results.recorder import Recorder
-from kernelrig.results.stored import FAILURES
+from kernelrig.results.stored import FAILURES, WITNESSES
 from kernelrig.results.text import plural
 from kernelrig.targets.target import BaseTarget
+
+
+def kept_witness(cause: Cause, folder: RunFolder, target: BaseTarget) -> Path | None:
+    """A copy of the reproducer that no later run removes, since a user's file may name it."""
+    if not (cause.is_confirmed and cause.reproducer) or cause.reproducer.earlier:
+        return None
+    failure = cause.reproducer.failure
+    identity = hashlib.sha256(
+        f"{failure.case.digest} {failure.judgement.ways}".encode()
+    ).hexdigest()
+    name = re.sub(r"[^\w.-]", "_", f"{failure.case.op[:80]}-{identity[:8]}")
+    case = replace(failure.case, id=name)
+    files = failure_files(target, case, failure.judgement, failure.outcome)
+    if (path := folder.path / WITNESSES / name).exists():
+        files = {file: content for file, content in files.items() if not (path / file).exists()}
+    write_folder(path, files)
+    return path
 
 
 def with_reproducer(

@@ -25,7 +25,7 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.judge.compare import largest_error
 from kernelrig.judge.facts import Unsupported, WrongStatus, WrongValues
 from kernelrig.judge.verdict import FAILURES, Judgement
-from kernelrig.judge.ways import Way, in_words
+from kernelrig.judge.ways import Way
 from kernelrig.model.read import has_identifier, stores_by_offset
 from kernelrig.ops.evaluate import Values
 from kernelrig.outcome import Outcome, Refusal
@@ -158,7 +158,7 @@ class ModelCheck:
             reasons = dict.fromkeys(f"{each.op}: {each.known}" for each in wrong)
             lead = "The whole model fails on this target, which known failures excuse:"
             self._note("\n  ".join((lead, *reasons)))
-            return replace(whole, failed=False, known=wrong[0].known, way=in_words(judgement.ways))
+            return replace(whole, failed=False, known=wrong[0].known)
         if all(each.known or each.upstream for each in wrong):
             first = next(each for each in wrong if each.upstream)
             return replace(whole, upstream=first.upstream, upstream_list=first.upstream_list)
@@ -310,6 +310,8 @@ class ModelCheck:
 
     def _bisect(self, followed: Sequence[Values]) -> None:
         lead = "No layer fails alone, but the whole model does"
+        if self._wrong_layers():
+            lead = "The whole model fails in more ways than its layers do alone"
         try:
             found = shortest_failing_prefix(self._crew, self._trace, followed)
         except (InputError, RigError) as error:

@@ -10,7 +10,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.selection import Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.choices.stream import Stream
-from kernelrig.diagnose.model.load import load_model
+from kernelrig.diagnose.model.load import label, load_model
 from kernelrig.diagnose.model.parts import layer_case, separable
 from kernelrig.diagnose.model.synthetic import synthetic
 from kernelrig.diagnose.model.trace import trace_model
@@ -41,6 +41,13 @@ def _read_layers(path: Path, operators: Operators) -> dict[int, Case]:
     trace = trace_model(load_model(path), operators, (), 0, None)
     _layers[path] = {index: layer_case(trace, index) for index in separable(trace)}
     return _layers[path]
+
+
+def left_out(path: Path, operators: Operators) -> str | None:
+    """A sentence on the layers that no case is like."""
+    layers, nodes = _layers.get(path) or _read_layers(path, operators), load_model(path).graph.nodes
+    names = [label(index, node) for index, node in enumerate(nodes) if index not in layers]
+    return f"{', '.join(names)} cannot be checked alone: left out" if names else None
 
 
 def selected_layers(

@@ -122,6 +122,7 @@ function casesCard(cases) {
 function changeCards(target, cell) {
   const titles = {
     failing: "Newly failing",
+    changed: "Excused, but failing in another way",
     missing: "No longer run",
     fixed: "Fixed",
     unproven: "Passing, but without the check that they failed",

@@ -13,7 +13,7 @@ from kernelrig.results.page.models import model_histories
 from kernelrig.results.page.operator_cell import operator_cell
 from kernelrig.results.page.speed import benches
 from kernelrig.results.page.target_history import REMEMBERED_POINTS, TargetHistory
-from kernelrig.results.standing import Standing
+from kernelrig.results.standing import Standing, standings
 from kernelrig.results.timeline import Point, latest, partial_shards, timeline
 
 MAX_POINTS = 500
@@ -26,7 +26,7 @@ def content(history: History) -> tuple[Json, list[Any]]:
     """The page's data, and apart from it the trends of each target's cells."""
     points = timeline(history.parts())[-MAX_POINTS:]
     names = dict.fromkeys(part.target.name for point in points for part in point.parts)
-    states = _States(points)
+    states = _States(history, points)
     targets, trends, standings = [], [], []
     for name in names:
         past = TargetHistory(history, points, name)
@@ -61,8 +61,10 @@ def content(history: History) -> tuple[Json, list[Any]]:
 class _States:
     """Each point in a word. What a point did not run again stands as it last did."""
 
-    def __init__(self, points: list[Point]) -> None:
-        troubled = (any(part.target.problems for part in latest(each.parts)) for each in points)
+    def __init__(self, history: History, points: list[Point]) -> None:
+        troubled = (
+            any(each.problems for each in standings(history, p.parts).values()) for p in points
+        )
         self.words = ["dead" if each else "passed" for each in troubled]
 
     def add_failures(self, failed_at: Mapping[int, bool]) -> None:

@@ -64,12 +64,14 @@ function verdict(passed, known, trouble) {
   const changes = changeables().map(([each]) => each);
   const unresolved =
     sum(changes, (each) => each.unresolved?.count ?? 0) + sum(unresolvedModels(), failedLayers);
-  const [grown, missing] = [
+  const [grown, missing, otherwise] = [
     sum(changes, (each) => each.grown.length || +isJustSlower(each)),
     sum(changes, (each) => changed(each, "missing")),
+    sum(changes, (each) => changed(each, "changed")),
   ];
   if (trouble) return ["dead", trouble];
   if (!(passed + known)) return ["dead", "Nothing was compared"];
+  if (otherwise) return ["failed", `${plural(otherwise, "excused case")} now failing in another way`];
   if (unresolved) return ["dead", `${plural(unresolved, "earlier failure")} not checked again`];
   if (grown) return ["slower", `No failure, but ${plural(grown, "cost")} grew`];
   if (missing) return ["dead", `No failure, but ${plural(missing, "case")} no longer run`];

@@ -3,6 +3,7 @@
 function news() {
   const fresh = [
     group("failed", "Newly failing", failureItems(true)),
+    group("failed", "Excused, but failing in another way", countedItems("changed")),
     group("dead", "Did not run in full", problemItems()),
     group("slower", "Cost grown", costItems("grown")),
     group("dead", "No longer run", countedItems("missing")),

@@ -71,7 +71,7 @@ function costCard(target, cell, series) {
   if (!cost.length) {
     const why = (cell ? [cell] : target.cells).some((each) => each.unit)
       ? "No case has passed, and a wrong kernel’s cost is not counted."
-      : "This target reports no count of instructions or cycles. Targets on QEMU do, except under --sanitize, and so do boards whose port has a cycle counter.";
+      : "This target reports no count of instructions or cycles. Targets on QEMU do, and so do boards whose port has a cycle counter.";
     return card("No cost to show", h("p.quiet", why));
   }
   return card(

@@ -51,7 +51,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
         keys = lower_keys(given)
         if not (keys.get("elf") or keys.get("board")):
             return {"link": "rtt", "timeout": _TIMEOUT_ON_RESET_CLOCK} | keys | {"board": ""}
-        if unused := sorted(keys.keys() & BareChipKeys.model_fields.keys()):
+        if unused := sorted(keys.keys() & {"ram", "setup"}):
             raise ValueError(f"`{unused[0]}` is only for a chip with no `board` and no `elf`")
         unused = sorted(keys.keys() & BuildSettings.model_fields.keys() - {"board", "cpu"})
         if keys.get("elf") and unused:
@@ -62,6 +62,8 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
     def _has_a_link(self) -> Self:
         if self._is_bare and self.link != "rtt":
             raise ValueError("a UART needs a `board` that drives it: leave `link` out, to use RTT")
+        if self.run_from == "ram" and not self._is_bare:
+            raise ValueError("`run_from: ram` is only for a chip with no `board` and no `elf`")
         if self.link == "rtt" and self.ports:
             raise ValueError("`port` would do nothing, since the link is RTT, through the probe")
         if self.ports and len(self.ports) != max(1, len(self.probes)):
@@ -180,7 +182,8 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
         self, chip: Chip, data: ChipData, image: Image, layout: Layout, held: ExitStack
     ) -> Device:
         bare = self.bare_chip(data, image.cpu) if self._is_bare else None
-        board = RttBoard(chip, image.path, layout, bare, self.inspection.gdb_port is not None)
+        is_debugged = self.inspection.gdb_port is not None
+        board = RttBoard(chip, image.path, layout, bare, is_debugged, self.run_from == "flash")
         held.callback(board.close)
         provenance = self._provenance(image, chip) | {"link": "rtt"}
         if bare:
@@ -223,7 +226,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
             if gives_its_id:
                 session.target.reset_and_halt()
             if not (current := gives_its_id and holds(session.target, layout)):
-                write_flash(session, layout)
+                write_flash(session, layout, self.run_from == "flash")
         chip.reset()
         self._debug(chip, image, held)
         device = RunnerDevice(

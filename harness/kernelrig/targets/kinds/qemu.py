@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from kernelrig.cases.speed import Speed
 from kernelrig.documents import one_of
 from kernelrig.errors import RigError
 from kernelrig.link.emulator_port import EmulatorPort
@@ -37,8 +38,11 @@ _SYSTEMS = {
         "qemu-system-riscv32", "qemu-system-misc", "-icount shift=0,sleep=off -bios none"
     ),
 }
+# After each reset QEMU translates the code anew, and by default would keep a gigabyte of it.
+_CODE_CACHE = ("-accel", "tcg,tb-size=64")
 # QEMU picks a free loopback port, says which, and holds the guest until its one client is there.
 _UART = "socket,id=uart,host=127.0.0.1,port=0,server=on,wait=on,nodelay=on"
+_UART_BYTES_A_SECOND = 25_000
 _LISTENING = re.compile(rb"waiting for connection on: .*tcp:127\.0\.0\.1:(\d+)")
 _HARMLESS = re.compile(rb"warning: (nic .* has no peer|icount sleep disabled)")
 
@@ -70,6 +74,10 @@ class Target(EmulatorTarget):
         """Never without the plugin, which keeps the guest from this machine's files."""
         return self.link == "semihosting" and self.has_instrument
 
+    @property
+    def speed(self) -> Speed:
+        return Speed() if self.semihosting else Speed(for_a_byte=1 / _UART_BYTES_A_SECOND)
+
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         return super()._refusals(wanted) | {"--gdb": False}
 
@@ -88,7 +96,7 @@ class Target(EmulatorTarget):
                 "`profile` need: install Debian's or Homebrew's QEMU, or use sim-m4"
             )
         command = [qemu.program, "-M", self.machine, "-kernel", str(image.path)]
-        command += [*self._system.options.split(), *NO_DEVICES, *qemu.plugin]
+        command += [*self._system.options.split(), *NO_DEVICES, *_CODE_CACHE, *qemu.plugin]
         environment = instrument.environment if instrument else {}
         ports = [] if inspection.gdb_port is None else [inspection.gdb_port]
 

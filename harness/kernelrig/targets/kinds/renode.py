@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
+from kernelrig.cases.speed import Speed, over_a_uart
 from kernelrig.errors import InputError, RigError
 from kernelrig.outcome import Outcome
 from kernelrig.targets.firmware_target import FirmwareTarget
-from kernelrig.targets.renode_monitor import Renode
+from kernelrig.targets.renode_monitor import BAUD, Renode
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import board_folder
@@ -20,6 +21,10 @@ from kernelrig.toolchain.build import board_folder
 
 class Target(FirmwareTarget):
     emulator: str = "renode"
+
+    @property
+    def speed(self) -> Speed:
+        return over_a_uart(BAUD)
 
     def start(self) -> Device:
         platform = board_folder(self.board) / "renode.repl"

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
+from kernelrig.cases.speed import Speed
 from kernelrig.documents import one_of
 from kernelrig.link.process import Process
 from kernelrig.outcome import Inspection
@@ -29,6 +30,10 @@ class Target(EmulatorTarget):
     @property
     def has_counter(self) -> bool:
         return False
+
+    @property
+    def speed(self) -> Speed:
+        return Speed(4e-3, 1.4e-7)
 
     def _emulate(
         self, image: Image, inspection: Inspection, instrument: Instrument | None, held: ExitStack
