@@ -62,12 +62,13 @@ void kr_instrument_start(void) {
 
 // `last` is the message's last number, with the others before it.
 static void on_message(uint32_t message, const uint32_t *last) {
+  static bool has_watched;
   if (message == KR_TELL_PASS) {
     kr_accesses_begin_pass(*last && *last == instrument.tag);
     kr_blocks_break_chain();
     kr_blocks_report_footprint();
     kr_calls_begin_pass(*last && last[-1]);
-    if (*last && *last != instrument.tag) kr_report("job %u\n", *last);
+    if (*last && *last != instrument.tag) kr_report("job %u\n", *last), has_watched = false;
     instrument.tag = *last;
   } else if (message == KR_TELL_BUFFER) {
     kr_accesses_add_buffer(last[-3], last[-2], (kr_span){last[-1], *last});
@@ -78,6 +79,7 @@ static void on_message(uint32_t message, const uint32_t *last) {
   } else if (message == KR_TELL_STAGE) {
     kr_accesses_set_stage((kr_stage)last[-1], *last);
     instrument.is_in_kernel = last[-1] != KR_OUTSIDE_KERNEL;
+    if (instrument.is_in_kernel && !has_watched) kr_report("watched\n"), has_watched = true;
     if (instrument.on_stage) instrument.on_stage();
   } else if (message == KR_TELL_NODE_ENDED) {
     kr_accesses_end_node();

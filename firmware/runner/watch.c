@@ -11,11 +11,20 @@
 
 #if defined(__GNUC__)
 #define OWN_PLAIN_FRAME __attribute__((noinline, no_sanitize_address))
-// An instrument looks for the symbol, which link-time optimisation must therefore leave as it is.
-#define FOUND_BY_NAME __attribute__((used))
 #else
 #define OWN_PLAIN_FRAME
-#define FOUND_BY_NAME
+#endif
+
+// An instrument looks for these by their symbols, so no optimisation may rename or copy them.
+#if defined(__clang__)
+#define NAMED_DATA __attribute__((used))
+#define NAMED_FUNCTION __attribute__((used))
+#elif defined(__GNUC__)
+#define NAMED_DATA __attribute__((used))
+#define NAMED_FUNCTION __attribute__((used, noclone))
+#else
+#define NAMED_DATA
+#define NAMED_FUNCTION
 #endif
 
 typedef struct {
@@ -34,10 +43,10 @@ static uint32_t constants_hash;
 static bool tells;
 static uint8_t stage;
 
-FOUND_BY_NAME const volatile uint8_t kr_mailbox[KR_MAILBOX_BYTES] = {0};
+NAMED_DATA const volatile uint8_t kr_mailbox[KR_MAILBOX_BYTES] = {0};
 
-FOUND_BY_NAME OWN_PLAIN_FRAME void kr_tell(kr_message message, size_t count,
-                                           const uintptr_t *numbers) {
+NAMED_FUNCTION OWN_PLAIN_FRAME void kr_tell(kr_message message, size_t count,
+                                            const uintptr_t *numbers) {
   for (; count; count--, numbers++) {
     for (int shift = 28; shift >= 0; shift -= 4) (void)kr_mailbox[*numbers >> shift & 15];
   }

@@ -43,9 +43,11 @@ FAULTS = {
 }
 
 
-def run_fill(tmp_path, edits, target="sim-m4", **keys):
+def run_fill(tmp_path, edits, target="sim-m4", *options, **keys):
     file = planted(tmp_path, "fill.c", edits, extends=target, **keys)
-    return kernelrig("run", "-t", file, "--op", "FILL", "--cases", 6, out=tmp_path / "out")
+    return kernelrig(
+        "run", "-t", file, "--op", "FILL", "--cases", 6, *options, out=tmp_path / "out"
+    )
 
 
 def after_the_fill(code):
@@ -56,12 +58,18 @@ def by_type(done):
     return [(case["dtype"], case["verdict"]) for case in done.cases]
 
 
-@pytest.mark.parametrize("target", ["sim-m4", "qemu-m4"])
+WHEN_WATCHED = {"far write": "bytes past the end of .* by eval", "input changed": "only read"}
+
+
+@pytest.mark.parametrize(("target", "is_watched"), [("sim-m4", True), ("qemu-m4", False)])
 @pytest.mark.parametrize("name", FAULTS)
-def test_fault(tmp_path, name, target):
+def test_fault(tmp_path, name, target, is_watched):
     code, verdict, words = FAULTS[name]
+    words = WHEN_WATCHED.get(name, words) if is_watched else words
     keys = {"timeout": 2} if verdict == "hang" else {}
-    done = run_fill(tmp_path, after_the_fill(code), target, **keys)
+    done = run_fill(
+        tmp_path, after_the_fill(code), target, *["--no-sanitize"] * (not is_watched), **keys
+    )
     assert done.status == 1
     assert by_type(done) == [("int8", "exact"), ("int32", verdict), ("float32", "exact")] * 2
     assert re.search(words, done.cases[1]["explanation"])

@@ -78,7 +78,8 @@ def test_the_summary_counts_each_reason(tmp_path, out):
     ids=["types", "lacks", "unlinked"],
 )
 def test_a_users_kernel_that_never_ran_is_no_pass(tmp_path, out, edits, keys):
-    target = planted(tmp_path, "fully_connected.c", edits, **keys)
+    planted(tmp_path, "fill.c", {})
+    target = planted(tmp_path, "fully_connected.c", edits, sources="*.c", **keys)
     suite = write_yaml(tmp_path / "suite.yaml", ops=["FILL", "FULLY_CONNECTED"], cases=3)
     done = kernelrig("run", "-t", target, "--suite", suite, out=out)
     assert (done.status, done.verdicts) == (3, {"exact": 3, "skipped": 3 if edits else 1})
@@ -97,7 +98,9 @@ def test_a_shard_of_skipped_cases_passes_only_if_another_compares_some(tmp_path,
     shard = "run", "-t", target, *cases, "--shard", "2/2"
     done = kernelrig(*shard, out=out)
     assert (done.status, done.verdicts) == (0, {"skipped": 4})
-    assert "compared no FULLY_CONNECTED, but another shard does" in done.output
+    assert (
+        "compared no FULLY_CONNECTED: another must" in done.output and "PASSED" not in done.output
+    )
     done = kernelrig(*shard, "--dtype", "float32", out=out)
     assert done.status == 3 and "nothing was compared for FULLY_CONNECTED" in done.output
 

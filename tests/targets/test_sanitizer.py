@@ -1,4 +1,4 @@
-"""`--sanitize`: a fault of each kind is found at its line, and sound kernels are left alone."""
+"""The sanitizer: a fault of each kind is found at its line, and sound kernels are left alone."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -143,10 +143,68 @@ def test_reads_past_allows_no_write_and_no_read_before(tmp_path):
 
 
 @pytest.mark.parametrize("extends", ["qemu-m4", "sim-m4"])
-def test_a_plain_run_gives_a_damaged_guard_its_line_and_sees_no_read(tmp_path, extends):
+def test_it_is_on_unless_it_is_turned_off(tmp_path, extends):
     with Rig(target_file(tmp_path, extends)) as rig:
-        assert f"by stray {line('output')}" in explanation(rig, stunt(5, 2)) + ","
+        assert line("input") in explanation(rig, stunt(1, 2))
+        assert " s19 " in explanation(rig, stunt(23, 2))
+    with Rig(target_file(tmp_path, extends), sanitize=False) as rig:
+        assert "write 1 byte past the end of output 0" in explanation(rig, stunt(5, 2))
         explanation(rig, stunt(1, 2), "exact")
+
+
+def test_a_write_far_beyond_the_arena_is_named_after_its_tensor(tmp_path, out):
+    write = "((volatile char *)output->data)[output->bytes + 99999] = 0;"
+    edit = {"  uint8_t *to =": f"  {write}\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL")
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=out)
+    assert all(
+        "write 100,000 bytes past the end of output 0" in c["explanation"] for c in done.cases
+    )
+
+
+@pytest.mark.parametrize("target", ["qemu-m4", "qemu-m55", "qemu-rv32"])
+def test_it_changes_no_count_and_no_size(tmp_path, target):
+    watched, plain = (
+        kernelrig("run", "-t", target, "--cases", 3, *option, out=tmp_path / "out").cases
+        for option in ([], ["--no-sanitize"])
+    )
+    assert [{**case, "checks": None} for case in watched] == [{**c, "checks": None} for c in plain]
+    ran = [case for case in watched if case["verdict"] == "exact"]
+    assert all(case["count"] and {"accesses", "registers"} <= {*case["checks"]} for case in ran)
+
+
+def test_its_own_stack_is_not_the_kernels_overflow(tmp_path, out):
+    run = "run", "--op", "FILL", "--cases", 3
+    frame = "volatile char deep[DEPTH]; deep[0] = 0; (void)deep;"
+    edit = {"  uint8_t *to =": f"  {frame}\n  uint8_t *to ="}
+    ways = set()
+    for depth in range(1100, 1700, 100):
+        target = planted(
+            tmp_path,
+            "fill.c",
+            edit,
+            operators="FILL",
+            stack=2048,
+            defines=f"DEPTH={depth}",
+            flags="-O0",
+            compiler="arm-none-eabi-gcc",
+        )
+        done = kernelrig(*run, "-t", target, out=out)
+        assert (
+            done.verdicts
+            == kernelrig(*run, "-t", target, "--no-sanitize", out=tmp_path / "plain").verdicts
+        )
+        ways.add((done.status, done.cases[0].get("unwatched")))
+    assert (0, "room") in ways
+
+
+def test_bench_checks_its_shapes_in_the_same_way(tmp_path, out):
+    lead = "static bool eval(kr_node *node) {\n"
+    read = "(void)((volatile uint8_t *)node->inputs[0]->data)[node->inputs[0]->bytes];\n"
+    bench = "bench", "-t", planted(tmp_path, "fully_connected.c", {lead: lead + read}), "--cases", 1
+    done = kernelrig(*bench, out=out)
+    assert done.status == 1 and "read 1 byte past the end of input 0" in done.output
+    assert kernelrig(*bench, "--no-sanitize", out=out).status == 0
 
 
 def test_address_sanitizer_sees_between_the_buffers(tmp_path):
@@ -214,8 +272,8 @@ def test_model_names_the_layer_that_reads_past_its_weights(tmp_path, out):
     read = "(void)((volatile uint8_t *)node->inputs[1]->data)[node->inputs[1]->bytes];\n"
     target, model = planted(tmp_path, "conv.c", {lead: lead + read}), tmp_path / "net.tflite"
     save(model, conv_net())
-    assert kernelrig("model", model, "-t", target, out=out).status == 0
-    done = kernelrig("model", model, "-t", target, "--sanitize", out=out)
+    assert kernelrig("model", model, "-t", target, "--no-sanitize", out=out).status == 0
+    done = kernelrig("model", model, "-t", target, out=out)
     assert done.status == 1 and done.cases[-1]["verdict"] == "memory"
     assert "read 1 byte past the end of the weights" in done.cases[-1]["explanation"]
 
@@ -224,24 +282,27 @@ def test_pytest_takes_the_option(pytester):
     edit = {"  uint8_t *to =": "  (void)((volatile uint8_t *)value->data)[-1];\n  uint8_t *to ="}
     target = planted(pytester.path, "fill.c", edit, operators="FILL")
     write_yaml(pytester.path / "test_fill.kernelrig.yaml", ops=["FILL"], cases=2)
-    done = pytester.runpytest_subprocess(f"--kernelrig-target={target}", "--kernelrig-sanitize")
-    done.assert_outcomes(failed=2)
+    pytester.runpytest_subprocess(f"--kernelrig-target={target}").assert_outcomes(failed=2)
+    done = pytester.runpytest_subprocess(f"--kernelrig-target={target}", "--kernelrig-no-sanitize")
+    done.assert_outcomes(passed=2)
 
 
 def test_a_board_says_which_checks_were_off(tmp_path, out):
     with boards(tmp_path, [small_board()]) as (target, _):
-        done = run_on(target, "--op", "FILL", "--sanitize", out=out)
-    assert done.status == 0
+        demanded = run_on(target, "--op", "FILL", "--sanitize", out=out)
+        done = run_on(target, "--op", "FILL", out=out)
+    assert (done.status, demanded.status) == (0, 3) and "no case was watched" in demanded.output
     assert "Reads and writes were not watched" in done.output
     assert "Registers were not checked" in done.output
 
 
-def test_a_host_runtime_cannot_be_sanitized(out):
-    done = kernelrig("run", "-t", "tflm-host", "--sanitize", out=out)
+@pytest.mark.parametrize("target", ["tflm-host", "native"])
+def test_a_target_that_has_no_sanitizer_refuses_the_demand(target, out):
+    done = kernelrig("run", "-t", target, "--sanitize", out=out)
     assert done.status == 2 and "cannot do --sanitize" in done.output and not out.exists()
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O3"])
+@pytest.mark.parametrize("flags", ["-O0", "-O3", "-O3 -flto"])
 def test_the_runner_is_heard_at_any_level_of_optimisation(tmp_path, flags):
     target = target_file(tmp_path, "qemu-m4", compiler="arm-none-eabi-gcc", flags=flags)
     with Rig(target, sanitize=True) as rig:

@@ -25,10 +25,10 @@ size_t kr_arena_used(void) { return arena.used; }
 
 static size_t room(void) { return (size_t)(arena.high - arena.low); }
 
-// The room that a buffer takes with its bands; SIZE_MAX if that is more than there is.
-static size_t footprint(size_t bytes, size_t band) {
+// The room that a buffer takes with its margins; SIZE_MAX if that is more than there is.
+static size_t footprint(size_t bytes, size_t margins) {
   size_t aligned;
-  const bool fits = bytes <= room() && kr_align_size_up(bytes + 2 * band, ALIGNMENT, &aligned);
+  const bool fits = bytes <= room() && kr_align_size_up(bytes + margins, ALIGNMENT, &aligned);
   if (fits && aligned <= room()) return aligned;
   if (!arena.ran_out) kr_out_of_memory(bytes);
   arena.ran_out = true;
@@ -36,7 +36,7 @@ static size_t footprint(size_t bytes, size_t band) {
 }
 
 static uint8_t *take_high(size_t bytes, size_t band) {
-  const size_t size = footprint(bytes, band);
+  const size_t size = footprint(bytes, 2 * band);
   if (arena.ran_out) return NULL;
   arena.used += size - 2 * band;
   arena.high -= size;
@@ -70,7 +70,7 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
   size_t offset = 0;
   for (size_t j = 0; j < i && offset <= room();) {
     const kr_placement *other = &buffers[j++];
-    const size_t other_end = other->offset + footprint(other->bytes + arena.spare, arena.band);
+    const size_t other_end = other->offset + footprint(other->bytes, 2 * arena.band + arena.spare);
     const bool together = other->first <= buffers[i].last && buffers[i].first <= other->last;
     if ((together || arena.band) && offset < other_end && other->offset < offset + size) {
       offset = other_end;
@@ -83,7 +83,7 @@ static size_t first_fit(const kr_placement *buffers, size_t i, size_t size) {
 bool kr_arena_place(kr_placement *buffers, size_t count) {
   size_t end = 0;
   for (size_t i = 0; i < count; i++) {
-    const size_t size = footprint(buffers[i].bytes + arena.spare, arena.band);
+    const size_t size = footprint(buffers[i].bytes, 2 * arena.band + arena.spare);
     if (arena.ran_out) return false;
     buffers[i].offset = first_fit(buffers, i, size);
     arena.ran_out = buffers[i].offset > room() - size;

@@ -171,8 +171,8 @@ def _kind_of(fault: Fault) -> str:
 
 def _functions(*sites: Site | None) -> tuple[str, ...]:
     names = (name for site in filter(None, sites) for name in (site.function, site.inlined_in))
-    # GCC's clones of a function end in `.part.0` and the like.
-    return tuple(dict.fromkeys(name.partition(".")[0] for name in names if name))
+    # Without the arguments of a template, or the `.part.0` that ends the name of a clone of GCC's.
+    return tuple(dict.fromkeys(re.split(r"[.<]", name)[0] for name in names if name))
 
 
 def _bytes_of(outputs: Outputs) -> Iterator[bytes]:

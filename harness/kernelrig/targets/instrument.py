@@ -42,6 +42,7 @@ _SIDES: tuple[Literal["before", "after", "another node's", "read-only"], ...] = 
 _ACTIONS: tuple[Literal["read", "write", "access"], ...] = ("read", "write", "access")
 _TFLM_DISPATCHER = re.compile(r"_ZN6tflite\d+Micro\w*Graph14InvokeSubgraphEi")
 _IN_EVAL = 2
+_FURTHEST_STRAY = 1 << 28
 _LEAST_WRAP = 1 << 29
 """No emulated counter wraps around in fewer instructions."""
 
@@ -74,9 +75,11 @@ class Instrument:
     def completed(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         """With what was seen during the job that had this tag."""
         self._read()
-        if (lines := self._lines.pop(tag, None)) is None:
-            if outcome.outputs:
-                raise RigError("the emulator ran a case, but its instrument saw nothing of it")
+        lines = self._lines.pop(tag, None)
+        is_unseen = "accesses" in outcome.checks and not (lines and lines[b"watched"])
+        if is_unseen or (lines is None and outcome.outputs):
+            raise RigError("the emulator ran a case, but its instrument saw nothing of it")
+        if lines is None:
             return outcome
         if footprint := self._footprints.pop(tag, None):
             outcome = replace(outcome, footprint=footprint)
@@ -147,10 +150,13 @@ class Instrument:
         wrong = self._by_line(each for each in furthest.values() if each not in allowed)
         by_action = {each.action: each for each in reversed(wrong)}
         fault = outcome.stop if isinstance(outcome.stop, Fault) else None
-        # A null pointer, or a misaligned one, has not strayed from any buffer.
-        has_strayed = fault and (fault.address or 0) >= NULL_BYTES and fault.reason not in UNALIGNED
+        trapped = by_action.get("access")
+        # A null pointer, a misaligned one or a wild one has not strayed from any buffer.
+        has_strayed = (
+            fault and (fault.address or 0) >= NULL_BYTES and fault.reason not in UNALIGNED
+        ) and (trapped and trapped.distance < _FURTHEST_STRAY)
         # A write comes first: it may be what led a later read astray, and it explains any damage.
-        found = by_action.get("write") or (by_action.get("access") if has_strayed else None)
+        found = by_action.get("write") or (trapped if has_strayed else None)
         return replace(
             outcome,
             damage=found or outcome.damage,

@@ -19,6 +19,7 @@ from kernelrig.outcome import (
     GUARD_BYTES,
     PLAIN,
     STACK_OVERFLOW,
+    Access,
     Damage,
     Engine,
     Exit,
@@ -134,13 +135,17 @@ class RunnerDevice:
             # Watching takes some of the stack itself.
             self._queue.appendleft(self._turn_for(job.case, UNWATCHED))
             return replace(self._next_outcome(), unwatched="room")
-        if any(read.distance > GUARD_BYTES for read in outcome.stray_reads):
-            # A far read moves with its own tensor between two watched passes, which names that.
+        if any(each.distance > GUARD_BYTES for each in _strays(outcome)) and not outcome.stop:
+            # A far access moves with its own tensor between two watched passes, which names that.
             self._queue.appendleft(self._turn_for(job.case, job.watch._replace(both_passes=True)))
             with contextlib.suppress(RigError):
-                reads = self._next_outcome().stray_reads
-                if {each.site for each in reads} >= {each.site for each in outcome.stray_reads}:
-                    return replace(outcome, stray_reads=reads)
+                again = self._next_outcome()
+                if {each.site for each in _strays(again)} >= {e.site for e in _strays(outcome)}:
+                    return replace(
+                        outcome,
+                        stray_reads=again.stray_reads,
+                        damage=again.damage or outcome.damage,
+                    )
         if job.watch != self._watch:
             has_subgraphs = len(job.case.graph.graphs) > 1
             return replace(outcome, unwatched="subgraphs" if has_subgraphs else "room")
@@ -381,6 +386,10 @@ class RunnerDevice:
             self._turn.log.add(self._link.channel.splitter.log.take().encode())
             self._turn.retries += self._link.retries
             self._link.retries = 0
+
+
+def _strays(outcome: Outcome) -> list[Access]:
+    return [each for each in (outcome.damage, *outcome.stray_reads) if isinstance(each, Access)]
 
 
 def _ran_out_of_stack(outcome: Outcome) -> bool:
