@@ -7,6 +7,7 @@
 #include "blocks.h"
 
 #define MOST_SITES 64
+#define MANY_BUFFERS 64
 #define REMEMBERED_INSTRUCTIONS 1024
 // The core's own registers, such as its cycle counter.
 #define SYSTEM_REGISTERS 0xE0000000u
@@ -179,6 +180,23 @@ static void record(site found) {
   report(&sites[site_count - 1]);
 }
 
+// A kernel may keep a persistent buffer for each of thousands of channels, and go through them in
+// order. So this tries those beside the one that it last found, and then works in from both ends.
+static const buffer *among_many(uint32_t address, uint32_t bytes) {
+  static size_t last;
+  if (buffer_count < MANY_BUFFERS) return NULL;
+  for (size_t i = last < 4 ? 0 : last - 4; i < last + 4 && i < buffer_count; i++) {
+    if (kr_holds(buffers[i].span, address, bytes)) return &buffers[last = i];
+  }
+  for (size_t turn = 0; turn < buffer_count; turn++) {
+    const size_t i = turn % 2 ? turn / 2 : buffer_count - 1 - turn / 2;
+    if (!kr_holds(buffers[i].span, address, bytes)) continue;
+    if (turn >= MANY_BUFFERS) last = i;
+    return &buffers[i];
+  }
+  return NULL;
+}
+
 void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
   // Most accesses that are to no buffer are to the stack.
   static kr_span last_in_image;
@@ -192,6 +210,8 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
     return;
   }
   if (address >= SYSTEM_REGISTERS || !buffer_count) return;
+  const buffer *own = among_many(address, bytes);
+  if (own && may_touch(own, is_write)) return;
 
   const buffer *inside = NULL;
   bool is_in_band = false;

@@ -250,7 +250,7 @@ class Outcome:
     second_outputs: Outputs = ()
     """Under the second fill, where they differ and could be fetched."""
     checks: tuple[str, ...] = ()
-    unwatched: Literal["subgraphs", "room"] | None = None
+    unwatched: Literal["subgraphs", "room", "time"] | None = None
     """Why the sanitizer left out some of what it does on this device."""
     log: str = ""
     retries: int = 0

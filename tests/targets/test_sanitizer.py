@@ -169,7 +169,7 @@ def test_it_changes_no_count_and_no_size(tmp_path, target):
         for option in ([], ["--no-sanitize"])
     )
     assert [{**case, "checks": None} for case in watched] == [{**c, "checks": None} for c in plain]
-    ran = [case for case in watched if case["verdict"] == "exact"]
+    ran = [c for c in watched if c["verdict"] == "exact" and c["op"] != "MEMORY_HELPERS"]
     assert all(case["count"] and {"accesses", "registers"} <= {*case["checks"]} for case in ran)
 
 
@@ -196,6 +196,18 @@ def test_its_own_stack_is_not_the_kernels_overflow(tmp_path, out):
         )
         ways.add((done.status, done.cases[0].get("unwatched")))
     assert (0, "room") in ways
+
+
+@pytest.mark.parametrize(("turns", "expected"), [(100_000, ("exact", "time")), (1, ("hang", None))])
+def test_its_own_slowness_is_not_the_kernels_hang(tmp_path, turns, expected, out):
+    # Only a watched pass has its constants copied into the arena, after the tensors before them.
+    is_watched = "value->data > node->inputs[0]->data"
+    wait = f"for (volatile int i = 0; i < {turns}; i++) while ({is_watched}) {{}}"
+    edit = {"  uint8_t *to =": f"  {wait}\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL", timeout=1, extends="qemu-m4")
+    where = "--op", "FILL", "--where", "constant_value and not constant_dims and rank > 0"
+    (case,) = kernelrig("run", "-t", target, *where, "--cases", 1, "--shrink", 0, out=out).cases
+    assert (case["verdict"], case.get("unwatched")) == expected
 
 
 def test_bench_checks_its_shapes_in_the_same_way(tmp_path, out):

@@ -71,7 +71,13 @@ def _checks_that_were_off(target: BaseTarget, tally: Tally) -> Iterator[str]:
             f"{plural(tally.unwatched['room'], 'passing case')} fitted only without the memory "
             "that the sanitizer takes, and got only the other checks."
         )
-    if target.kind != "native" and not tally.checks["registers"] and not tally.unwatched["room"]:
+    if tally.unwatched["time"]:
+        yield (
+            f"{plural(tally.unwatched['time'], 'passing case')} ended within the target's "
+            "`timeout` only without the sanitizer, and got only the other checks."
+        )
+    is_explained = tally.unwatched["room"] or tally.unwatched["time"]
+    if target.kind != "native" and not tally.checks["registers"] and not is_explained:
         yield (
             "Registers were not checked. That needs a Cortex-M or RV32 core, and a runner and an "
             "engine from this version of kernelrig: if yours are older, run `init` and flash again."

@@ -37,6 +37,8 @@ MOST_AHEAD = 64
 """How many results may be awaited at once. A sequence number has 256 values."""
 _RESET_SECONDS = 1.0
 _ATTEMPTS = 4
+_SLOWEST_WATCHED = 100_000
+"""Instructions a second. Watching cannot be why a case with fewer than this ran out of time."""
 
 
 @dataclass(eq=False)
@@ -135,6 +137,8 @@ class RunnerDevice:
             # Watching takes some of the stack itself.
             self._queue.appendleft(self._turn_for(job.case, UNWATCHED))
             return replace(self._next_outcome(), unwatched="room")
+        if job.watch.accesses and isinstance(outcome.unrepeated, Silence):
+            return self._after_unwatched_retry(job, outcome)
         if any(each.distance > GUARD_BYTES for each in _strays(outcome)) and not outcome.stop:
             # A far access moves with its own tensor between two watched passes, which names that.
             self._queue.appendleft(self._turn_for(job.case, job.watch._replace(both_passes=True)))
@@ -150,6 +154,18 @@ class RunnerDevice:
             has_subgraphs = len(job.case.graph.graphs) > 1
             return replace(outcome, unwatched="subgraphs" if has_subgraphs else "room")
         return outcome
+
+    def _after_unwatched_retry(self, job: Job, outcome: Outcome) -> Outcome:
+        """Either the restart ended the silence, or watching is what takes too long."""
+        self._queue.appendleft(self._turn_for(job.case, job.watch))
+        again = self._next_outcome()
+        if not again.unrepeated:
+            return replace(
+                again, retries=outcome.retries, stalls=outcome.stalls, unrepeated=outcome.unrepeated
+            )
+        if (again.count or 0) < _SLOWEST_WATCHED * job.timeout:
+            return Outcome(Silence(job.timeout), log=again.log, retries=again.retries)
+        return replace(again, unwatched="time", unrepeated=None, retries=0, stalls=0)
 
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         if self._instrument:
@@ -291,6 +307,8 @@ class RunnerDevice:
                 f"target cannot reset the board, or the link broke: {cause}"
             ) from None
         turn.silences.append(session.stage)
+        if (job := turn.job).watch.accesses and session.stage != "idle":
+            turn.job = self._turn_for(job.case, UNWATCHED).job
         repeated = turn.silences.count(session.stage) == 2
         return Outcome(Silence(turn.job.timeout)) if repeated else None
 
