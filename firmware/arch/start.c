@@ -22,7 +22,7 @@ static size_t span(const void *start, const void *end) { return (uintptr_t)end -
 #ifdef KR_SEMIHOSTING
 #include "semihosting.h"
 
-enum { MODE_READ = 1, MODE_WRITE = 5, APPLICATION_EXIT = 0x20026 };
+enum { MODE_READ = 1, MODE_WRITE = 5, INTERNAL_ERROR = 0x20024 };
 // The first two handles that an emulator gives.
 enum { CONSOLE_IN = 1, CONSOLE_OUT };
 
@@ -56,7 +56,8 @@ static void console_write(const uint8_t *bytes, size_t count) {
 void kr_halt(void) {
   for (;;) {
 #ifdef KR_SEMIHOSTING
-    KR_SEMIHOST(SYS_EXIT, (const void *)APPLICATION_EXIT);
+    // QEMU then exits with 1. Its 0 is left to mean that a signal has ended it.
+    KR_SEMIHOST(SYS_EXIT, (const void *)INTERNAL_ERROR);
 #endif
   }
 }

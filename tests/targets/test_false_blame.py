@@ -121,3 +121,10 @@ def test_a_signal_to_the_emulator_is_no_crash(tmp_path, out, extends, stop):
     finally:
         run.terminate()
     assert set(Done(130, run.communicate()[0], out).verdicts) == {"exact"}
+
+
+def test_a_kernel_that_makes_the_runner_give_up_has_crashed(tmp_path, out):
+    edit = {"  uint8_t *to =": "  void kr_halt(void);\n  kr_halt();\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, extends="qemu-m4", operators="FILL")
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 2, "--shrink", 0, out=out)
+    assert (done.status, done.verdicts) == (1, {"crash": 2})

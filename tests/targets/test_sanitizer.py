@@ -162,6 +162,15 @@ def test_a_write_far_beyond_the_arena_is_named_after_its_tensor(tmp_path, out):
     )
 
 
+def test_a_write_that_only_the_second_fill_provokes_gets_its_line(tmp_path, out):
+    write = "if (*to == 0x3C) to[output->bytes] = 0;"
+    edit = {"  for (size_t at = 0;": f"  {write}\n  for (size_t at = 0;"}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL")
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, "--shrink", 0, out=out)
+    assert done.verdicts == {"memory": 3}
+    assert all("by eval at fill.c:" in case["explanation"] for case in done.cases)
+
+
 @pytest.mark.parametrize("target", ["qemu-m4", "qemu-m55", "qemu-rv32"])
 def test_it_changes_no_count_and_no_size(tmp_path, target):
     watched, plain = (

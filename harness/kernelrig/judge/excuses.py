@@ -109,7 +109,8 @@ class Excuses:
             if judgement.verdict != "skipped":
                 if not (shown := witness.shown_among(ways)):
                     return None
-                places, has_run = places + [p for way in shown for p in way.places], True
+                # Only the outermost function, since a helper such as memcpy has other callers.
+                places, has_run = places + [p for way in shown for p in way.places[-1:]], True
         return places if has_run else None
 
     def _testimony(self, witness: Witness) -> _Testimony:
@@ -153,5 +154,5 @@ def _meeting(case: Case, entries: Sequence[KnownFailure]) -> Iterator[KnownFailu
 
 def _witnesses(entry: KnownFailure, case: Case) -> list[Witness]:
     """Those that are most like the case: of its operator, and then of its type."""
-    of_op = [each for each in entry.witnesses if each.op == entry.op] or [*entry.witnesses]
-    return [each for each in of_op if each.dtype == case.dtype] or of_op
+    of_op = [each for each in entry.witnesses if each.case.op == entry.op] or [*entry.witnesses]
+    return [each for each in of_op if each.case.dtype == case.dtype] or of_op

@@ -18,7 +18,7 @@ from kernelrig.documents import Document, Section, Several, one_of, read_yaml, v
 from kernelrig.errors import InputError, spelling
 from kernelrig.judge.verdict import FAILURES
 from kernelrig.judge.ways import Place, parse_place
-from kernelrig.judge.witness import Witness, read_witness
+from kernelrig.judge.witness import Witness
 from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import shipped_operators
 from kernelrig.toolchain.cpus import CPUS
@@ -109,7 +109,7 @@ def _shipped_list(name: str) -> list[KnownFailure]:
 
 
 def read_known(path: Path, suite: Suite | None = None) -> list[KnownFailure]:
-    """With no suite, the conditions are not checked against any operator's choices."""
+    """With no suite, neither the conditions nor the witnesses are checked."""
     known = []
     for number, entry in enumerate(validate(_KnownFile, read_yaml(path), path).failures, 1):
         try:
@@ -129,7 +129,9 @@ def _parsed(entry: _Entry, label: str, folder: Path, suite: Suite | None) -> lis
         kinds = [(op, True) for op in names if op in operators]
         kinds += [(op, False) for op, _ in kinds if operators[op].draw_invalid]
         warnings = tuple(f"{label}: {each}" for each in impossible_values(where, operators, kinds))
-    witnesses = tuple(read_witness(folder.absolute() / name) for name in entry.witness)
+    witnesses = tuple(Witness((folder / name).resolve()) for name in entry.witness)
+    for witness in witnesses if suite else ():
+        witness.check()
     common = KnownFailure(
         *(label, "", where, entry.verdicts, " ".join(entry.reason.split())),
         engines=tuple(name.casefold() for name in entry.engine),

@@ -72,6 +72,14 @@ class Way:
         return f"{self.verdict} ({detail})" if detail else self.verdict
 
 
+def in_any_layout(recorded: Iterable[Mapping[str, Any]]) -> str:
+    """A result's ways as text. The values that a stray read gives change with the firmware."""
+    ways = [*map(Way.from_json, recorded)]
+    if any(way.event == "read" for way in ways):
+        ways = [way for way in ways if way.event]
+    return ", ".join(sorted(set(map(str, ways))))
+
+
 class Place(NamedTuple):
     """Such as `write in arm_transpose_conv_s8`."""
 
@@ -152,7 +160,8 @@ def _way(judgement: Judgement, outcome: Outcome) -> Way:
             return Way(verdict, "refusal", (phase,))
         case Greedy():
             return Way(verdict, "refusal", ("load",))
-        case FillsDiffer(source="unwritten" | "copied"):
+        # Only a runner fills the outputs. Elsewhere what is left in them may be a stale pointer.
+        case FillsDiffer(source="unwritten" | "copied") if "model" in outcome.checks:
             return Way(verdict, values=_digest(_agreed(outcome.outputs, outcome.second_outputs)))
         case WrongValues():
             return Way(verdict, values=_digest(_bytes_of(outcome.outputs)))

@@ -1,5 +1,6 @@
 """A witness: a case folder that also records the wrong outcome which a bug gives."""
 
+import functools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kernelrig.cases.folder import read_description
+from kernelrig.cases.folder import CaseFile, read_description
 from kernelrig.documents import Document, read_yaml, validate
 from kernelrig.errors import InputError
 from kernelrig.judge.ways import Way
@@ -24,11 +25,29 @@ class _OutcomeFile(Document):
 
 @dataclass(frozen=True)
 class Witness:
+    """Its files are read when first needed, since a run meets few of a list's entries."""
+
     folder: Path
-    op: str
-    dtype: str
-    outcomes: tuple[tuple[Way, ...], ...]
-    """What the bug has given, on each target that it was recorded on."""
+
+    @functools.cached_property
+    def case(self) -> CaseFile:
+        if not self.folder.is_dir():
+            raise InputError(f"`witness`: there is no folder {self.folder}")
+        return read_description(self.folder)
+
+    @functools.cached_property
+    def outcomes(self) -> list[tuple[Way, ...]]:
+        """What the bug has given, on each target that it was recorded on."""
+        if not (files := sorted(self.folder.glob(OUTCOMES))):
+            raise InputError(
+                f"`witness`: {self.folder} has no {OUTCOMES} that says how it fails: run "
+                "`kernelrig replay` on it with --out, and take the folder under `failures` there"
+            )
+        return [validate(_OutcomeFile, read_yaml(file), file).ways for file in files]
+
+    def check(self) -> None:
+        """Raises InputError now, and not in the middle of a run."""
+        _ = self.case, self.outcomes
 
     def shown_among(self, seen: Sequence[Way]) -> list[Way]:
         """Those of the ways in which it failed that are the bug's. Empty unless it shows it all."""
@@ -43,16 +62,3 @@ def outcome_file(target: str, ways: Iterable[Way], explanation: str) -> dict[str
     listed = [way.as_json() for way in ways]
     text = json.dumps({"format": 1, "explanation": explanation, "ways": listed}, indent=2)
     return {OUTCOMES.replace("*", target): f"{text}\n".encode()}
-
-
-def read_witness(folder: Path) -> Witness:
-    if not folder.is_dir():
-        raise InputError(f"`witness`: there is no folder {folder}")
-    case = read_description(folder)
-    files = (validate(_OutcomeFile, read_yaml(f), f) for f in sorted(folder.glob(OUTCOMES)))
-    if not (outcomes := tuple(file.ways for file in files)):
-        raise InputError(
-            f"`witness`: {folder} has no {OUTCOMES} that says how it fails: run `kernelrig replay` "
-            "on it with --out, and take the folder under `failures` there"
-        )
-    return Witness(folder, case.op, case.dtype, outcomes)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelrig.errors import InputError
-from kernelrig.judge.ways import Way
+from kernelrig.judge.ways import in_any_layout
 from kernelrig.results.costs import REAL_SIZE
 from kernelrig.results.coverage_bits import bits_of, read_coverage
 from kernelrig.results.database import add_tables, transaction
@@ -160,8 +160,7 @@ def _insert(database: sqlite3.Connection, stored: StoredRun, with_all_choices: b
         case = result.digest or "", result.id
         rows.append((cell.id, position, result.verdict, state, *costs, why, *case))
         if state == "known" and result.ways:
-            ways = ", ".join(sorted({str(Way.from_json(each)) for each in result.ways}))
-            _add(database, "ways", cell.id, position, printable(ways))
+            _add(database, "ways", cell.id, position, printable(in_any_layout(result.ways)))
         if last_kept and state == "passed" and (result.count or 0) >= REAL_SIZE:
             sized.append(result)
         if len(rows) == _BATCH:

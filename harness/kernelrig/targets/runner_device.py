@@ -139,8 +139,11 @@ class RunnerDevice:
             return replace(self._next_outcome(), unwatched="room")
         if job.watch.accesses and isinstance(outcome.unrepeated, Silence):
             return self._after_unwatched_retry(job, outcome)
-        if any(each.distance > GUARD_BYTES for each in _strays(outcome)) and not outcome.stop:
-            # A far access moves with its own tensor between two watched passes, which names that.
+        # A far access moves with its own tensor between two watched passes, which names that.
+        is_far = any(each.distance > GUARD_BYTES for each in _strays(outcome))
+        # Damage that no watched write explains was done under the second fill.
+        is_unexplained = job.watch.accesses and isinstance(outcome.damage, Damage)
+        if (is_far or is_unexplained) and not outcome.stop:
             self._queue.appendleft(self._turn_for(job.case, job.watch._replace(both_passes=True)))
             with contextlib.suppress(RigError):
                 again = self._next_outcome()
