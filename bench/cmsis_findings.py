@@ -18,32 +18,33 @@ from kernelrig.results.members import concerns, finding_of
 from kernelrig.results.record import StoredRun
 from kernelrig.results.stored import read_run
 
-ENTRIES = read_known(shipped.KNOWN_FAILURES["cmsis-nn"])
+ENTRIES = [
+    entry for entry in read_known(shipped.KNOWN_FAILURES["cmsis-nn"]) if not entry.reads_past
+]
 
 
 def shared_cases(run: StoredRun) -> dict[str, Counter[str]]:
-    """For each entry, by its place, how many of its failing cases each finding has."""
+    """For each entry, by its label, how many of its failing cases each finding has."""
     shared, seen = defaultdict(Counter), set()
     for case in (each for each in run.cases if each.failed):
-        places = [
-            entry.place
+        labels = [
+            entry.label
             for entry in ENTRIES
-            if entry.covers("tflm", "cortex-m55", case.op, case.params)
-            and case.verdict in entry.verdicts
+            if entry.op == case.op and entry.covers(case.params) and case.verdict in entry.verdicts
         ]
         finding = finding_of(case, (f for f in run.findings if concerns(f, case.target, case.op)))
-        seen.update(places)
+        seen.update(labels)
         # A case under two entries does not say which of them its finding stands for.
-        if len(places) == 1 and finding:
-            shared[places[0]][finding.summary] += 1
-    return {place: shared[place] for place in sorted(seen)}
+        if len(labels) == 1 and finding:
+            shared[labels[0]][finding.summary] += 1
+    return {label: shared[label] for label in sorted(seen)}
 
 
 def report(run: StoredRun, is_verbose: bool) -> None:
     shared, by_finding = shared_cases(run), defaultdict(Counter)
-    for place, counts in shared.items():
+    for label, counts in shared.items():
         for summary, count in counts.items():
-            by_finding[summary][place] = count
+            by_finding[summary][label] = count
 
     def holder(counts: Counter[str]) -> str | None:
         return next((name for name, count in counts.items() if 2 * count > counts.total()), None)
@@ -51,8 +52,8 @@ def report(run: StoredRun, is_verbose: bool) -> None:
     matched = {p for p, counts in shared.items() if holder(by_finding[holder(counts)]) == p}
     for finding in run.findings if is_verbose else ():
         counts = by_finding[finding.summary]
-        places = (f"{place.split()[1]}: {count}" for place, count in counts.items())
-        print(f"  {finding.summary}\n    {finding.failed} cases; by entry, {', '.join(places)}")
+        labels = (f"{label.split()[1]}: {count}" for label, count in counts.items())
+        print(f"  {finding.summary}\n    {finding.failed} cases; by entry, {', '.join(labels)}")
     confirmed = sum(finding.is_confirmed for finding in run.findings)
     print(
         f"{len(run.findings)} findings, {confirmed} of them confirmed, for {len(shared)} entries "
@@ -72,6 +73,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = options.out or Path(scratch)
         run = "run", "-t", target, "--suite", "full", "--seed", options.seed, "--known", "shipped"
+        # Nearly every Helium kernel reads past its buffers, which would hide the other causes.
+        run += ("--no-sanitize",)
         took = timed(*run, "--out", out, "--resume", "--shrink", options.shrink, expect=1)
         print(f"The run, with {options.shrink} for experiments, took {took.seconds:.0f} s.")
         report(read_run(out), options.verbose)

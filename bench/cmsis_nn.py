@@ -39,16 +39,18 @@ def main() -> None:
                 print(f"  {case['id']}: {case['explanation']}; {case['params']}")
             statuses.append(status)
             sys.stdout.flush()
-            for case in (case for case in cases if case["verdict"] != "skipped"):
-                for entry in ENTRIES:
-                    if entry.covers("tflm", cpu, case["op"], case["params"]):
-                        covered[entry.place] += 1
-                        failed[entry.place] += case["verdict"] not in ("exact", "close")
-    loose = [place for place, count in covered.items() if failed[place] < 0.9 * count]
+            # An entry whose witness passes on this core excuses nothing there.
+            reasons = {case.get("known") for case in cases}
+            for entry in (each for each in ENTRIES if each.reason in reasons):
+                for case in (c for c in cases if c["op"] == entry.op and c["verdict"] != "skipped"):
+                    if entry.covers(case["params"]):
+                        covered[entry.label] += 1
+                        failed[entry.label] += case["verdict"] not in ("exact", "close")
+    loose = [label for label, count in covered.items() if failed[label] < 0.9 * count]
     print(f"{failed.total()} of {covered.total()} cases under {len(covered)} entries fail")
     print(f"entries of which under 90% fail: {len(loose)} (goal 0)")
-    for place in loose:
-        print(f"  {place}: {failed[place]} of {covered[place]}")
+    for label in loose:
+        print(f"  {label}: {failed[label]} of {covered[label]}")
     sys.exit(max(statuses))
 
 

@@ -16,6 +16,7 @@ from nested_faults import FAULTS, HELD_ASIDE, with_faults
 from workers import in_turns
 
 SEARCH_SECONDS = 60
+PLAIN = ["--no-sanitize"]
 
 
 def cost(folder: Path) -> None:
@@ -23,7 +24,7 @@ def cost(folder: Path) -> None:
         run = "run", "-t", target, *ops(*MIXED), "--dtype", "int8", "--cases", MIXED_CASES
         run += "--out", folder / "o"
         plain, sanitized, covered = in_turns(
-            *(((*run, *more), 0) for more in ((), ["--sanitize"], ["--coverage"]))
+            *(((*run, *more), 0) for more in (PLAIN, [], [*PLAIN, "--coverage"]))
         )
         print(
             f"{target}: plain {plain:.1f} s; sanitized {sanitized / plain:.2f}x (goal 5); "

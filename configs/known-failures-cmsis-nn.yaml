@@ -198,6 +198,8 @@ failures:
       - read in arm_nn_mat_mult_nt_interleaved_t_even_s4
       - access in arm_nn_mat_mult_nt_t_s16
       - access in arm_nn_mat_mult_nt_interleaved_t_even_s4
+      - fault in arm_nn_mat_mult_nt_t_s16
+      - fault in arm_nn_mat_mult_nt_interleaved_t_even_s4
     reason: The int16 and int4 convolutions know no groups, and conv.cc does not refuse them.
 
   - op: CONV_2D
@@ -402,6 +404,7 @@ failures:
       max(kernel_w, stride_h)
     verdicts: [memory, mismatch, crash]
     witness: ../vectors/cmsis-nn/transpose-conv-scratch
+    place: null in InvokeSubgraph
     reason: >-
       arm_transpose_conv_s8_get_buffer_size takes the vertical stride for the horizontal one, so the
       scratch buffer is overrun.

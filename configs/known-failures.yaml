@@ -112,6 +112,7 @@ failures:
     where: overshoots
     verdicts: [mismatch, memory, crash]
     witness: ../vectors/upstream/resize-bilinear-overshoot
+    place: [abort in ResizeBilinearInteger, read in ResizeBilinearInteger]
     reason: >-
       The int8 kernel rounds the ratio of sizes to ten bits. In a large enlargement the error carries
       the last positions past the input, and ComputeInterpolationValuesInteger in
@@ -273,7 +274,10 @@ failures:
     where: not has_bias
     verdicts: [crash]
     witness: ../vectors/upstream/svdf-no-bias
-    place: [abort in DeallocateTempTfLiteTensor, abort in GetTensorData]
+    place:
+      - abort in DeallocateTempTfLiteTensor
+      - abort in GetTensorData
+      - null in DeallocateTempTfLiteTensor
     reason: >-
       The bias is optional, but PrepareSvdf in kernels/svdf_common.cc reads an int8 model's bias scale
       through the null pointer, and the float kernel passes it to GetTensorData, which asserts.
@@ -308,6 +312,7 @@ failures:
       - read in arm_transpose_conv_s8
       - write in arm_transpose_conv_s8
       - access in arm_transpose_conv_s8
+      - fault in arm_transpose_conv_s8
     reason: PaddingValues in kernels/internal/types.h keeps the padding in an int16.
 
   - op: L2_NORMALIZATION
@@ -332,7 +337,11 @@ failures:
     where: max_classes_per_detection > 1 and not use_regular_nms
     verdicts: [mismatch, memory, crash, refused]
     witness: ../vectors/upstream/detection-several-classes
-    place: [exit, write in DetectionPostProcessEval]
+    place:
+      - exit
+      - write in DetectionPostProcessEval
+      - fault in DetectionPostProcessEval
+      - trap in DetectionPostProcessEval
     reason: >-
       The fast way of kernels/detection_postprocess.cc advances its box's index for each class and
       also multiplies it by the number of classes, so it skips places and writes past its outputs.

@@ -1,10 +1,9 @@
-import json
 import re
 
-import yaml
+import pytest
 
 from kernelrig import shipped
-from kernelrig.choices.condition import parse_condition
+from kernelrig.judge.known import read_known
 from rig import ROOT, kernelrig
 
 
@@ -14,14 +13,18 @@ def test_each_listed_bug_has_a_case_that_shows_it_and_a_known_failure(out):
     stored = ("--vectors", ROOT / "vectors" / "upstream")
     done = kernelrig("run", "-t", "tflm-host", *stored, "--known", "shipped", out=out)
     assert done.status == 0, done.output
-    assert {case["id"]: case["verdict"] for case in done.cases} == listed
+    verdicts = {case["id"]: case["verdict"] for case in done.cases}
+    assert listed.items() <= verdicts.items()
+    assert all(name.startswith((*listed, "invalid-")) for name in verdicts)
 
 
-def test_each_entry_for_cmsis_nn_has_a_reduced_case_that_meets_its_condition():
-    text = shipped.KNOWN_FAILURES["cmsis-nn"].read_text("utf-8")
-    names, folder = re.findall(r"^  # (.*)", text, re.MULTILINE), ROOT / "vectors" / "cmsis-nn"
-    assert sorted(names) == sorted(each.name for each in folder.iterdir())
-    for name, entry in zip(names, yaml.safe_load(text)["failures"], strict=True):
-        case = json.loads((folder / name / "case.json").read_bytes())
-        assert case["op"] in entry["op"], name
-        assert parse_condition(entry["where"]).holds(case["params"]), name
+@pytest.mark.parametrize(("name", "folder"), [("shipped", "upstream"), ("cmsis-nn", "cmsis-nn")])
+def test_each_entry_for_tflm_has_witnesses_that_meet_its_condition(name, folder):
+    entries = [e for e in read_known(shipped.KNOWN_FAILURES[name]) if e.engines != ("litert",)]
+    used = {witness.folder for entry in entries for witness in entry.witnesses}
+    assert used == set((ROOT / "vectors" / folder).iterdir())
+    for entry in entries:
+        assert entry.witnesses, entry
+        for witness in entry.witnesses:
+            assert entry.covers(witness.case.params), witness
+            assert all(ways[-1].verdict in entry.verdicts for ways in witness.outcomes), witness

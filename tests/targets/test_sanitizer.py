@@ -162,6 +162,14 @@ def test_a_write_far_beyond_the_arena_is_named_after_its_tensor(tmp_path, out):
     )
 
 
+def test_a_stray_write_before_a_hang_is_the_verdict(tmp_path, out):
+    spin = "for (;;) ((volatile uint8_t *)to)[-1] = 0;"
+    edit = {"  for (size_t at = 0;": f"  {spin}\n  for (size_t at = 0;"}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL", timeout=1)
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, "--shrink", 0, out=out)
+    assert done.verdicts == {"memory": 1} and "by eval at fill.c:" in done.output
+
+
 def test_a_write_that_only_the_second_fill_provokes_gets_its_line(tmp_path, out):
     write = "if (*to == 0x3C) to[output->bytes] = 0;"
     edit = {"  for (size_t at = 0;": f"  {write}\n  for (size_t at = 0;"}

@@ -1,15 +1,30 @@
 """Libraries built outside the project: see docs/tflm.md. Each variable names a target file."""
 
 import os
+import subprocess
 
 import pytest
 
-from kernelrig import shipped
-from kernelrig.judge.known import read_known
+from kernelrig.targets.load import load_target
 from rig import ROOT, kernelrig, write_yaml
 
 _CMSIS_NN = ["KERNELRIG_TFLM_M4", "KERNELRIG_TFLM_M55"]
-_REDUCED = ROOT / "vectors" / "cmsis-nn"
+_WITNESSES = ROOT / "vectors" / "cmsis-nn"
+_KNOWN = "--known", "shipped", "--known", "cmsis-nn"
+_IDLE = "int arm_fully_connected_s8(void);\nint arm_fully_connected_s8(void) { return 0; }\n"
+_TRAPS = """int arm_transpose_conv_s8(void);
+int arm_transpose_conv_s8(void) { __builtin_trap(); }
+"""
+_ZEROS = """#include <string.h>
+typedef const void *any;
+int arm_depthwise_conv_wrapper_s4(any, any, any, any, any, any, any, any, any, const int *, char *);
+int arm_depthwise_conv_wrapper_s4(any a, any b, any c, any d, any e, any f, any g, any h, any i,
+                                  const int *dims, char *output) {
+  (void)a, (void)b, (void)c, (void)d, (void)e, (void)f, (void)g, (void)h, (void)i;
+  memset(output, 0, (size_t)(dims[0] * dims[1] * dims[2] * dims[3]));
+  return 0;
+}
+"""
 
 
 def target(variable):
@@ -27,17 +42,56 @@ def test_smoke_finds_the_scratch_overrun_of_transpose_conv(variable, out):
     assert any(p["stride_w"] > max(p["kernel_w"], p["stride_h"]) for p in params)
 
 
-@pytest.mark.parametrize(
-    ("variable", "cpu"), [(_CMSIS_NN[0], "cortex-m4"), (_CMSIS_NN[1], "cortex-m55")]
-)
-def test_each_bug_of_cmsis_nn_fails_its_reduced_case_on_the_cores_that_have_it(variable, cpu, out):
-    known = "--known", "shipped", "--known", "cmsis-nn"
-    done = kernelrig("run", "-t", target(variable), "--vectors", _REDUCED, *known, out=out)
+@pytest.mark.parametrize(("variable", "core"), [(_CMSIS_NN[0], "m4"), (_CMSIS_NN[1], "m55")])
+def test_each_witness_of_cmsis_nn_is_excused_on_the_cores_that_have_its_bug(variable, core, out):
+    done = kernelrig("run", "-t", target(variable), "--vectors", _WITNESSES, *_KNOWN, out=out)
     assert done.status == 0, done.output
-    entries = read_known(shipped.KNOWN_FAILURES["cmsis-nn"])
-    for case in done.cases:
-        is_covered = any(each.covers("tflm", cpu, case["op"], case["params"]) for each in entries)
-        assert ("known" in case) == is_covered, case["id"]
+    shown = {c["id"] for c in done.cases if "known" in c or "allowed_reads" in c}
+    assert {file.parent.name for file in _WITNESSES.glob(f"*/on-cmsis-nn-{core}.json")} <= shown
+
+
+def replacing(tmp_path, variable, code, name="mine.c"):
+    (tmp_path / name).write_text(code)
+    return write_yaml(tmp_path / "t.yaml", extends=target(variable), sources=name)
+
+
+@pytest.mark.parametrize("variable", _CMSIS_NN)
+def test_no_entry_excuses_a_kernel_that_writes_zeros(variable, tmp_path, out):
+    file = replacing(tmp_path, variable, _ZEROS)
+    done = kernelrig("run", "-t", file, *_KNOWN, "--where", "weights_type == 'int4'", out=out)
+    assert done.status == 1 and {case["op"] for case in done.cases} == {"DEPTHWISE_CONV_2D"}
+    assert not [c["id"] for c in done.cases if "known" in c and c["verdict"] == "mismatch"]
+
+
+def test_no_entry_excuses_a_new_fault_in_its_region(tmp_path, out):
+    file = replacing(tmp_path, "KERNELRIG_TFLM_M4", _TRAPS)
+    run = "--op", "TRANSPOSE_CONV", "--dtype", "int8", "--cases", 40, "--shrink", 0
+    done = kernelrig("run", "-t", file, *_KNOWN, *run, out=out)
+    assert done.status == 1 and all(c["failed"] for c in done.cases if c["verdict"] == "crash")
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_library_before_tflm_replaces_its_function_and_one_after_is_an_error(
+    is_first, tmp_path, out
+):
+    (tmp_path / "mine.c").write_text(_IDLE)
+    flags = ["-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-c", "mine.c"]
+    subprocess.run(["arm-none-eabi-gcc", *flags], cwd=tmp_path, check=True)
+    subprocess.run(["arm-none-eabi-ar", "rcs", "libmine.a", "mine.o"], cwd=tmp_path, check=True)
+    stock = target("KERNELRIG_TFLM_M4")
+    libraries = ["libmine.a", *map(str, load_target(stock).libraries)][:: 1 if is_first else -1]
+    file = write_yaml(tmp_path / "t.yaml", extends=stock, libraries=libraries)
+    done = kernelrig("run", "-t", file, *_KNOWN, "--shrink", 0, out=out)
+    if is_first:
+        assert done.status == 1 and "arm_fully_connected_s8 from libmine.a takes" in done.output
+        assert {case["op"] for case in done.cases} == {"FULLY_CONNECTED"}
+    else:
+        assert done.status == 2 and "list yours before it" in done.output
+
+
+def test_a_replacement_without_c_linkage_is_an_error(tmp_path, out):
+    done = kernelrig("run", "-t", replacing(tmp_path, _CMSIS_NN[0], _IDLE, "mine.cc"), out=out)
+    assert done.status == 2 and 'extern "C"' in done.output
 
 
 @pytest.mark.parametrize("variable", [*_CMSIS_NN, "KERNELRIG_TFLM_STRIPPED"])
@@ -91,9 +145,11 @@ def test_edge_impulses_fork_runs_the_founding_pieces_that_it_has(out):
 def test_the_sanitizer_finds_the_over_reads_that_cmsis_nn_admits(tmp_path, out):
     where = "depth_multiplier == 1 and batch == 1 and not dilated and in_channels % 4 != 0"
     where += " and has_bias and weights_type == 'int8'"
-    run = "--op", "DEPTHWISE_CONV_2D", "--dtype", "int8", "--where", where, "--sanitize"
+    run = "--op", "DEPTHWISE_CONV_2D", "--dtype", "int8", "--where", where
     done = kernelrig("run", "-t", target("KERNELRIG_TFLM_M55"), *run, out=out)
     assert done.verdicts == {"memory": 16} and "arm_depthwise_conv_s8_opt.c:" in str(done.cases)
+    done = kernelrig("run", "-t", target("KERNELRIG_TFLM_M55"), *run, *_KNOWN, out=out)
+    assert (done.status, done.verdicts) == (0, {"exact": 16})
     file = write_yaml(tmp_path / "t.yaml", extends=target("KERNELRIG_TFLM_M55"), reads_past=12)
     done = kernelrig("run", "-t", file, *run, "--coverage", out=out)
     assert done.status == 0 and "arm_depthwise_conv_s8_opt.c:" in done.output

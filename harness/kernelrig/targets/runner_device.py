@@ -56,6 +56,8 @@ class _Turn:
     resets: int = 0
     silences: list[str] = field(default_factory=list)
     """The session's stage each time that the device fell silent."""
+    stray_reads: tuple[Access, ...] = ()
+    """Those of a watched attempt that fell silent."""
 
 
 class RunnerDevice:
@@ -226,6 +228,7 @@ class RunnerDevice:
         outcome = replace(turn.outcome, log=log) if (log := turn.log.take()) else turn.outcome
         if not turn.retries:
             return outcome
+        outcome = replace(outcome, stray_reads=turn.stray_reads)
         if isinstance(outcome.stop, Silence | Restart):
             return replace(outcome, retries=turn.retries)
         unrepeated: Silence | Restart | None = Restart(turn.resets) if turn.resets else None
@@ -311,6 +314,11 @@ class RunnerDevice:
             ) from None
         turn.silences.append(session.stage)
         if (job := turn.job).watch.accesses and session.stage != "idle":
+            seen = self._inspected(Outcome(Silence(job.timeout)), job.case, job.tag)
+            if seen.damage:
+                return seen
+            # Watching may be what takes too long, so the next attempt does without.
+            turn.stray_reads = seen.stray_reads
             turn.job = self._turn_for(job.case, UNWATCHED).job
         repeated = turn.silences.count(session.stage) == 2
         return Outcome(Silence(turn.job.timeout)) if repeated else None

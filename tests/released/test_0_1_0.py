@@ -1,6 +1,6 @@
-"""What an earlier release stored still opens, whole.
+"""What release 0.1.0 stored still opens, whole.
 
-Each folder here holds files that the release of its name wrote or accepted, and is never edited.
+Its folder here holds files that it wrote or accepted, and is never edited.
 `runner.bin` is that release's firmware for `board.yaml`, whose FILL is wrong for int32.
 """
 
@@ -12,14 +12,13 @@ import pytest
 from made_runs import page_data, query
 from rig import kernelrig, write_yaml
 
-RELEASES = sorted(path for path in Path(__file__).parent.glob("[0-9]*"))
 QEMU = "qemu-system-arm -M mps2-an386 -kernel runner.bin -nodefaults -nic none -display none"
 QEMU += " -icount shift=7,sleep=off -semihosting-config enable=on,target=native"
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name, autouse=True)
-def release(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "release"))
+@pytest.fixture(autouse=True)
+def release(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "0.1.0", tmp_path / "release"))
 
 
 def verdicts(done):

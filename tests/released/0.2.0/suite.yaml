@@ -1,0 +1,4 @@
+format: 1
+ops: [FILL]
+cases: 3
+seed: 5
