@@ -47,6 +47,11 @@ class Done:
         return self.results["cases"]
 
     @property
+    def findings(self):
+        """Their entries name a witness under `out`, which is left out so that runs compare."""
+        return json.loads(json.dumps(self.results["findings"]).replace(self.out.as_posix(), ""))
+
+    @property
     def verdicts(self):
         return Counter(case["verdict"] for case in self.cases)
 

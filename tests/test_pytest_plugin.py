@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -9,14 +8,11 @@ from rig import ROOT, kernelrig, planted, write_yaml
 
 EDITS = {"at = -1 - at + skip": "at = -1 - at + skip * (axis != 1)"}
 SUITE = {"ops": ["MIRROR_PAD", "SVDF"], "cases": 12}
-HOME = Path.home()
 
 
 @pytest.fixture
 def run(pytester, monkeypatch):
-    """pytester moves the home folder, and with it the cache of firmware."""
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv("HOME", str(HOME))
     return lambda *more: pytester.runpytest_subprocess("-p", "kernelrig.pytest_plugin", *more)
 
 
@@ -89,9 +85,9 @@ def test_a_session_that_compares_nothing_does_not_pass(pytester, run):
     write_yaml(pytester.path / "bare.yaml", extends="qemu-m4", lacks=["int8", "float32"])
     targets = "--kernelrig-target=strict.yaml", "--kernelrig-target=bare.yaml"
     result = run("--kernelrig-suite=suite.yaml", *targets)
-    result.assert_outcomes(passed=12, skipped=36)
+    result.assert_outcomes(errors=24, skipped=24)
     assert result.ret == 3
-    result.stdout.fnmatch_lines(["*compared for SVDF on strict", "*nothing was compared on bare"])
+    result.stdout.fnmatch_lines(["*compared for SVDF: it is required*", "*bare: nothing was*"])
 
 
 def test_a_session_in_which_the_users_kernel_never_ran_does_not_pass(pytester, run):
@@ -100,7 +96,7 @@ def test_a_session_in_which_the_users_kernel_never_ran_does_not_pass(pytester, r
     result = run("--kernelrig-suite=suite.yaml", "--kernelrig-target=planted.yaml")
     result.assert_outcomes(passed=3, skipped=3)
     assert result.ret == 3
-    result.stdout.fnmatch_lines(["*nothing was compared for FILL on planted"])
+    result.stdout.fnmatch_lines(["*planted: nothing was compared for FILL:*"])
 
 
 def test_a_dead_target_is_an_error_and_a_bad_suite_is_named(pytester, run):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import ROOT, kernelrig
+from rig import AS_BY_DEFAULT, ROOT, kernelrig
 
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
 SPEED_UP = r"(\d+\.\d\d)x"
@@ -36,7 +36,8 @@ def test_each_step_prints_what_the_page_says(tmp_path, monkeypatch):
         elif kind == "sh":
             arguments = text.split()[1:]
         else:
-            done = kernelrig(*arguments, *(["--shrink", "20s"] if arguments[0] == "run" else []))
+            as_typed = ["--shrink", "20s", AS_BY_DEFAULT] if arguments[0] == "run" else []
+            done = kernelrig(*arguments, *as_typed)
             (said, promised), (printed, measured) = map(without_figures, (text, done.output))
             assert said <= printed, done.output
             assert measured[-2:] == pytest.approx(promised, rel=0.1), done.output

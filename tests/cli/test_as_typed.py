@@ -48,4 +48,5 @@ def test_a_float_define_is_a_float_in_c(tmp_path, out):
     (tmp_path / "t.yaml").write_text(f"extends: sim-m4\n{keys}")
     done = kernelrig("run", "-t", tmp_path / "t.yaml", "--op", "FILL", "--cases", 1, out=out)
     (target,) = done.results["targets"]
-    assert (done.status, target["name"], target["labels"]) == (0, "1.10", {"sdk": "1.10"})
+    assert done.verdicts == {"exact": 1}
+    assert (target["name"], target["labels"]) == ("1.10", {"sdk": "1.10"})

@@ -77,7 +77,7 @@ def test_a_target_file_as_people_save_it(tmp_path, monkeypatch, encoding):
     untidy = tmp_path / "a" / "u.yaml"
     text = "\r\n# Prüfstand\r\nName: t\r\n\r\nEXTENDS: Sim-M4 \r\nSources: ../${KERNELS}/k.c\r\n"
     untidy.write_bytes(text.encode(encoding))
-    assert load_target(str(untidy)) == load_target(str(tidy))
+    assert vars(load_target(str(untidy))) == vars(load_target(str(tidy)))
 
 
 def test_a_missing_qemu_gives_the_install_command(monkeypatch, tmp_path, out):

@@ -34,21 +34,23 @@ def test_other_targets(target, out):
     ops = ("--op", "mirror_pad", "--op", "SIGNALOVERLAPADD", "--op", "MEMORY_HELPERS")
     done = kernelrig("run", "-t", target, *ops, out=out)
     assert done.status == 0 and done.verdicts == {"exact": 48}
-    assert {"fills", "guards", "inputs", "model", "stack"} == set(done.cases[0]["checks"])
+    watched = set() if target == "native" else {"accesses", "registers"}
+    assert {"fills", "guards", "inputs", "model", "stack", *watched} == {*done.cases[0]["checks"]}
 
 
 def test_the_summary_names_the_users_kernels(tmp_path, out):
     target = planted(tmp_path, "fill.c", {})
     assert "Your kernels: FILL" in kernelrig("run", "-t", target, "--op", "FILL", out=out).output
     others = kernelrig("run", "-t", target, "--op", "MIRROR_PAD", out=out)
-    assert "Only kernelrig's own kernels" in others.output
+    assert others.status == 3 and "none of your kernels (FILL) ran" in others.output
 
 
 def test_a_users_kernel_that_fails_inside_a_model_is_not_called_ours(tmp_path, out):
     target = planted(tmp_path, "conv.c", {})
     done = kernelrig("run", "-t", target, "--op", "MODEL_TWO_CONVS", "--cases", 1, out=out)
     assert done.status == 0 and "Only kernelrig's own kernels" not in done.output
-    assert "None of your kernels (CONV_2D, DEPTHWISE_CONV_2D) was tested alone" in done.output
+    assert done.cases[0]["kernels"] == ["CONV_2D"]
+    assert "This run did not test your DEPTHWISE_CONV_2D." in done.output
 
 
 @pytest.mark.parametrize(

@@ -126,14 +126,12 @@ def test_a_failure_that_needs_an_earlier_case_is_replayed_with_it(jobs, tmp_path
 
 
 def test_the_replay_carries_the_options_that_the_failure_needs(tmp_path, out):
-    read = "(void)((volatile char *)layer->input->data)[layer->input->bytes];"
-    done = run_dense(dense(tmp_path, read, "qemu-m4"), out, "--sanitize", cases=4)
+    write = "((volatile char *)layer->output->data)[layer->output->bytes] = 1;"
+    done = run_dense(dense(tmp_path, write, "qemu-m4"), out, "--no-sanitize", cases=4)
     words = printed_replay(done)
-    assert (kernelrig(*words).status, kernelrig(*words[:-1]).status, words[-1]) == (
-        1,
-        0,
-        "--sanitize",
-    )
+    as_printed, watched = kernelrig(*words), kernelrig(*words[:-1])
+    assert (as_printed.status, watched.status, words[-1]) == (1, 1, "--no-sanitize")
+    assert (", by " in as_printed.output, ", by " in watched.output) == (False, True)
 
 
 def test_the_summary_leads_with_the_causes_and_folds_what_passed(tmp_path, out):

@@ -93,7 +93,8 @@ def test_the_suggested_entries_excuse_the_run_and_nothing_is_shrunk(
     entries = "".join(finding["entry"] for finding in upstream.results["findings"])
     (tmp_path / "known.yaml").write_text("failures:\n" + textwrap.indent(entries, "  "))
     done = kernelrig(*UPSTREAM, *PATIENT, "--known", tmp_path / "known.yaml", out=out)
-    assert (done.status, done.results["findings"], checks.runs) == (0, [], 60)
+    # One more than the cases, for the entry's witness.
+    assert (done.status, done.results["findings"], checks.runs) == (0, [], 61)
 
 
 def test_further_cases_show_when_if_the_run_is_too_short(out):
@@ -127,7 +128,8 @@ def test_an_invalid_cases_entry_excuses_no_valid_one(tmp_path, out):
 
 def test_without_shrinking_the_verdicts_and_conditions_are_the_same(upstream, out, checks):
     done = kernelrig(*UPSTREAM, "--shrink", 0, out=out)
-    assert (essence(done), checks.runs) == (essence(upstream), 60)
+    # The shipped entry's two witnesses are run too, to say that the bug is known upstream.
+    assert (essence(done), checks.runs) == (essence(upstream), 62)
     (finding,) = done.results["findings"]
     assert finding["condition"] == "padded" and not {"smallest", "entry"} & finding.keys()
     assert "was not tested" in done.output
@@ -154,7 +156,7 @@ def test_an_interrupted_run_has_findings_and_shrinks_when_it_is_resumed(upstream
     first = kernelrig(*UPSTREAM, *PATIENT, out=out)
     assert (first.status, len(first.results["findings"])) == (130, 1)
     resumed = kernelrig(*UPSTREAM, *PATIENT, "--resume", out=out)
-    assert resumed.results["findings"] == upstream.results["findings"]
+    assert resumed.findings == upstream.findings
 
 
 def test_no_hang_is_tried_that_would_outlast_the_budget(tmp_path, out, checks):

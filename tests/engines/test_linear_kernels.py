@@ -78,6 +78,8 @@ def test_an_fpu_that_flushes_is_named_and_is_exact_once_declared(tmp_path):
     set_fz = '__asm__ volatile("vmsr fpscr, %0" : : "r"(1 << 24));'
     edits = {"int32_t index = 0;": f"{set_fz} int32_t index = 0;"}
     arguments = ("--op", "CONV_2D", "--where", "input_values == 'tiny'", "--cases", 6)
+    # The kernel stands in for a start-up that sets the mode, and the sanitizer would object.
+    arguments += ("--no-sanitize",)
     plain = kernelrig(
         "run", "-t", planted(tmp_path, "conv.c", edits), *arguments, out=tmp_path / "a"
     )

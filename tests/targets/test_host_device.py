@@ -34,7 +34,7 @@ package.runtime = mock_wheel
     [
         ("os.abort()", 1, ["exact", "crash"] * 2),
         ("os._exit(9)", 1, ["exact", "crash"] * 2),
-        ("time.sleep(60)", 0, ["exact"] * 4),
+        ("time.sleep(60)", 1, ["exact"] + ["hang"] * 3),
         ("open(__file__ + '.stuck', 'w'); time.sleep(60)", 1, ["exact"] + ["hang"] * 3),
         ("os.kill(os.getpid(), signal.SIGKILL)", 3, ["exact", "error"]),
     ],
@@ -46,4 +46,4 @@ def test_the_second_case_of_each_worker(tmp_path, out, monkeypatch, fault, statu
     target = write_yaml(tmp_path / "t.yaml", extends="tflm-host", timeout=1.5)
     done = kernelrig("run", "-t", target, "--op", "MIRROR_PAD", "--cases", 4, out=out)
     assert (done.status, [case["verdict"] for case in done.cases]) == (status, verdicts)
-    assert any(case.get("stalls") for case in done.cases) == (status == 0)
+    assert not any(case.get("stalls") for case in done.cases)

@@ -274,9 +274,8 @@ def test_a_board_checks_registers_and_offers_the_case_to_an_emulator(chip, tmp_p
     target = rig.planted(
         tmp_path, "fill.c", {COPY: COPY + mode}, extends="nrf52840dk", operators="FILL"
     )
-    done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, "--sanitize", out=out)
+    done = rig.kernelrig("run", "-t", target, "--op", "FILL", "--cases", 1, out=out)
     assert done.verdicts == {"memory": 1} and "FPSCR" in done.cases[0]["explanation"]
-    assert "Reads and writes were not watched" in done.output
     offer = done.output.partition("in an emulator:\n")[2].splitlines()[0]
     again = rig.kernelrig(*shlex.split(offer)[1:])
     assert again.status == 1 and "QEMU" in again.output and "FPSCR" in again.output

@@ -105,11 +105,11 @@ def test_auto_and_doctor_say_what_else_a_board_needs(bench, run, board, cause):
     assert cause in rig.kernelrig("doctor").output
 
 
-def test_an_image_too_large_for_ram_is_flashed_once_with_a_warning(bench, run, tmp_path):
+def test_an_image_too_large_for_ram_is_flashed_once(bench, run, tmp_path):
     chip = bench.plug(Stm32f103())
     target = rig.write_yaml(tmp_path / "all.yaml", chip="stm32f103rc", compiler=GCC)
     first = run(target)
-    assert first.verdicts == {"exact": 3} and "in place of the chip's firmware" in first.output
+    assert first.verdicts == {"exact": 3} and "flashing" in first.output
     chip.erased.clear()
     again = run(target)
     assert (again.status, chip.erased) == (0, []) and "flashing" not in again.output

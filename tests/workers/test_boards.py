@@ -26,7 +26,7 @@ def test_three_boards_of_which_one_is_unplugged_give_the_verdicts_of_one(tmp_pat
     assert (three.status, essence(three)) == (0, essence(one))
     assert cables[2].invokes > 10
     assert f"{cables[1].port} was lost, and the others ran its cases" in three.output
-    assert f"{cables[1].port} was lost" in three.results["targets"][0]["notes"][0]
+    assert f"{cables[1].port} was lost" in str(three.results["targets"][0]["notes"])
 
 
 def test_the_loss_of_the_last_board_is_the_rigs_failure(tmp_path, out):

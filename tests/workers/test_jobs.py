@@ -28,7 +28,7 @@ def target(tmp_path_factory):
 
 def essence(done):
     folders = sorted(path.name for path in done.out.glob("failures/*"))
-    return done.status, done.cases, done.results["findings"], folders
+    return done.status, done.cases, done.findings, folders
 
 
 def with_one_and_three(tmp_path, *arguments):
