@@ -234,7 +234,7 @@ failures:
       dtype == 'int8' and max(height, width, in_channels, out_channels) > 65535 and (kernel_h *
       kernel_w * dilation_h * dilation_w > 1 or groups > 1)
     verdicts: [memory, mismatch, crash]
-    witness: ../vectors/cmsis-nn/conv-16-bits
+    witness: [../vectors/cmsis-nn/conv-16-bits, ../vectors/cmsis-nn/conv-16-bits-int8]
     place: abort in EvalQuantizedPerChannel
     reason: arm_convolve_s8 and its int4 twins keep every size in 16 bits.
 
@@ -354,7 +354,10 @@ failures:
       stride_w - pad_w > 32767 or weights_type == 'int8' and depth_multiplier <= 32767 and
       max(batch, out_channels, height, width, kernel_h, kernel_w) > 65535)
     verdicts: [memory, mismatch, crash]
-    witness: [../vectors/cmsis-nn/depthwise-16-bits, ../vectors/cmsis-nn/depthwise-16-bits-int16]
+    witness:
+      - ../vectors/cmsis-nn/depthwise-16-bits
+      - ../vectors/cmsis-nn/depthwise-16-bits-int16
+      - ../vectors/cmsis-nn/depthwise-16-bits-int4
     reason: >-
       The general depthwise kernels, such as arm_depthwise_conv_s8, keep every size and position in
       16 bits.
@@ -366,7 +369,9 @@ failures:
       (out_width - 1) * stride_w - pad_w > 32767 or in_channels > 65535 or terms > 65535 and
       in_channels % 4 != 0)
     verdicts: [memory, mismatch, crash]
-    witness: ../vectors/cmsis-nn/depthwise-fast-16-bits
+    witness:
+      - ../vectors/cmsis-nn/depthwise-fast-16-bits
+      - ../vectors/cmsis-nn/depthwise-fast-16-bits-int8
     place: write in arm_depthwise_conv_s8_opt
     reason: >-
       Without Helium, arm_depthwise_conv_s8_opt keeps the window's position, its size and the

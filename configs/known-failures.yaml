@@ -297,6 +297,7 @@ failures:
     witness:
       - ../vectors/upstream/depthwise-multiplier-16-bits
       - ../vectors/upstream/depthwise-multiplier-16-bits-int16
+      - ../vectors/upstream/depthwise-multiplier-16-bits-int4
     place: [abort in DepthwiseConv, abort in DepthwiseConvPerChannel]
     reason: >-
       DepthwiseParams in kernels/internal/types.h keeps depth_multiplier in an int16, so an assertion

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from kernelrig.targets.load import load_target
-from rig import ROOT, kernelrig, write_yaml
+from rig import AS_BY_DEFAULT, ROOT, kernelrig, write_yaml
 
 _CMSIS_NN = ["KERNELRIG_TFLM_M4", "KERNELRIG_TFLM_M55"]
 _WITNESSES = ROOT / "vectors" / "cmsis-nn"
@@ -58,7 +58,8 @@ def replacing(tmp_path, variable, code, name="mine.c"):
 @pytest.mark.parametrize("variable", _CMSIS_NN)
 def test_no_entry_excuses_a_kernel_that_writes_zeros(variable, tmp_path, out):
     file = replacing(tmp_path, variable, _ZEROS)
-    done = kernelrig("run", "-t", file, *_KNOWN, "--where", "weights_type == 'int4'", out=out)
+    int4 = "--where", "weights_type == 'int4'"
+    done = kernelrig("run", "-t", file, *_KNOWN, *int4, AS_BY_DEFAULT, out=out)
     assert done.status == 1 and {case["op"] for case in done.cases} == {"DEPTHWISE_CONV_2D"}
     assert not [c["id"] for c in done.cases if "known" in c and c["verdict"] == "mismatch"]
 
@@ -81,10 +82,12 @@ def test_a_library_before_tflm_replaces_its_function_and_one_after_is_an_error(
     stock = target("KERNELRIG_TFLM_M4")
     libraries = ["libmine.a", *map(str, load_target(stock).libraries)][:: 1 if is_first else -1]
     file = write_yaml(tmp_path / "t.yaml", extends=stock, libraries=libraries)
-    done = kernelrig("run", "-t", file, *_KNOWN, "--shrink", 0, out=out)
+    done = kernelrig("run", "-t", file, *_KNOWN, AS_BY_DEFAULT, out=out)
     if is_first:
         assert done.status == 1 and "arm_fully_connected_s8 from libmine.a takes" in done.output
         assert {case["op"] for case in done.cases} == {"FULLY_CONNECTED"}
+        others = kernelrig("run", "-t", file, "--op", "ABS", out=out)
+        assert others.status == 3 and "none of your kernels (FULLY_CONNECTED)" in others.output
     else:
         assert done.status == 2 and "list yours before it" in done.output
 
@@ -105,7 +108,7 @@ def test_the_adapter_blames_no_sound_kernel(variable, out):
         "IF",
     )
     arguments = [word for op in ops for word in ("--op", op)]
-    done = kernelrig("run", "-t", target(variable), *arguments, "--cases", 50, out=out)
+    done = kernelrig("run", "-t", target(variable), *arguments, "--cases", 50, *_KNOWN, out=out)
     assert done.status == 0 and set(done.verdicts) <= {"exact", "close"}, done.output
     assert "engine tflm" in done.output and "own kernels" not in done.output
 

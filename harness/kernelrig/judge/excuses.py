@@ -153,6 +153,8 @@ def _meeting(case: Case, entries: Sequence[KnownFailure]) -> Iterator[KnownFailu
 
 
 def _witnesses(entry: KnownFailure, case: Case) -> list[Witness]:
-    """Those that are most like the case: of its operator, and then of its type."""
-    of_op = [each for each in entry.witnesses if each.case.op == entry.op] or [*entry.witnesses]
-    return [each for each in of_op if each.case.dtype == case.dtype] or of_op
+    """Those that are most like the case, and so most likely to run the same kernel."""
+    alike = [*entry.witnesses]
+    for index, trait in enumerate((entry.op, case.dtype, case.params.get("weights_type"))):
+        alike = [each for each in alike if each.traits[index] == trait] or alike
+    return alike

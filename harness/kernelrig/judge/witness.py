@@ -45,6 +45,11 @@ class Witness:
             )
         return [validate(_OutcomeFile, read_yaml(file), file).ways for file in files]
 
+    @property
+    def traits(self) -> tuple[object, ...]:
+        """What chooses its kernel: the operator, the input's type and the weights' type."""
+        return self.case.op, self.case.dtype, self.case.params.get("weights_type")
+
     def check(self) -> None:
         """Raises InputError now, and not in the middle of a run."""
         _ = self.case, self.outcomes

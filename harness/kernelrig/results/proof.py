@@ -67,10 +67,14 @@ def _why_untested(record: TargetRecord, tally: Tally) -> str | None:
         return (
             f"nothing was compared: {next(iter(tally.first_skips.values()), 'the run has no case')}"
         )
-    if record.own and tally.kernels.isdisjoint(record.own):
+    # Every kernel of a library is the user's own, but those that they replaced are the point.
+    is_library = record.engine != "builtin"
+    own = (is_library and record.provenance.get("kernels")) or record.own
+    if own and tally.kernels.isdisjoint(own):
         return (
-            f"none of your kernels ({', '.join(record.own)}) ran in a case that was compared, so "
-            "only kernelrig's own were tested"
+            f"none of your kernels ({', '.join(own)}) ran in a case that was compared, so only "
+            + ("the library's" if is_library else "kernelrig's own")
+            + " were tested"
         )
     return None
 
