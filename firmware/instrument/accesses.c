@@ -168,6 +168,17 @@ static const buffer *origin(site found) {
   return NULL;
 }
 
+// A loop that has run on past a buffer's end is still about that buffer, whatever it has reached.
+static const buffer *overrun_by(site found) {
+  for (const site *s = sites; s < sites + site_count; s++) {
+    if (s->side != KR_AFTER || memcmp(s, &found, offsetof(site, buffer))) continue;
+    const kr_span span = buffers[s->buffer].span;
+    if (found.first_address - span.start - span.bytes < (uint64_t)s->distance + KR_GUARD_BYTES)
+      return &buffers[s->buffer];
+  }
+  return NULL;
+}
+
 static void record(site found) {
   for (site *s = sites; s < sites + site_count; s++) {
     if (memcmp(s, &found, offsetof(site, distance))) continue;
@@ -229,7 +240,9 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
     return;
   }
   site found = {pc, kr_blocks_caller(pc), is_write, 0, 0, 0, 0, address};
-  const buffer *b = inside || is_in_band ? inside : origin(found);
+  const buffer *b = overrun_by(found);
+  if (b) inside = NULL;
+  if (!b) b = inside || is_in_band ? inside : origin(found);
   // A helper's last buffer was probably another caller's.
   if (!b) b = likeliest(found.caller ? NULL : habit, address, bytes, is_write);
   found.buffer = (uint32_t)(b - buffers);

@@ -162,6 +162,18 @@ def test_a_write_far_beyond_the_arena_is_named_after_its_tensor(tmp_path, out):
     )
 
 
+def test_a_long_over_read_stays_with_the_buffer_that_it_left(tmp_path, out):
+    read = "(void)((volatile char *)value->data)[i];"
+    loop = f"for (size_t i = 0; i < value->bytes + 90; i++) {read}"
+    edit = {"  uint8_t *to =": f"  {loop}\n  uint8_t *to ="}
+    target = planted(tmp_path, "fill.c", edit, operators="FILL", flags="-O0")
+    done = kernelrig("run", "-t", target, "--op", "FILL", "--cases", 3, out=out)
+    assert all("read 90 bytes past the end of" in case["explanation"] for case in done.cases)
+    known = {"engine": "builtin", "op": "FILL", "verdicts": "memory", "reason": "Harmless."}
+    file = write_yaml(tmp_path / "k.yaml", failures=known | {"place": "read", "reads_past": 90})
+    assert kernelrig("run", "-t", target, "--op", "FILL", "--known", file, out=out).status == 0
+
+
 def test_a_stray_write_before_a_hang_is_the_verdict(tmp_path, out):
     spin = "for (;;) ((volatile uint8_t *)to)[-1] = 0;"
     edit = {"  for (size_t at = 0;": f"  {spin}\n  for (size_t at = 0;"}

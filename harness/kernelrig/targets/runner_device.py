@@ -1,6 +1,7 @@
 """A runner firmware on any stream: what a lost link, a reset, a fault and a hang each mean."""
 
 import contextlib
+import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,11 +17,8 @@ from kernelrig.link.job import UNWATCHED, Job, UnfinishedDiagnosisError, Watch
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
 from kernelrig.outcome import (
-    GUARD_BYTES,
     PLAIN,
-    STACK_OVERFLOW,
     Access,
-    Damage,
     Engine,
     Exit,
     Fault,
@@ -30,6 +28,7 @@ from kernelrig.outcome import (
     Silence,
 )
 from kernelrig.targets.instrument import Instrument
+from kernelrig.targets.second_look import on_a_second_look
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
@@ -37,8 +36,6 @@ MOST_AHEAD = 64
 """How many results may be awaited at once. A sequence number has 256 values."""
 _RESET_SECONDS = 1.0
 _ATTEMPTS = 4
-_SLOWEST_WATCHED = 100_000
-"""Instructions a second. Watching cannot be why a case with fewer than this ran out of time."""
 
 
 @dataclass(eq=False)
@@ -115,7 +112,8 @@ class RunnerDevice:
         try:
             while self._fill_queue(turns):
                 job = self._queue[0].job
-                yield self._on_a_second_look(job, self._next_outcome())
+                again = functools.partial(self._again, job.case)
+                yield on_a_second_look(job, self._next_outcome(), self._watch, again)
         finally:
             if any(turn.sequence is not None for turn in self._queue):
                 self._drop(restart=True)
@@ -133,44 +131,9 @@ class RunnerDevice:
         turn = self._queue[0]
         return self._inspected(self._finish(turn), turn.job.case, turn.job.tag)
 
-    def _on_a_second_look(self, job: Job, outcome: Outcome) -> Outcome:
-        """Runs the case again where one watched pass could mislead."""
-        if any(job.watch) and _ran_out_of_stack(outcome):
-            # Watching takes some of the stack itself.
-            self._queue.appendleft(self._turn_for(job.case, UNWATCHED))
-            return replace(self._next_outcome(), unwatched="room")
-        if job.watch.accesses and isinstance(outcome.unrepeated, Silence):
-            return self._after_unwatched_retry(job, outcome)
-        # A far access moves with its own tensor between two watched passes, which names that.
-        is_far = any(each.distance > GUARD_BYTES for each in _strays(outcome))
-        # Damage that no watched write explains was done under the second fill.
-        is_unexplained = job.watch.accesses and isinstance(outcome.damage, Damage)
-        if (is_far or is_unexplained) and not outcome.stop:
-            self._queue.appendleft(self._turn_for(job.case, job.watch._replace(both_passes=True)))
-            with contextlib.suppress(RigError):
-                again = self._next_outcome()
-                if {each.site for each in _strays(again)} >= {e.site for e in _strays(outcome)}:
-                    return replace(
-                        outcome,
-                        stray_reads=again.stray_reads,
-                        damage=again.damage or outcome.damage,
-                    )
-        if job.watch != self._watch:
-            has_subgraphs = len(job.case.graph.graphs) > 1
-            return replace(outcome, unwatched="subgraphs" if has_subgraphs else "room")
-        return outcome
-
-    def _after_unwatched_retry(self, job: Job, outcome: Outcome) -> Outcome:
-        """Either the restart ended the silence, or watching is what takes too long."""
-        self._queue.appendleft(self._turn_for(job.case, job.watch))
-        again = self._next_outcome()
-        if not again.unrepeated:
-            return replace(
-                again, retries=outcome.retries, stalls=outcome.stalls, unrepeated=outcome.unrepeated
-            )
-        if (again.count or 0) < _SLOWEST_WATCHED * job.timeout:
-            return Outcome(Silence(job.timeout), log=again.log, retries=again.retries)
-        return replace(again, unwatched="time", unrepeated=None, retries=0, stalls=0)
+    def _again(self, case: Case, watch: Watch) -> Outcome:
+        self._queue.appendleft(self._turn_for(case, watch))
+        return self._next_outcome()
 
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         if self._instrument:
@@ -415,14 +378,3 @@ class RunnerDevice:
             self._turn.log.add(self._link.channel.splitter.log.take().encode())
             self._turn.retries += self._link.retries
             self._link.retries = 0
-
-
-def _strays(outcome: Outcome) -> list[Access]:
-    return [each for each in (outcome.damage, *outcome.stray_reads) if isinstance(each, Access)]
-
-
-def _ran_out_of_stack(outcome: Outcome) -> bool:
-    if isinstance(outcome.damage, Damage):
-        return outcome.damage.what == "stack"
-    is_overflow = isinstance(outcome.stop, Fault) and outcome.stop.reason == STACK_OVERFLOW
-    return is_overflow and not outcome.damage
