@@ -17,7 +17,7 @@ from kernelrig import shipped
 from kernelrig.judge.known import read_known
 
 CORES = {"cortex-m4": "KERNELRIG_TFLM_M4", "cortex-m55": "KERNELRIG_TFLM_M55"}
-SEEDS = [int(seed) for seed in sys.argv[1:]] or [0, 1]
+SEEDS = [int(seed) for seed in sys.argv[1:]] or [2, 3]
 KNOWN = "--known", "shipped", "--known", "cmsis-nn"
 ENTRIES = [entry for path in shipped.KNOWN_FAILURES.values() for entry in read_known(path)]
 
