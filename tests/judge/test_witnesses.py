@@ -5,6 +5,7 @@ import shutil
 import pytest
 import yaml
 
+from kernelrig.judge.ways import in_any_layout
 from rig import kernelrig, planted, write_yaml
 
 _END = "  return true;\n}\n\nKR_"
@@ -138,3 +139,13 @@ def test_a_wrong_witness_or_place_is_refused(tmp_path, out, entry, message):
     known = write_yaml(tmp_path / "k.yaml", failures=[_ENTRY | {"verdicts": "crash"} | entry])
     done = kernelrig("run", "--known", known, out=out)
     assert done.status == 2 and message in done.output and "k.yaml" in done.output
+
+
+def test_wrong_values_tell_ways_apart_only_where_they_cannot_vary_by_themselves():
+    def differ(checks, *more):
+        first, second = ([*more, {"verdict": "mismatch", "values": each}] for each in "ab")
+        return in_any_layout(first, checks) != in_any_layout(second, checks)
+
+    assert differ(["fills", "model"])
+    assert not differ(["fills"])
+    assert not differ(["fills", "model"], {"verdict": "memory", "event": "read"})

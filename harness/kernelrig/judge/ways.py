@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -72,9 +72,14 @@ class Way:
         return f"{self.verdict} ({detail})" if detail else self.verdict
 
 
-def in_any_layout(recorded: Iterable[Mapping[str, Any]]) -> str:
-    """A result's ways as text. The values that a stray read gives change with the firmware."""
+def in_any_layout(recorded: Iterable[Mapping[str, Any]], checks: Collection[str]) -> str:
+    """A result's ways as text. The values that a stray read gives change with the firmware.
+
+    A host runtime shows no such read, and may have other addresses in its memory on each run.
+    """
     ways = [*map(Way.from_json, recorded)]
+    if "model" not in checks:
+        ways = [replace(way, values=None) for way in ways]
     if any(way.event == "read" for way in ways):
         ways = [way for way in ways if way.event]
     return ", ".join(sorted(set(map(str, ways))))

@@ -160,7 +160,8 @@ def _insert(database: sqlite3.Connection, stored: StoredRun, with_all_choices: b
         case = result.digest or "", result.id
         rows.append((cell.id, position, result.verdict, state, *costs, why, *case))
         if state == "known" and result.ways:
-            _add(database, "ways", cell.id, position, printable(in_any_layout(result.ways)))
+            ways = in_any_layout(result.ways, result.checks or ())
+            _add(database, "ways", cell.id, position, printable(ways))
         if last_kept and state == "passed" and (result.count or 0) >= REAL_SIZE:
             sized.append(result)
         if len(rows) == _BATCH:
