@@ -14,10 +14,10 @@ from pyocd.target.builtin import BUILTIN_TARGETS
 import rig
 from chip_images import outside_memory
 from kernelrig.errors import InputError, RigError
-from kernelrig.targets.chip_data import chip_data
-from kernelrig.targets.chip_image import read_layout
 from kernelrig.targets.load import load_target
-from kernelrig.targets.probe_options import ProbeOptions
+from kernelrig.targets.probe.chip_data import chip_data
+from kernelrig.targets.probe.chip_image import read_layout
+from kernelrig.targets.probe.options import ProbeOptions
 
 REASONS = "watchdog|too little RAM|no room|knows of no RAM|does not give the core|cannot run"
 

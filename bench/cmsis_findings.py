@@ -13,8 +13,8 @@ from pathlib import Path
 from timed import timed
 
 from kernelrig import shipped
+from kernelrig.history.members import concerns, finding_of
 from kernelrig.judge.known import read_known
-from kernelrig.results.members import concerns, finding_of
 from kernelrig.results.record import StoredRun
 from kernelrig.results.stored import read_run
 

@@ -18,10 +18,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from kernelrig.results.database import connected, transaction
-from kernelrig.results.merge import merge
+from kernelrig.history.database import connected, transaction
+from kernelrig.history.merge import merge
+from kernelrig.history.sheets import store_sheets
 from kernelrig.results.record import Result, RunRecord, StoredRun, TargetRecord, as_json
-from kernelrig.results.sheets import store_sheets
 
 OPS, CASES = 125, 20_000
 TARGETS = tuple(TargetRecord(name, "qemu", engine="tflm") for name in ("gcc", "clang"))
@@ -37,9 +37,9 @@ cases = (Result(**json.loads(line)) for line in (folder / "cases.jsonl").open("r
 # A small run still has its results in memory.
 cases = list(cases) if (folder / "cases.jsonl").stat().st_size < 2 << 20 else cases
 start = time.process_time()
-from kernelrig.results.database import connected
-from kernelrig.results.merge import merge
-from kernelrig.results.page import page
+from kernelrig.history.database import connected
+from kernelrig.history.merge import merge
+from kernelrig.dashboard import page
 targets = tuple(TargetRecord(name, "qemu", engine="tflm") for name in sys.argv[2:])
 with connected(None) as database:
     merge(database, StoredRun(RunRecord("run", complete=True), targets, cases, (), 0, folder))

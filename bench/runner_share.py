@@ -9,9 +9,9 @@ from pathlib import Path
 
 from timed import start
 
+from kernelrig.binary.sites import site_and_caller
 from kernelrig.shipped import FIRMWARE
 from kernelrig.targets.load import load_target
-from kernelrig.toolchain.symbols import site_and_caller
 
 CASES = {
     "CONV_2D": "height=64 width=64 in_channels=8 out_channels=4 kernel_h=3 kernel_w=3 groups=1",

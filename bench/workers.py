@@ -12,8 +12,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from timed import timed, verdicts
 
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.write import write_model
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.write import write_model
 from processes import until
 from rig import planted
 from simulated_boards import boards, run_on

@@ -3,10 +3,10 @@
 import flatbuffers
 import numpy as np
 
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.schema import IDENTIFIER
-from kernelrig.model.schema import bindings as fb
-from kernelrig.model.write import write_model
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.schema import IDENTIFIER
+from kernelrig.tflite.schema import bindings as fb
+from kernelrig.tflite.write import write_model
 
 CHANNELS = (3, 8, 6, 4, 5)
 """Of the input, and then of each layer's output."""

@@ -11,11 +11,11 @@ from devices import detail, ending, run_one
 from kernelrig.cases.case import Case
 from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
-from kernelrig.model import Graph, Node, Tensor
 from kernelrig.ops import Draft
 from kernelrig.ops.registry import load_operators
 from kernelrig.ops.sketch import constant
 from kernelrig.targets.load import load_target
+from kernelrig.tflite import Graph, Node, Tensor
 
 TRAP, NULL_WRITE, CODE_WRITE, OVERFLOW, HANG, SHALLOW_TRAP = range(-1, -7, -1)
 STOCK = ("MIRROR_PAD", "SPACE_TO_BATCH_ND")

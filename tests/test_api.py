@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from kernelrig.api import InputError, Node, Rig, RigError, Tensor, suite_cases
-from kernelrig.model import Graph
-from kernelrig.model.write import write_model
+from kernelrig.tflite import Graph
+from kernelrig.tflite.write import write_model
 from rig import planted, write_yaml
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)

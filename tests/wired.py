@@ -16,13 +16,13 @@ from kernelrig.cases.select import draw_cases, endless_recipes
 from kernelrig.cases.suite import load_suite
 from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
-from kernelrig.model import Graph, Node, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.outcome import Engine, Outcome
-from kernelrig.targets.kinds.port import Target
+from kernelrig.targets.kinds.port import PortTarget
 from kernelrig.targets.load import load_target
 from kernelrig.targets.target import Device
+from kernelrig.tflite import Graph, Node, Tensor
 
 OPERATORS = ("FILL", "MIRROR_PAD", "SPACE_TO_BATCH_ND", "SignalOverlapAdd")
 
@@ -33,7 +33,9 @@ def small_board() -> Path:
 
 
 def attach(cable: Cable, timeout: float = 20) -> closing[Device]:
-    return closing(Target(name="board", kind="port", port=str(cable.port), timeout=timeout).start())
+    return closing(
+        PortTarget(name="board", kind="port", port=str(cable.port), timeout=timeout).start()
+    )
 
 
 def drawn(operators: tuple[str, ...], count: int) -> list[Case]:

@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from kernelrig.diagnose.model.load import load_model
-from kernelrig.diagnose.model.observed import Observer
-from kernelrig.diagnose.model.printed import read_printed
-from kernelrig.diagnose.model.trace import trace_model
+from kernelrig.model_check.files.load import load_model
+from kernelrig.model_check.layers.trace import trace_model
+from kernelrig.model_check.logs.observed import Observer
+from kernelrig.model_check.logs.printed import read_printed
 from kernelrig.ops.registry import load_operators
 
 

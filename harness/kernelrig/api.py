@@ -16,17 +16,15 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
 from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite, merged
-from kernelrig.diagnose.model.check import ModelCheck
-from kernelrig.diagnose.model.inputs import as_inputs
-from kernelrig.diagnose.model.load import Model, load_model
-from kernelrig.diagnose.model.parts import layer_case
-from kernelrig.diagnose.model.references import LiteRt
-from kernelrig.diagnose.model.stimulus import varied_trace
-from kernelrig.diagnose.model.trace import trace_model
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.known import load_known
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.write import write_model
+from kernelrig.model_check.files.inputs import as_inputs
+from kernelrig.model_check.files.load import Model, load_model
+from kernelrig.model_check.layers.check import ModelCheck
+from kernelrig.model_check.layers.parts import layer_case
+from kernelrig.model_check.layers.references import LiteRtReferences
+from kernelrig.model_check.layers.stimulus import varied_trace
+from kernelrig.model_check.layers.trace import trace_model
 from kernelrig.outcome import Inspection
 from kernelrig.results.explanation import known_upstream
 from kernelrig.results.proof import unwatched
@@ -34,6 +32,8 @@ from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.text import one_line, printable
 from kernelrig.run import Plan, Run
 from kernelrig.targets.load import load_target
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.write import write_model
 from kernelrig.workers.crew import Crew
 
 __all__ = [
@@ -94,7 +94,7 @@ class Rig:
             warnings.warn(text, stacklevel=2)
         self._held = contextlib.ExitStack()
         self._crew = self._held.enter_context(self._run.crew(self._target))
-        self._litert = self._held.enter_context(contextlib.closing(LiteRt()))
+        self._litert = self._held.enter_context(contextlib.closing(LiteRtReferences()))
         self._names: Counter[str] = Counter()
         self._closed = False
 

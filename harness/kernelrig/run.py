@@ -16,16 +16,21 @@ from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.suite import Suite
 from kernelrig.coverage.code_map import code_map
 from kernelrig.coverage.reached import Reached
+from kernelrig.dashboard import page
+from kernelrig.dashboard.coverage_page import write_coverage
 from kernelrig.diagnose.findings.diagnosis import Diagnosis
 from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
+from kernelrig.folders import replacing
+from kernelrig.history.database import connected
+from kernelrig.history.merge import merge
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import absent_operator, why_skipped
 from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
-from kernelrig.results.coverage_files import CoverageOutputs
 from kernelrig.results.explanation import arithmetic_advice
+from kernelrig.results.folder import CoverageOutputs
 from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.proof import CODE_UNDER_TEST, claims, flaws, in_words, own_kernels
 from kernelrig.results.record import Result, RunRecord
@@ -33,6 +38,7 @@ from kernelrig.results.recorder import Recorder
 from kernelrig.results.replay import replay_options
 from kernelrig.results.resume import input_digests
 from kernelrig.results.revision import commit_order
+from kernelrig.results.stored import PAGE
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew, replies
@@ -111,6 +117,10 @@ class Run:
             inputs=input_digests(plan.suite, plan.known, targets),
             commit_order=commit_order(plan.record.commit),
         )
+        if plan.history:
+            # A history that cannot be used is refused now, and not after a night's run.
+            with connected(plan.history):
+                pass
         outputs = CoverageOutputs(plan.with_source, corpus=plan.is_guided)
         self.recorder = Recorder(
             record,
@@ -118,7 +128,6 @@ class Run:
             plan.out,
             plan.known,
             plan.resume,
-            plan.history,
             outputs if plan.inspection.coverage else None,
         )
         has_findings = plan.out is not None and plan.shrink_seconds is not None
@@ -304,7 +313,25 @@ class Run:
                 for name in self.recorder.targets:
                     self._conclude(name)
         finally:
-            self.recorder.finish(complete)
+            self._write(complete)
+
+    def _write(self, complete: bool) -> None:
+        plan, recorder, folder = self.plan, self.recorder, self.recorder.folder
+        if folder and plan.inspection.coverage:
+            reached = recorder.reached
+            by_file = {n: reached[n].by_file if n in reached else {} for n in recorder.targets}
+            without_lines = {name: each.without_lines() for name, each in reached.items()}
+            write_coverage(folder.path, by_file, without_lines, plan.with_source)
+        if not ((stored := recorder.finish(complete)) and folder):
+            return
+        # Whatever fails from here on, the results are whole and can be merged later.
+        with contextlib.closing(folder):
+            with connected(None) as database, replacing(folder.path / PAGE) as draft:
+                merge(database, stored)
+                draft.write_bytes(page(database, True, plan.inspection.coverage))
+            if plan.history:
+                with connected(plan.history) as database:
+                    merge(database, stored)
 
     def _conclude(self, name: str) -> None:
         recorder, diagnosis = self.recorder, self._diagnoses.get(name)

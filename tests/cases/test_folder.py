@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kernelrig.errors import InputError
-from kernelrig.model.read import read_model
+from kernelrig.tflite.read import read_model
 from rig import kernelrig
 
 

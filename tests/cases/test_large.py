@@ -4,7 +4,7 @@ import pytest
 
 from kernelrig.cases.large import large_recipes
 from kernelrig.cases.suite import load_suite
-from kernelrig.model.work import sizes_of
+from kernelrig.tflite.work import sizes_of
 from rig import kernelrig, write_yaml
 
 SUITE = load_suite("large")

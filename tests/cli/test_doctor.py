@@ -5,7 +5,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from cable import Cable, Noise
 from kernelrig.targets import health
-from kernelrig.targets.probes import ProbeListing
+from kernelrig.targets.probe.discovery import ProbeListing
 from rig import kernelrig, write_yaml
 from wired import small_board
 

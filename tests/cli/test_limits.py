@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from kernelrig.cases.draw import draw_case
-from kernelrig.diagnose.graphs import substituted
-from kernelrig.diagnose.model.load import load_model
-from kernelrig.diagnose.model.trace import trace_model
 from kernelrig.errors import InputError
-from kernelrig.model import Graph, Node, Tensor
-from kernelrig.model.write import write_model
+from kernelrig.model_check.files.load import load_model
+from kernelrig.model_check.layers.trace import trace_model
 from kernelrig.ops.registry import load_operators
+from kernelrig.tflite import Graph, Node, Tensor
+from kernelrig.tflite.rewriting import substituted
+from kernelrig.tflite.write import write_model
 from rig import start_kernelrig
 
 HUGE = 2_000_000_000

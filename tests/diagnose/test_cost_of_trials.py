@@ -5,9 +5,9 @@ from kernelrig.diagnose.findings.recipes import Hurried
 from kernelrig.diagnose.shrink_choices import shrink_choices
 from kernelrig.diagnose.trials import Failure, Reproducer, Shrinking
 from kernelrig.judge.verdict import Judgement
-from kernelrig.model.work import steps_of
 from kernelrig.ops.registry import shipped_operators
 from kernelrig.outcome import Outcome
+from kernelrig.tflite.work import steps_of
 from rig import kernelrig, planted
 
 

@@ -7,9 +7,9 @@ import pytest
 from tflite_micro.python.tflite_micro import runtime
 
 import wrong_logs
-from kernelrig.diagnose.model.load import load_model
-from kernelrig.diagnose.model.memory_plan import inputs_left, offsets
-from kernelrig.diagnose.model.trace import trace_model
+from kernelrig.model_check.files.load import load_model
+from kernelrig.model_check.layers.trace import trace_model
+from kernelrig.model_check.logs.memory_plan import inputs_left, offsets
 from kernelrig.ops.registry import load_operators
 from rig import SHARED_MODELS, kernelrig, needs_models
 from small_models import classifier, dense, float_lstm, image, on_tflm, save, with_softmax

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from kernelrig.api import Rig
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.read import read_model
 from kernelrig.targets.runner_device import RunnerDevice
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.read import read_model
 from rig import SHARED_MODELS, kernelrig, needs_models, planted, write_yaml
 from shape_faults import spoil_conv
 from small_models import conv_net, image, named, save

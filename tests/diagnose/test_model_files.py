@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kernelrig.diagnose.model.inputs import read_inputs
-from kernelrig.model import Graph, Node, Tensor
-from kernelrig.model.read import MAX_MODEL_BYTES
+from kernelrig.model_check.files.inputs import read_inputs
+from kernelrig.tflite import Graph, Node, Tensor
+from kernelrig.tflite.read import MAX_MODEL_BYTES
 from rig import kernelrig
 from small_models import conv_net, image, save
 

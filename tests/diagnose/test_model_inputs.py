@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kernelrig.diagnose.model.conversion import Conversion
-from kernelrig.diagnose.model.inputs import read_inputs
 from kernelrig.errors import InputError
-from kernelrig.model import Graph, Tensor
+from kernelrig.model_check.files.conversion import Conversion
+from kernelrig.model_check.files.inputs import read_inputs
+from kernelrig.tflite import Graph, Tensor
 from rig import kernelrig
 from small_models import classifier, image, quantised, save
 

@@ -10,16 +10,16 @@ from tflite_micro.python.tflite_micro import runtime
 
 from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
-from kernelrig.diagnose.graphs import substituted
-from kernelrig.diagnose.model.firmware_needs import resolver_method
-from kernelrig.diagnose.model.layer_choices import layer_choices
-from kernelrig.diagnose.model.obstacles import is_in_tflm
-from kernelrig.model import Graph, Node, Tensor
-from kernelrig.model.write import write_model
+from kernelrig.model_check.firmware_needs import resolver_method
+from kernelrig.model_check.layers.layer_choices import layer_choices
+from kernelrig.model_check.layers.obstacles import is_in_tflm
 from kernelrig.ops.registry import load_operators
 from kernelrig.ops.sketch import constant
 from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.load import load_target
+from kernelrig.tflite import Graph, Node, Tensor
+from kernelrig.tflite.rewriting import substituted
+from kernelrig.tflite.write import write_model
 from kernelrig.toolchain.tflm_engine import adapter_headers
 from rig import kernelrig
 from small_models import (

@@ -4,10 +4,10 @@ import flatbuffers
 import numpy as np
 import pytest
 
-from kernelrig.diagnose.model.load import load_model
 from kernelrig.errors import InputError
-from kernelrig.model.schema import bindings as fb
-from kernelrig.model.write import write_model
+from kernelrig.model_check.files.load import load_model
+from kernelrig.tflite.schema import bindings as fb
+from kernelrig.tflite.write import write_model
 from rig import kernelrig
 from small_models import classifier, save
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
-from kernelrig.diagnose.model.printed import read_printed
 from kernelrig.errors import InputError
-from kernelrig.model import Tensor
+from kernelrig.model_check.logs.printed import read_printed
+from kernelrig.tflite import Tensor
 from rig import SHARED_MODELS, kernelrig, needs_models
 from small_models import conv_net, image, on_tflm, save
 

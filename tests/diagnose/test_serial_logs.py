@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from kernelrig.diagnose.graphs import substituted
-from kernelrig.diagnose.model.printed import read_printed
 from kernelrig.errors import InputError
-from kernelrig.model import Tensor
+from kernelrig.model_check.logs.printed import read_printed
+from kernelrig.tflite import Tensor
+from kernelrig.tflite.rewriting import substituted
 from rig import kernelrig
 from serial_logs import LOGS
 from small_models import classifier, image, on_tflm, quantised, save, with_softmax

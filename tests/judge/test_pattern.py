@@ -3,11 +3,11 @@ import pytest
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.decide import judge
-from kernelrig.model import Graph, Node, Quantisation, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.outcome import Outcome, Output
 from kernelrig.results.explanation import explain
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
 
 SHAPE = (3, 4, 5, 7)
 GOLDEN = np.random.default_rng(0).integers(0, 97, SHAPE).astype(np.int8)

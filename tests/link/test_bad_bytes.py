@@ -14,7 +14,7 @@ import pytest
 
 from cable import board_image
 from kernelrig.link import clock
-from kernelrig.link.channel import Channel, Kind
+from kernelrig.link.channel import Channel, FrameKind
 from kernelrig.link.frames import (
     MAX_LOG,
     BadReplyError,
@@ -178,9 +178,9 @@ def bad_requests(rng, memory):
         job = case.model + (spoilt(rng, script) if rng.random() < 0.3 else script)
         fields = [100, 1, len(job), zlib.crc32(job), len(case.model), 3, 4096, 8192, 1, 1, 2, 0]
         fields[rng.randrange(len(fields))] = rng.choice(edges)
-        yield Kind.RUN, numbers(*fields) + packed(job)
-        yield Kind.WRITE, numbers(rng.choice(edges)) + spoilt(rng, packed(some_bytes(rng)))
-        yield Kind.READ, spoilt(rng, numbers(rng.choice(edges), rng.choice(edges)))
+        yield FrameKind.RUN, numbers(*fields) + packed(job)
+        yield FrameKind.WRITE, numbers(rng.choice(edges)) + spoilt(rng, packed(some_bytes(rng)))
+        yield FrameKind.READ, spoilt(rng, numbers(rng.choice(edges), rng.choice(edges)))
         yield rng.randrange(8), some_bytes(rng)[: rng.randrange(40)]
 
 
@@ -197,9 +197,9 @@ def test_the_runner_answers_every_bad_request_and_then_works(tmp_path):
                 runner.write(rng.randbytes(rng.choice((5, 300, 3000))) + b"\1" * (count % 49 * 300))
             channel.send(kind, count % 256, body)
             reply = b""
-            while reply[1:2] != bytes([count % 256]) or reply[0] == Kind.STARTED:
+            while reply[1:2] != bytes([count % 256]) or reply[0] == FrameKind.STARTED:
                 reply = channel.receive(clock.now() + 30)
                 assert reply is not None
-            kinds.add(reply[:3:2] if reply[0] == Kind.REJECTED else reply[:1])
+            kinds.add(reply[:3:2] if reply[0] == FrameKind.REJECTED else reply[:1])
         assert kinds >= {b"\x81", b"\x82", b"\x83", b"\x84", b"\x92\x02", b"\x92\x03", b"\x92\x04"}
         assert is_right(Job(case, 30).run(Session(channel, 30)), case)

@@ -9,11 +9,11 @@ from elftools.elf.elffile import ELFFile
 
 from cable import Cable
 from devices import detail, ending, run_one
+from kernelrig.binary.sites import located
 from kernelrig.errors import RigError
 from kernelrig.link.panics import panic_in
 from kernelrig.outcome import STACK_OVERFLOW, Restart, Site
 from kernelrig.targets.load import load_target
-from kernelrig.toolchain.symbols import located
 from rig import ROOT, write_yaml
 from wired import copying, is_right, small_board
 

@@ -6,11 +6,11 @@ from ai_edge_litert.interpreter import Interpreter
 from flatbuffers import Builder, flexbuffers
 
 from kernelrig.errors import InputError
-from kernelrig.model import Graph, Node, Quantisation, Tensor
-from kernelrig.model.custom import CustomOptions
-from kernelrig.model.read import read_model
-from kernelrig.model.schema import bindings as fb
-from kernelrig.model.write import write_model
+from kernelrig.tflite import Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.custom import CustomOptions
+from kernelrig.tflite.read import read_model
+from kernelrig.tflite.schema import bindings as fb
+from kernelrig.tflite.write import write_model
 
 
 def alone(node):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from kernelrig.model import Node, Quantisation, Tensor
 from kernelrig.numerics.fused import ACTIVATIONS, activated, activation_range
+from kernelrig.tflite import Node, Quantisation, Tensor
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import pytest
 
 from devices import run_one
 from kernelrig.cases.case import Case
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops import Draft, Graph, Node, Tensor
 from kernelrig.ops.registry import load_operators
 from kernelrig.targets.load import load_target
+from kernelrig.tflite.schema import BUILTIN_CODES
 
 OURS = {name for name, op in load_operators().items() if op.reference}
 

@@ -7,10 +7,10 @@ import pytest
 
 from kernelrig.cases.select import draw_cases
 from kernelrig.cases.suite import load_suite
-from kernelrig.model.read import read_model
 from kernelrig.ops import Arithmetic, Draft
 from kernelrig.ops.evaluate import evaluate
 from kernelrig.ops.registry import load_operators
+from kernelrig.tflite.read import read_model
 from rig import SHARED_MODELS, needs_models
 
 SEANET = SHARED_MODELS / "seanet"

@@ -10,14 +10,14 @@ from devices import ending, run_one
 from kernelrig.cases.case import Case
 from kernelrig.choices.stream import Stream
 from kernelrig.choices.values import values
-from kernelrig.model import Graph
-from kernelrig.model.read import read_model
-from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import evaluate
 from kernelrig.ops.registry import load_operators
 from kernelrig.targets.load import load_target
+from kernelrig.tflite import Graph
+from kernelrig.tflite.read import read_model
+from kernelrig.tflite.write import write_model
 from rig import SHARED_MODELS, needs_models
 
 pytestmark = needs_models

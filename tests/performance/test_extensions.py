@@ -1,9 +1,9 @@
 """The assembler makes the encodings, and the architecture's manual says whose each one is."""
 
-from kernelrig.performance.extensions import extension_at
+from kernelrig.binary.extensions import extension_at
+from kernelrig.binary.machine_code import MachineCode
 from kernelrig.toolchain.compiler import find_compiler
 from kernelrig.toolchain.cpus import CPUS
-from kernelrig.toolchain.machine_code import MachineCode
 
 _INSTRUCTIONS = {
     "vector": """vldrb.8 q0,[r0],#16; vstrw.32 q1,[r1]; vldrb.s16 q0,[r0]; vldrw.u32 q0,[r0,q1]

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
+from kernelrig.binary.cpp_names import plain_name
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.recipes import Drawn
-from kernelrig.model import Graph, Node, Tensor
 from kernelrig.ops.registry import load_operators
 from kernelrig.performance.loops import hottest_loop
-from kernelrig.performance.names import plain_name
+from kernelrig.tflite import Graph, Node, Tensor
 from rig import kernelrig, planted, write_yaml
 from small_models import conv_net, save
 
@@ -107,7 +107,7 @@ def test_an_instruction_that_straddles_two_pages_is_counted_once(tmp_path, out):
 
 
 def test_without_objdump_helium_is_given_as_bytes_and_not_misread(tmp_path, out, monkeypatch):
-    monkeypatch.setattr("kernelrig.performance.disassembly.OBJDUMP", "no-such-objdump")
+    monkeypatch.setattr("kernelrig.binary.disassembly.OBJDUMP", "no-such-objdump")
     done, found = profile(*reshapes(tmp_path, "vadd.i8 q0, q0, q0", extends="qemu-m55"), out)
     texts = [each["text"] for each in found["loop"]["instructions"]]
     assert texts[0] == ".short 0xef00, 0x0840" and texts[1].startswith("adds")

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from kernelrig.results.comparison import compare
+from kernelrig.history.comparison import compare
 from made_runs import case, finding, page_data, query, write_run
 from rig import kernelrig
 

@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from kernelrig.history.pictures import picture, read_evidence
 from kernelrig.judge.compare import Difference
-from kernelrig.results.evidence import picture, read_evidence
 
 
 def pictured(expected, actual):

@@ -12,8 +12,8 @@ from rig import kernelrig
 MERGER = """
 import sys
 from pathlib import Path
-from kernelrig.results.database import connected
-from kernelrig.results.merge import merge
+from kernelrig.history.database import connected
+from kernelrig.history.merge import merge
 from kernelrig.results.stored import find_runs, read_run
 runs = [read_run(folder) for folder in find_runs(Path(sys.argv[1]))]
 print(flush=True)

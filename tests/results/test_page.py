@@ -167,8 +167,10 @@ def test_hostile_logs_and_names_stay_text_in_the_page_and_in_junit(page, out):
     recorder.add(answer._replace(result=replace(answer.result, layer=0, tensor=HOSTILE)))
     recorder.complain("board", [f"{HOSTILE}\n\t'\""])
     recorder.finish(True)
+    recorder.folder.close()
+    assert kernelrig("report", out, out=out).status == 0
 
-    page.goto((out / "report.html").as_uri())
+    page.goto((out / "index.html").as_uri())
     for link in ("text=Targets", "text=Overview", ".cell", "text=Models", "td a"):
         page.locator(link).first.click()
         expect(page.locator("main")).to_contain_text(SPELT)

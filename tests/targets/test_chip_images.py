@@ -15,10 +15,10 @@ from chip_images import outside_memory
 from devices import run_one
 from kernelrig import shipped
 from kernelrig.errors import InputError, RigError
-from kernelrig.targets.chip_data import chip_data
-from kernelrig.targets.chip_image import read_layout
 from kernelrig.targets.load import load_target
-from kernelrig.targets.probe_options import ProbeOptions
+from kernelrig.targets.probe.chip_data import chip_data
+from kernelrig.targets.probe.chip_image import read_layout
+from kernelrig.targets.probe.options import ProbeOptions
 from kernelrig.toolchain.cpus import CORTEX_M, CPUS, DOUBLE, DSP, FPU, HELIUM, THUMB_2, best_cpu
 from simulated_targets import GCC, SETUP
 from stunts import assert_crashes, place, stunt

@@ -19,7 +19,7 @@ from kernelrig.cases.folder import write_case
 from kernelrig.targets import debugging
 from kernelrig.targets.load import load_target
 from kernelrig.targets.lock import Exclusive
-from kernelrig.targets.probes import list_probes, serial_port_of
+from kernelrig.targets.probe.discovery import list_probes, serial_port_of
 from simulated_chips import Nrf52840, Stm32f446
 from stunts import stunt
 

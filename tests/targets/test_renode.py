@@ -9,8 +9,8 @@ import rig
 import stunts
 from devices import ending, run_one
 from kernelrig import shipped
-from kernelrig.targets.chip_image import read_layout
 from kernelrig.targets.load import load_target
+from kernelrig.targets.probe.chip_image import read_layout
 from stunts import assert_crashes, place, stunt
 
 BOARDS = {"renode-nrf52840": "nrf52840dk", "renode-f446re": "nucleo-f446re"}

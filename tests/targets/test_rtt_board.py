@@ -12,10 +12,10 @@ import stunts
 from devices import run_one
 from kernelrig import shipped
 from kernelrig.errors import RigError
-from kernelrig.link.rtt import RttStream
-from kernelrig.targets import probes, progress
-from kernelrig.targets.chip_image import holds, read_layout
 from kernelrig.targets.load import load_target
+from kernelrig.targets.probe import discovery, progress
+from kernelrig.targets.probe.chip_image import holds, read_layout
+from kernelrig.targets.probe.rtt import RttStream
 from simulated_chips import M4, MVFR0, RAM, Kl82, Nrf52840, Stm32f103, Stm32f446, Stm32l475
 from simulated_targets import (
     CHIPS,
@@ -189,7 +189,7 @@ def test_a_known_watchdog_is_refused_untouched_and_a_wrong_setup_is_noticed(benc
 
 
 def test_a_probe_that_stays_away_is_the_rigs_failure(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr("kernelrig.targets.chip.PORT_WAIT", 0)
+    monkeypatch.setattr("kernelrig.targets.probe.chip.PORT_WAIT", 0)
     bench.plug(Stm32l475())
     with with_stunts(tmp_path, "stm32l475xg") as device:
         pull_cable_soon(bench, absent_for=1000)
@@ -240,7 +240,7 @@ def test_pyocds_own_search_finds_the_channels(bench, tmp_path):
     bench.plug(Stm32f103())
     with with_stunts(tmp_path, "stm32f103rc", compiler=GCC):
         options = {"connect_mode": "attach"}
-        with probes.new_session(probes.find_probe(None), "stm32f103rc", options) as session:
+        with discovery.new_session(discovery.find_probe(None), "stm32f103rc", options) as session:
             block = RTTControlBlock.from_target(session.target, RAM, Stm32f103.RAM_SIZE)
             block.start()
     assert [c.name for c in (*block.up_channels, *block.down_channels)] == ["kernelrig"] * 2
@@ -250,7 +250,7 @@ def test_any_changed_byte_is_seen_with_or_without_the_chips_help(bench, tmp_path
     chip = bench.plug(Stm32l475())
     path = rig.write_yaml(tmp_path / "t.yaml", chip="stm32l475xg", operators="FILL")
     layout = read_layout(load_target(str(path)).build())
-    with probes.new_session(probes.find_probe(None), "stm32l475xg", {}) as session:
+    with discovery.new_session(discovery.find_probe(None), "stm32l475xg", {}) as session:
         session.target.reset_and_halt()
         for start, data in layout.stored.items():
             chip.cpu.mem_write(start, data)

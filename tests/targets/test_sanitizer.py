@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from kernelrig.api import Rig
-from kernelrig.model import Graph, Node, Tensor
 from kernelrig.ops import Draft
 from kernelrig.ops.sketch import constant
+from kernelrig.tflite import Graph, Node, Tensor
 from rig import SANITIZED, kernelrig, planted, write_yaml
 from simulated_boards import boards, run_on
 from small_models import conv_net, save

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from kernelrig.model.read import read_model
 from kernelrig.numerics.fixed import quantise_multiplier
+from kernelrig.tflite.read import read_model
 from rig import SANITIZED, kernelrig, write_yaml
 
 SERVED = (

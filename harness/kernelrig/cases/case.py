@@ -11,13 +11,13 @@ import numpy as np
 
 from kernelrig.choices import Params
 from kernelrig.errors import InputError
-from kernelrig.model import Array, Graph
-from kernelrig.model.work import time_allowed
-from kernelrig.model.write import write_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import evaluate, statuses
 from kernelrig.ops.registry import Operators, located, shipped_operators
+from kernelrig.tflite import Array, Graph
+from kernelrig.tflite.work import time_allowed
+from kernelrig.tflite.write import write_model
 
 Steps = tuple[tuple[Array, ...], ...]
 """For each invoke, one array for each input or each output of the graph."""

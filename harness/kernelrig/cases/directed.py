@@ -10,8 +10,8 @@ from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.choices import Params, Value
 from kernelrig.choices.record import ANY_SIZE, Budget, Domain, Steer
 from kernelrig.choices.stream import Stream
-from kernelrig.model.work import stored_bytes
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite.work import stored_bytes
 
 COMMON_TYPES: Params = {"dtype": "int8", "weights_type": "int8", "output_type": "int8"}
 """What nearly every optimised kernel takes. An operator ignores those that it does not offer."""

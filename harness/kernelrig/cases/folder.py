@@ -22,11 +22,11 @@ from kernelrig.choices import Value
 from kernelrig.documents import MAX_BYTES, validate
 from kernelrig.errors import InputError
 from kernelrig.folders import write_folder
-from kernelrig.model import Array, Graph, Tensor
-from kernelrig.model.graph import SIZED_TYPES, storage
-from kernelrig.model.read import MAX_MODEL_BYTES, read_model
 from kernelrig.ops import Draft
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite import Array, Graph, Tensor
+from kernelrig.tflite.graph import SIZED_TYPES, storage
+from kernelrig.tflite.read import MAX_MODEL_BYTES, read_model
 
 FILES = ("model.tflite", "data.npz", "case.json")
 EARLIER = "earlier"

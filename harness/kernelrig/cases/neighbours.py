@@ -15,9 +15,9 @@ from kernelrig.cases.directed import COMMON_TYPES
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.choices import Params
-from kernelrig.model import Graph
 from kernelrig.ops import Draft
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite import Graph
 
 _ATTEMPTS, _ATTEMPTS_TO_MEET_A_SELECTION = 12, 600
 _SHARED = (*COMMON_TYPES, "invokes")

@@ -10,13 +10,13 @@ from kernelrig.ops import Operator
 
 
 @dataclass(frozen=True)
-class Coverage:
+class PairCoverage:
     cases: int
     reached: int
     missed: list[str]
 
 
-def pair_coverage(suite: Suite, op: Operator, probes: int) -> Coverage:
+def pair_coverage(suite: Suite, op: Operator, probes: int) -> PairCoverage:
     """The probes are cases that the suite lacks, so they can prove a pair that it never met.
 
     What is `off_spec` is only sampled, so its pairs do not count.
@@ -39,4 +39,4 @@ def pair_coverage(suite: Suite, op: Operator, probes: int) -> Coverage:
         for pair in pairs.feasible - reached
         if all(op.on_spec.get(name, at) == at for name, at in pair)
     )
-    return Coverage(cases, len(reached), sorted(map(" with ".join, missed)))
+    return PairCoverage(cases, len(reached), sorted(map(" with ".join, missed)))

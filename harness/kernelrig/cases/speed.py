@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.model.work import steps_of, stored_bytes
+from kernelrig.tflite.work import steps_of, stored_bytes
 
 
 class Speed(NamedTuple):

@@ -14,8 +14,8 @@ from kernelrig.choices import Params, Value
 from kernelrig.choices.condition import Condition
 from kernelrig.choices.record import Domain
 from kernelrig.errors import InputError, suggestion
-from kernelrig.model.graph import TYPES
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite.graph import TYPES
 
 _GLANCE = 30
 """Draws after which an operator that has shown none of the names in doubt is left alone."""

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from kernelrig.choices.record import Choices
-from kernelrig.model import Array
+from kernelrig.tflite import Array
 
 _EDIT = re.compile(r"(-?\d{1,9})=(-?\d{1,10})")
 

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 
 from kernelrig.choices.record import Domain, Params, Steer, Value
 
-Point = tuple[str, Value]
+ChoiceValue = tuple[str, Value]
 """A choice's name, with an option or the name of a boundary."""
-Pair = frozenset[Point]
+Pair = frozenset[ChoiceValue]
 
 
 @dataclass(frozen=True)
-class Lead:
+class PairLead:
     """Two points, and choices that may bring them together if they are given."""
 
     taken: int
@@ -50,11 +50,11 @@ class Pairs:
     """A point is one bit, so that a set of points is an int. A point also pairs with itself."""
 
     def __init__(self) -> None:
-        self._bits: dict[Point, int] = {}
+        self._bits: dict[ChoiceValue, int] = {}
         self._offers: dict[tuple[str, Domain], dict[Value, int]] = {}
         self._feasible: defaultdict[int, int] = defaultdict(int)
         self._reached: defaultdict[int, int] = defaultdict(int)
-        self._leads: deque[Lead] = deque()
+        self._leads: deque[PairLead] = deque()
         self._routes: dict[int, Params] = {}
 
     def _points(self, name: str, domain: Domain) -> dict[Value, int]:
@@ -78,7 +78,7 @@ class Pairs:
                 for other in _members((taken | offered) & ~self._feasible[offered]):
                     self._feasible[offered] |= other
                     self._feasible[other] |= offered
-                    self._leads.append(Lead(other, offered, route))
+                    self._leads.append(PairLead(other, offered, route))
             taken |= points.get(params[name], 0)
             before[name] = params[name]
         fresh = [point for point in _members(taken) if taken & ~self._reached[point]]
@@ -86,16 +86,16 @@ class Pairs:
             self._reached[point] |= taken
         return bool(fresh)
 
-    def is_open(self, lead: Lead) -> bool:
+    def is_open(self, lead: PairLead) -> bool:
         return not self._reached[lead.offered] & lead.taken
 
-    def leads(self) -> Iterator[Lead]:
+    def leads(self) -> Iterator[PairLead]:
         """Each feasible pair that is still unreached when its turn comes, later finds included."""
         while self._leads:
             if self.is_open(lead := self._leads.popleft()):
                 yield lead
 
-    def guesses(self) -> Iterator[Lead]:
+    def guesses(self) -> Iterator[PairLead]:
         """Pairs that may yet prove feasible: a way to a point, with one of its choices changed."""
         of_choice: defaultdict[str, int] = defaultdict(int)
         for (name, _), point in self._bits.items():
@@ -110,9 +110,11 @@ class Pairs:
                     if self._feasible[other] & offered or (absent and (other, last) in tried):
                         continue
                     tried.add((other, last))
-                    yield Lead(other, offered, {key: route[key] for key in earlier if key != name})
+                    yield PairLead(
+                        other, offered, {key: route[key] for key in earlier if key != name}
+                    )
 
-    def steer(self, lead: Lead) -> Steer:
+    def steer(self, lead: PairLead) -> Steer:
         """For one draw: the lead's points, else whichever goes with them and makes most pairs."""
         taken, wanted = 0, lead.taken | lead.offered
         companions = self._feasible[lead.taken] & self._feasible[lead.offered]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelrig.errors import InputError
-from kernelrig.model import Array
+from kernelrig.tflite import Array
 
 Shape = tuple[int, ...]
 

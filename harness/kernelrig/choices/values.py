@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
-from kernelrig.model import Array
-from kernelrig.model.graph import limits, storage
+from kernelrig.tflite import Array
+from kernelrig.tflite.graph import limits, storage
 
 INTEGER_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "high", "low")
 FINITE_PATTERNS = ("uniform", "uniform", "uniform", "wide", "whole", "tiny")

@@ -15,9 +15,9 @@ from kernelrig.errors import InputError
 if TYPE_CHECKING:
     from kernelrig.cases.selection import Selection
     from kernelrig.cases.suite import Suite
-    from kernelrig.performance.bench import Bench, Row
+    from kernelrig.performance.bench import Bench, BenchRow
     from kernelrig.performance.measure import Measured
-    from kernelrig.performance.shapes import Shape, Sweep
+    from kernelrig.performance.shapes import BenchShape, Sweep
     from kernelrig.results.record import RunRecord
     from kernelrig.targets.target import BaseTarget
 
@@ -118,11 +118,13 @@ def _default_ops(targets: Sequence["BaseTarget"], suite: "Suite") -> list[str]:
     return [op for op in dict.fromkeys(own + required) if op in suite.operators] or [*SHAPES]
 
 
-def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection") -> list["Shape"]:
+def _layers(
+    model: Path, suite: "Suite", ops: list[str], selection: "Selection"
+) -> list["BenchShape"]:
     from kernelrig.cases.selection import EVERY_CASE
-    from kernelrig.diagnose.model.layer_choices import with_choices
-    from kernelrig.diagnose.model.like import Like, left_out, selected_layers
-    from kernelrig.performance.shapes import Shape
+    from kernelrig.model_check.layers.layer_choices import with_choices
+    from kernelrig.model_check.layers.like import Like, left_out, selected_layers
+    from kernelrig.performance.shapes import BenchShape
     from kernelrig.performance.work import shape_in_words
 
     layers = selected_layers(model, suite.operators, ops, selection)
@@ -130,14 +132,14 @@ def _layers(model: Path, suite: "Suite", ops: list[str], selection: "Selection")
         say(f"warning: {others}", "yellow")
     cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
     return [
-        Shape(f"layer {i}: {shape_in_words(case)}", with_choices(case), i)
+        BenchShape(f"layer {i}: {shape_in_words(case)}", with_choices(case), i)
         for i, case in cases.items()
     ]
 
 
 def _drawn(
     suite: "Suite", ops: list[str], selection: "Selection", sweep: "Sweep | None", most: int | None
-) -> list["Shape"]:
+) -> list["BenchShape"]:
     from kernelrig.cases.typos import check_condition
     from kernelrig.choices.condition import parse_condition
     from kernelrig.performance.shapes import swept_shapes, typical_shapes
@@ -161,7 +163,7 @@ def _drawn(
 
 
 def _show(bench: "Bench") -> None:
-    from kernelrig.performance import bench_tables as tables
+    from kernelrig.results import bench_tables as tables
 
     shown = [tables.shape_table(bench, rows) for rows in tables.groups(bench).values()]
     for each in *shown, tables.summary_table(bench):
@@ -177,7 +179,7 @@ def _show(bench: "Bench") -> None:
             say(f"error: {target.name}: {problem}", "red")
 
 
-def _plot(bench: "Bench", rows: Sequence["Row"]) -> None:
+def _plot(bench: "Bench", rows: Sequence["BenchRow"]) -> None:
     """A column stands for several values of a long sweep, and shows the largest of their counts."""
     step = math.ceil(len(rows) / _PLOT_WIDTH)
     for target in bench.targets:
@@ -194,17 +196,17 @@ def _plot(bench: "Bench", rows: Sequence["Row"]) -> None:
 
 def _next_steps(
     bench: "Bench",
-    shapes: Sequence["Shape"],
+    shapes: Sequence["BenchShape"],
     measured: Sequence["Measured"],
     out: Path,
 ) -> None:
     """Keeps a case of each kind of failure to replay, or else the worst shape to profile."""
     from kernelrig.performance.bench_files import keep_case
-    from kernelrig.performance.bench_tables import failure_in_words, failures
+    from kernelrig.results.bench_tables import failure_in_words, failures
     from kernelrig.results.replay import command_line, replay_options
     from kernelrig.targets.emulator_target import EmulatorTarget
 
-    def command_for(command: str, run: "RunRecord", row: "Row", name: str) -> str:
+    def command_for(command: str, run: "RunRecord", row: "BenchRow", name: str) -> str:
         folder = keep_case(shapes[bench.rows.index(row)].case, out)
         return command_line(command, folder, *replay_options(run, name, row.op))
 

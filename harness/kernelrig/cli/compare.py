@@ -27,7 +27,7 @@ def command(
     ] = None,
 ) -> None:
     """Say what a run broke, fixed, dropped or slowed since a baseline."""
-    from kernelrig.results.comparison import compare
+    from kernelrig.history.comparison import compare
     from kernelrig.results.ownership import check_markdown, write_markdown
 
     if markdown:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from kernelrig.cli.summary import say, table
 from kernelrig.coverage.reached import Reached
-from kernelrig.results.coverage_page import share
+from kernelrig.dashboard.coverage_page import share
 from kernelrig.results.text import plural
 
 _SHOWN_STRETCHES = 10

@@ -39,8 +39,8 @@ def _targets() -> None:
 def _chips() -> None:
     from pyocd.target.builtin import BUILTIN_TARGETS
 
-    from kernelrig.targets.chip_data import chip_data
-    from kernelrig.targets.probe_options import ProbeOptions
+    from kernelrig.targets.probe.chip_data import chip_data
+    from kernelrig.targets.probe.options import ProbeOptions
 
     rows = []
     for name in sorted(BUILTIN_TARGETS):

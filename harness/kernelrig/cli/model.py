@@ -12,8 +12,8 @@ from kernelrig.cli.summary import progress, say, shown_run, table
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
-    from kernelrig.diagnose.model.check import ModelCheck
-    from kernelrig.diagnose.model.trace import Trace
+    from kernelrig.model_check.layers.check import ModelCheck
+    from kernelrig.model_check.layers.trace import Trace
 
 _INPUT_HELP = (
     "For each input in turn: .npy, raw bytes, CSV, a C array, WAV or an image; or one .npz.  "
@@ -55,23 +55,23 @@ def command(
     observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
     score_index: Annotated[int | None, Option(metavar="N", min=0, help=_INDEX_HELP)] = None,
     commit: options.Commit = None,
-    history: options.History = None,
+    history: options.HistoryFile = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
     """Say whether a model runs on a target, and name its first wrong layer."""
     from kernelrig.cases.suite import load_suite
-    from kernelrig.diagnose.model import export as exporting
-    from kernelrig.diagnose.model.check import ModelCheck
-    from kernelrig.diagnose.model.conversion import Conversion
-    from kernelrig.diagnose.model.desktop import against_desktop
-    from kernelrig.diagnose.model.firmware_needs import arena_line, resolver_lines
-    from kernelrig.diagnose.model.inputs import read_inputs
-    from kernelrig.diagnose.model.load import load_model
-    from kernelrig.diagnose.model.parts import layer_case, separable
-    from kernelrig.diagnose.model.references import LiteRt
-    from kernelrig.diagnose.model.stimulus import dullness, varied_trace
-    from kernelrig.diagnose.model.trace import trace_model
     from kernelrig.judge.known import load_known
+    from kernelrig.model_check.files.conversion import Conversion
+    from kernelrig.model_check.files.inputs import read_inputs
+    from kernelrig.model_check.files.load import load_model
+    from kernelrig.model_check.firmware_needs import arena_line, resolver_lines
+    from kernelrig.model_check.layers import export as exporting
+    from kernelrig.model_check.layers.check import ModelCheck
+    from kernelrig.model_check.layers.desktop import against_desktop
+    from kernelrig.model_check.layers.parts import layer_case, separable
+    from kernelrig.model_check.layers.references import LiteRtReferences
+    from kernelrig.model_check.layers.stimulus import dullness, varied_trace
+    from kernelrig.model_check.layers.trace import trace_model
     from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan
@@ -87,10 +87,10 @@ def command(
     model, loaded = load_model(file), load_suite(suite)
     operators = loaded.operators
     given = read_inputs(inputs, model.graph, how, say) if inputs else ()
-    litert = context.with_resource(contextlib.closing(LiteRt()))
+    litert = context.with_resource(contextlib.closing(LiteRtReferences()))
     if observed:
         from kernelrig.cli.observed_summary import show_observed
-        from kernelrig.diagnose.model.printed import read_printed
+        from kernelrig.model_check.logs.printed import read_printed
 
         if target or export or sanitize is not None or known:
             raise InputError(
@@ -185,8 +185,8 @@ def command(
 
 
 def _layers(check: "ModelCheck", trace: "Trace") -> None:
-    from kernelrig.diagnose.model.load import describe
     from kernelrig.judge.verdict import FAILURES
+    from kernelrig.model_check.files.load import describe
 
     graph = trace.model.graph
     if check.whole and check.runs:

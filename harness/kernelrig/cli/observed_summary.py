@@ -8,17 +8,17 @@ from kernelrig.cli.summary import say, table
 from kernelrig.errors import RigError
 
 if TYPE_CHECKING:
-    from kernelrig.diagnose.model.observed import Candidate, Evidence, Explanation
-    from kernelrig.diagnose.model.printed import Series
-    from kernelrig.diagnose.model.trace import Trace
+    from kernelrig.model_check.layers.trace import Trace
+    from kernelrig.model_check.logs.observed import ArithmeticFit, Explanation, MatchOdds
+    from kernelrig.model_check.logs.printed import PrintedSeries
 
 _SHOWN_VALUES = 12
 _SHOWN_MISTAKES = 4
 
 
-def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
+def show_observed(trace: "Trace", path: Path, log: Sequence["PrintedSeries"]) -> int:
     """Returns the exit status."""
-    from kernelrig.diagnose.model.observed import Observer
+    from kernelrig.model_check.logs.observed import Observer
 
     if _model_is_at_fault(trace):
         return 1
@@ -57,8 +57,8 @@ def show_observed(trace: "Trace", path: Path, log: Sequence["Series"]) -> int:
     return 1
 
 
-def _what_was_read(path: Path, series: "Series") -> None:
-    from kernelrig.diagnose.model.printed import line_ranges
+def _what_was_read(path: Path, series: "PrintedSeries") -> None:
+    from kernelrig.model_check.logs.printed import line_ranges
 
     first = series[0]
     lines = [number for each in series for number in each.lines]
@@ -83,9 +83,9 @@ def _what_was_read(path: Path, series: "Series") -> None:
 
 def _model_is_at_fault(trace: "Trace") -> bool:
     """Whatever the firmware printed then, it is not the model's output."""
-    from kernelrig.diagnose.model.load import label
-    from kernelrig.diagnose.model.obstacles import STORED_BY_OFFSET, obstacle
-    from kernelrig.model.read import stores_by_offset
+    from kernelrig.model_check.files.load import label
+    from kernelrig.model_check.layers.obstacles import STORED_BY_OFFSET, obstacle
+    from kernelrig.tflite.read import stores_by_offset
 
     graph = trace.model.graph
     for index in sorted(trace.misshapen)[:1]:
@@ -116,7 +116,7 @@ def _mistakes(explanations: Sequence["Explanation"], is_explained: bool) -> None
         say(_strength(explanations[0].evidence))
 
 
-def _strength(evidence: "Evidence") -> str:
+def _strength(evidence: "MatchOdds") -> str:
     text = f"The evidence is {evidence.strength}: on {evidence.compared} value"
     text += "s" * (evidence.compared > 1)
     text += f", {evidence.saturated} of them saturated" * bool(evidence.saturated)
@@ -136,8 +136,8 @@ def _odds(log_chance: float) -> str:
     return f"about 1 in {float(f'{10**-log_chance:.1g}'):,.0f}"
 
 
-def _unexplained(default: "Candidate", has_guesses: bool) -> None:
-    from kernelrig.diagnose.model.printed import line_ranges
+def _unexplained(default: "ArithmeticFit", has_guesses: bool) -> None:
+    from kernelrig.model_check.logs.printed import line_ranges
 
     if not has_guesses:
         say("Nor does any of the usual mistakes with the input, the state or the printing.")

@@ -55,7 +55,9 @@ WithSource = Annotated[
 Commit = Annotated[
     str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
 ]
-History = Annotated[Path | None, Option(metavar="FILE", help="Also add the run to this history.")]
+HistoryFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Also add the run to this history.")
+]
 
 
 def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int | None) -> "Suite":
@@ -76,7 +78,7 @@ def chosen_selection(
     from kernelrig.cases.selection import Selection
     from kernelrig.cases.settings import parse_settings
     from kernelrig.choices.condition import parse_condition
-    from kernelrig.model.graph import SIZED_TYPES
+    from kernelrig.tflite.graph import SIZED_TYPES
 
     types = tuple(spelling(name, SIZED_TYPES, "type") for name in dtypes or ())
     condition = None if where is None else parse_condition(where)

@@ -107,9 +107,9 @@ def command(
 def _case(source: Path, operators: "Operators") -> tuple["Case", str | None]:
     """With the reason why its result cannot be checked, if there is one."""
     from kernelrig.cases.folder import read_case
-    from kernelrig.diagnose.model.load import load_model
-    from kernelrig.diagnose.model.parts import whole_case
-    from kernelrig.diagnose.model.trace import trace_model
+    from kernelrig.model_check.files.load import load_model
+    from kernelrig.model_check.layers.parts import whole_case
+    from kernelrig.model_check.layers.trace import trace_model
 
     if not source.exists():
         raise InputError(f"there is no {source}: give a case folder or a .tflite model")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from kernelrig.cli.summary import say, table
 
 if TYPE_CHECKING:
-    from kernelrig.performance.profile import Loop, Profile
+    from kernelrig.performance.profile import LoopCost, Profile
 
 _SHOWN_INSTRUCTIONS = 100
 
@@ -86,8 +86,8 @@ def _layers(profile: "Profile") -> None:
             say(f"{words} in {which}: {share} of the instructions.", colour)
 
 
-def _loop(loop: "Loop", total: int, cpu: str) -> None:
-    from kernelrig.performance.disassembly import OBJDUMP, needs_objdump
+def _loop(loop: "LoopCost", total: int, cpu: str) -> None:
+    from kernelrig.binary.disassembly import OBJDUMP, needs_objdump
 
     layers = f", in layer {', '.join(map(str, loop.layers))}" * bool(loop.layers)
     say(f"\nThe hottest loop is in {loop.function}{layers}.")

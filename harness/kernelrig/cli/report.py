@@ -11,7 +11,7 @@ from kernelrig.cli.summary import say
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
-    from kernelrig.results.history import History
+    from kernelrig.history.reading import History
 
 
 def command(
@@ -28,15 +28,15 @@ def command(
     with_source: options.WithSource = False,
 ) -> None:
     """Build the dashboard."""
+    from kernelrig.dashboard import page
+    from kernelrig.dashboard.coverage_page import write_coverage
     from kernelrig.folders import replacing
-    from kernelrig.results.benches import find_benches, merge_bench, read_bench
-    from kernelrig.results.coverage_bits import read_coverage
-    from kernelrig.results.coverage_files import write_coverage
-    from kernelrig.results.database import connected
-    from kernelrig.results.history import History
-    from kernelrig.results.merge import merge
+    from kernelrig.history.benches import find_benches, merge_bench, read_bench
+    from kernelrig.history.coverage_bits import read_coverage
+    from kernelrig.history.database import connected
+    from kernelrig.history.merge import merge
+    from kernelrig.history.reading import History
     from kernelrig.results.ownership import check_file, own_coverage_files
-    from kernelrig.results.page import page
     from kernelrig.results.stored import read_run
     from kernelrig.results.text import plural
 
@@ -53,7 +53,7 @@ def command(
         raise InputError("--include-source needs a run that had --coverage")
     own_coverage_files(out, will_write=bool(coverage))
     out.mkdir(parents=True, exist_ok=True)
-    with connected(history) as database:
+    with connected(history, writes=bool(run_dirs)) as database:
         runs = [(each.run.id, merge(database, each)) for each in map(read_run, folders)]
         merged = sum(is_new for _, is_new in runs)
         merged += sum(merge_bench(database, bench) for bench in benches)
@@ -74,8 +74,8 @@ def command(
 
 def _left_by_every_shard(history: "History", run_ids: Collection[str]) -> list[str]:
     """At the commits of these runs. A shard's siblings may have been merged at another time."""
-    from kernelrig.results.standing import standings
-    from kernelrig.results.timeline import timeline
+    from kernelrig.history.standing import standings
+    from kernelrig.history.timeline import timeline
 
     return [
         f"{name}: {text}"

@@ -57,7 +57,7 @@ def command(
         bool, Option("--verbose", "-v", help="Show every operator, and every finding in full.")
     ] = False,
     commit: options.Commit = None,
-    history: options.History = None,
+    history: options.HistoryFile = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
 ) -> None:
@@ -94,7 +94,7 @@ def command(
         work = workload(lambda _: part.share(with_distinct_ids(stored)), len(stored))
         work = replace(work, of_all_shards=lambda op, _: only_of(op, stored, chosen.operators))
     elif like:
-        from kernelrig.diagnose.model.like import left_out, recipes_like, selected_layers
+        from kernelrig.model_check.layers.like import left_out, recipes_like, selected_layers
 
         layers = selected_layers(like, chosen.operators, named, selection)
         if not named and (others := left_out(like, chosen.operators)):

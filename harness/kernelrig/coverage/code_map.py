@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import kernelrig
-from kernelrig.coverage.instructions import Instruction, riscv, thumb
-from kernelrig.coverage.line_table import Row, rows_of
+from kernelrig.binary.elf import Symbol, is_riscv, names_defined_in, sections, symbols
+from kernelrig.binary.instructions import Instruction, riscv, thumb
+from kernelrig.binary.line_table import LineRow, rows_of
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cache_folder, digest, write_whole
-from kernelrig.toolchain.elf_symbols import Symbol, is_riscv, names_defined_in, sections, symbols
 
 _STOCK_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"
 
-Line = tuple[int, int]
+LineKey = tuple[int, int]
 """A file's place in `CodeMap.files`, and a line's number. It is (0, 0) where there is no line."""
 
 
-class Function(NamedTuple):
+class MappedFunction(NamedTuple):
     name: str
     instructions: Sequence[Instruction]
-    lines: Sequence[Line]
+    lines: Sequence[LineKey]
     """One for each instruction."""
     statements: Sequence[tuple[int, int, int]]
     """The address at which a statement begins, with its file and line."""
@@ -33,7 +33,7 @@ class Function(NamedTuple):
 class CodeMap(NamedTuple):
     files: list[str]
     """The first is empty."""
-    functions: list[Function]
+    functions: list[MappedFunction]
 
 
 def code_map(elf: Path, sources: Sequence[Path], libraries: Sequence[Path]) -> CodeMap:
@@ -49,7 +49,9 @@ def code_map(elf: Path, sources: Sequence[Path], libraries: Sequence[Path]) -> C
         return CodeMap(
             files,
             [
-                Function(name, [Instruction(*each) for each in code], [*map(tuple, lines)], starts)
+                MappedFunction(
+                    name, [Instruction(*each) for each in code], [*map(tuple, lines)], starts
+                )
                 for name, code, lines, starts in functions
             ],
         )
@@ -66,11 +68,11 @@ def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> Cod
     own = {*map(Path.resolve, sources if sources or libraries else _STOCK_KERNELS.glob("*.c"))}
     files, functions = {"": 0}, []
 
-    def row_at(address: int) -> Row | None:
+    def row_at(address: int) -> LineRow | None:
         row = rows[at - 1] if (at := bisect.bisect_right(starts, address)) else None
         return row if row and row.line else None
 
-    def line_of(row: Row | None) -> Line:
+    def line_of(row: LineRow | None) -> LineKey:
         return (files.setdefault(row.file, len(files)), row.line) if row else (0, 0)
 
     for symbol, code in _functions(elf, defined):
@@ -87,7 +89,7 @@ def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> Cod
                 (r.address, *line_of(r)) for r in rows[low:high] if r.line and r.is_statement
             ]
             lines = [line_of(row_at(each.address)) for each in code]
-            functions.append(Function(symbol.name, code, lines, statements))
+            functions.append(MappedFunction(symbol.name, code, lines, statements))
     return CodeMap([*files], functions)
 
 

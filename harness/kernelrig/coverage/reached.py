@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kernelrig.coverage.code_map import CodeMap, Function
+from kernelrig.coverage.code_map import CodeMap, MappedFunction
 from kernelrig.coverage.tracefile import FileCoverage
 from kernelrig.outcome import NewCode
 
@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
     last_line: int
 
 
-class Lead(NamedTuple):
+class OpenBranch(NamedTuple):
     """A case that reaches a branch of which one way is still to be taken."""
 
     case: str
@@ -59,12 +59,12 @@ class Reached:
         self._exits.update(way for way in new.exits if way[0] in self._branch_ends)
         return before != (len(self._ran), len(self._exits))
 
-    def leads(self) -> Iterator[Lead]:
+    def leads(self) -> Iterator[OpenBranch]:
         """One for each branch that has gone only one way. The one that was reached last is last."""
         for address, case in self._first_at.items():
             end = address + self._instructions[address].size
             if not {(end, False), (end, True)} <= self._exits:
-                yield Lead(case, self._constants_before(address))
+                yield OpenBranch(case, self._constants_before(address))
 
     def _constants_before(self, branch: int) -> tuple[int, ...]:
         """Back to the branch before it, or further if there are none so far."""
@@ -77,7 +77,7 @@ class Reached:
             found += [] if each.constant is None else [each.constant]
         return tuple(reversed(found))
 
-    def share(self, function: Function) -> Share:
+    def share(self, function: MappedFunction) -> Share:
         code = function.instructions
         return Share(sum(each.address in self._ran for each in code), len(code))
 
@@ -125,7 +125,7 @@ class Reached:
                 source.lines[line] = source.lines.get(line, False) or has_run
         return dict(sorted(files.items()))
 
-    def _start_of(self, function: Function) -> tuple[int, int] | None:
+    def _start_of(self, function: MappedFunction) -> tuple[int, int] | None:
         stated = ((file, line) for _, file, line in function.statements)
         return next((line for line in itertools.chain(stated, function.lines) if line[0]), None)
 

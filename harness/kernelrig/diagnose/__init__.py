@@ -1,1 +1,1 @@
-"""From "it differs" to the cause: findings, their smallest cases, and a model's wrong layer."""
+"""Findings and searches: the further cases that explain a failure or look for one."""

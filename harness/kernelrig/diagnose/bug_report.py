@@ -11,7 +11,6 @@ import numpy as np
 from kernelrig.diagnose.trials import Failure
 from kernelrig.folders import replacing
 from kernelrig.judge.compare import MisshapenError, as_arrays
-from kernelrig.model import Array, Graph, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.explanation import explain
 from kernelrig.results.ownership import sealed_report
@@ -19,6 +18,7 @@ from kernelrig.results.record import RunRecord, TargetRecord
 from kernelrig.results.replay import replay_command
 from kernelrig.results.stored import BUG_REPORT
 from kernelrig.results.text import printable
+from kernelrig.tflite import Array, Graph, Tensor
 
 _SHOWN_VALUES = 64
 _SHOWN_STEPS = 4

@@ -12,7 +12,7 @@ from kernelrig.cases.recipes import Recipe
 from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import Suite
 from kernelrig.cases.varied import Varied
-from kernelrig.coverage.reached import Lead
+from kernelrig.coverage.reached import OpenBranch
 from kernelrig.diagnose.variation import Parent, Variation
 from kernelrig.errors import InputError
 from kernelrig.results.folder import MAX_FAILURE_FOLDERS
@@ -33,7 +33,7 @@ class GuidedSearch:
         self._random = random.Random(f"{suite.seed}/{shard}")
         self._numbers = itertools.count()
         self._parents: dict[str, Parent | None] = {}
-        self._leads: list[tuple[Parent, Lead]] = []
+        self._leads: list[tuple[Parent, OpenBranch]] = []
         self._weights: list[float] = []
         self._kept = 0
 

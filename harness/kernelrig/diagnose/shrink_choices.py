@@ -11,7 +11,7 @@ from kernelrig.choices import Params, Value
 from kernelrig.choices.record import ANY_SIZE, Budget, Domain
 from kernelrig.diagnose.trials import Experiment, Shrinking, input_elements
 from kernelrig.errors import InputError
-from kernelrig.model.work import steps_of
+from kernelrig.tflite.work import steps_of
 
 _FIXED = ("dtype", "flaw")
 _TINY, _SMALL, _LARGE = 8, 64, 8192

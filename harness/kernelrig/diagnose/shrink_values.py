@@ -10,11 +10,11 @@ import numpy as np
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Recipe
-from kernelrig.diagnose.graphs import holds_reals, substituted
 from kernelrig.diagnose.trials import Experiment, Shrinking
 from kernelrig.errors import InputError
-from kernelrig.model import Array, Tensor
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite import Array, Tensor
+from kernelrig.tflite.rewriting import holds_reals, substituted
 
 _SAMPLE = 40
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from kernelrig.cases.case import Case, Steps
 from kernelrig.judge.facts import Form, WrongCount, WrongForm
-from kernelrig.model import Array
-from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import Outcome, Outputs
+from kernelrig.tflite import Array
+from kernelrig.tflite.graph import storage
 
 
 class MisshapenError(Exception):

@@ -11,7 +11,6 @@ from kernelrig.judge.fills import fills_differ
 from kernelrig.judge.pattern import wrong_values
 from kernelrig.judge.variants import matching_variants
 from kernelrig.judge.verdict import Judgement
-from kernelrig.model.work import channel_bytes
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.evaluate import bounds
 from kernelrig.outcome import (
@@ -25,6 +24,7 @@ from kernelrig.outcome import (
     Shortage,
     Silence,
 )
+from kernelrig.tflite.work import channel_bytes
 
 ALLOWANCE_BYTES, ALLOWANCE_FACTOR = 64 << 10, 16
 """An engine may take so many bytes, and so many times the size of a case's model and tensors."""

@@ -66,7 +66,7 @@ class WrongForm:
     expected: Form
 
 
-Axis = Literal["batch", "row", "column", "channel", "element"]
+AxisName = Literal["batch", "row", "column", "channel", "element"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Region:
     """A part of a tensor. Axes are named as in an NHWC image."""
 
     part: Literal["first", "after first", "at", "last", "border"]
-    axis: Axis = "element"
+    axis: AxisName = "element"
     number: int = 1
     """The position for `at`, and how many for `last`."""
 
@@ -92,7 +92,7 @@ class Manner:
 
 
 @dataclass(frozen=True)
-class Place:
+class WrongElements:
     """The elements of one output that are not as they should be."""
 
     step: int
@@ -116,7 +116,7 @@ class Element:
 class WrongValues:
     """Of the first output that differs beyond its bound, or else the first that differs."""
 
-    place: Place
+    place: WrongElements
     bits: int
     expected: Element
     actual: Element
@@ -137,7 +137,7 @@ class WrongValues:
 class FillsDiffer:
     """The result depends on what memory held. It has a place if both results could be read."""
 
-    place: Place | None = None
+    place: WrongElements | None = None
     source: Literal["unwritten", "copied", "computed"] | None = None
 
 

@@ -19,8 +19,8 @@ from kernelrig.errors import InputError, spelling
 from kernelrig.judge.verdict import FAILURES
 from kernelrig.judge.ways import Place, parse_place
 from kernelrig.judge.witness import Witness
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import shipped_operators
+from kernelrig.tflite.schema import BUILTIN_CODES
 from kernelrig.toolchain.cpus import CPUS
 
 

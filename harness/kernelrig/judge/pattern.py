@@ -6,9 +6,9 @@ import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import Difference, element_bytes
-from kernelrig.judge.facts import Axis, Element, Manner, Place, Region, WrongValues
-from kernelrig.model import Array, Node
+from kernelrig.judge.facts import AxisName, Element, Manner, Region, WrongElements, WrongValues
 from kernelrig.numerics.fused import activation_range
+from kernelrig.tflite import Array, Node
 
 _CHANCE = 0.01
 _FILLED_CHANCE = 0.4
@@ -40,10 +40,12 @@ def wrong_values(case: Case, found: Difference) -> WrongValues:
     )
 
 
-def place_of(found: Difference) -> Place:
+def place_of(found: Difference) -> WrongElements:
     wrong = found.wrong
     first = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), wrong.shape))
-    return Place(found.step, found.output, int(wrong.sum()), wrong.size, first, _region(wrong))
+    return WrongElements(
+        found.step, found.output, int(wrong.sum()), wrong.size, first, _region(wrong)
+    )
 
 
 def _region(wrong: Array) -> Region | None:
@@ -65,7 +67,7 @@ def _region(wrong: Array) -> Region | None:
 def _regions(wrong: Array) -> Iterator[tuple[Region, Array]]:
     if not wrong.ndim:
         return
-    names: dict[int, Axis] = {0: "batch"}
+    names: dict[int, AxisName] = {0: "batch"}
     names[wrong.ndim - 1] = "channel" if wrong.ndim > 1 else "element"
     if wrong.ndim == 4:
         names[1], names[2] = "row", "column"

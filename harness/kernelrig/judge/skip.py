@@ -3,9 +3,9 @@
 from kernelrig.cases.case import Case, params_by_node
 from kernelrig.choices.condition import Condition
 from kernelrig.judge.facts import Unsupported
-from kernelrig.model import Node
 from kernelrig.outcome import Engine
 from kernelrig.targets.target import BaseTarget
+from kernelrig.tflite import Node
 
 
 def why_skipped(case: Case, engine: Engine, target: BaseTarget) -> Unsupported | None:

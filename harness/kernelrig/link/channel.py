@@ -10,7 +10,7 @@ from kernelrig.link.stream import ByteStream
 _QUIET = 0.03
 
 
-class Kind(IntEnum):
+class FrameKind(IntEnum):
     HELLO = 1
     WRITE = 2
     RUN = 3
@@ -35,10 +35,10 @@ class Channel:
         self.stream = stream
         self.splitter = Splitter()
 
-    def send(self, kind: Kind, sequence: int, body: bytes) -> None:
+    def send(self, kind: FrameKind, sequence: int, body: bytes) -> None:
         self.send_all(kind, [(sequence, body)])
 
-    def send_all(self, kind: Kind, requests: Iterable[tuple[int, bytes]]) -> None:
+    def send_all(self, kind: FrameKind, requests: Iterable[tuple[int, bytes]]) -> None:
         """Each has its sequence number and its body."""
         payloads = (bytes((kind, sequence)) + body for sequence, body in requests)
         self.stream.write(b"".join(map(encode_frame, payloads)))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from kernelrig.errors import RigError
 from kernelrig.link import clock
-from kernelrig.link.channel import Channel, Kind, Rejection
+from kernelrig.link.channel import Channel, FrameKind, Rejection
 from kernelrig.link.frames import BadReplyError, Reader, numbers
 from kernelrig.link.pace import HEADER_ROOM, SMALLEST_CHUNK
 from kernelrig.link.serial_port import SerialPort
 from kernelrig.link.stream import SilenceError
-from kernelrig.model.graph import TYPES
 from kernelrig.outcome import Engine, Kernel
+from kernelrig.tflite.graph import TYPES
 
 PROTOCOL_VERSION = 1
 MAGIC = b"KRIG"
@@ -46,15 +46,15 @@ def greet(channel: Channel, timeout: float) -> Hello:
         # A pipe that has changed one greeting will change them all.
         if not channel.stream.is_lossy and MAGIC in channel.splitter.last_damage:
             break
-        channel.send(Kind.HELLO, 0, numbers(nonce))
+        channel.send(FrameKind.HELLO, 0, numbers(nonce))
         until = min(deadline, now + interval)
         while (payload := channel.receive(until)) is not None:
-            if payload[0] == Kind.REPLY + Kind.HELLO and payload[2:6] == MAGIC:
+            if payload[0] == FrameKind.REPLY + FrameKind.HELLO and payload[2:6] == MAGIC:
                 reply = Reader(payload[6:])
                 _check_version(channel, reply.number())
                 if reply.number() == nonce:
                     return _hello(reply)
-            elif payload[0] == Kind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
+            elif payload[0] == FrameKind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
                 # The runner has just started, and may have missed the greeting.
                 break
             else:
@@ -72,7 +72,7 @@ def greet(channel: Channel, timeout: float) -> Hello:
 def _answering_baud(channel: Channel) -> int | None:
     """At a wrong rate a runner may hear nothing that it would answer, which looks like no board."""
     for baud in channel.stream.other_bauds() if isinstance(channel.stream, SerialPort) else ():
-        channel.send(Kind.HELLO, 0, numbers(baud))
+        channel.send(FrameKind.HELLO, 0, numbers(baud))
         payload = channel.receive(clock.now() + 0.08 + 10 * _REPLY_BYTES / baud)
         if payload and payload[2:].startswith(MAGIC + numbers(PROTOCOL_VERSION, baud)):
             return baud
@@ -105,14 +105,17 @@ def _why_silent(channel: Channel, others: set[tuple[int, bytes]]) -> str:
     text = splitter.log.take().strip()
     if not splitter.received:
         return " (not one byte): check the port, the cable and that the runner is flashed"
-    if Kind.FAULT in kinds:
+    if FrameKind.FAULT in kinds:
         return (
             ": the runner has faulted and cannot restart itself: reset the board, and give its "
             "port or its target a `reset`"
         )
-    if (Kind.REJECTED, numbers(Rejection.UNREADABLE)) in others or MAGIC in splitter.last_damage:
+    if (
+        FrameKind.REJECTED,
+        numbers(Rejection.UNREADABLE),
+    ) in others or MAGIC in splitter.last_damage:
         return f": the runner is there, but frames arrive changed: {TRANSLATES}"
-    if Kind.HELLO in kinds:
+    if FrameKind.HELLO in kinds:
         return ": it only echoes what is sent: check for a loopback or a shell"
     if text and len(text) > splitter.received // 2 and "\ufffd" not in text:
         return f": it prints {text[:80]!r}, so it runs another firmware: flash the runner"

@@ -10,8 +10,8 @@ from kernelrig.errors import RigError
 from kernelrig.link.frames import BadReplyError, Reader, numbers
 from kernelrig.link.report import outcome_of, read_summary
 from kernelrig.link.session import Session
-from kernelrig.model.work import tensor_bytes, working_bytes
 from kernelrig.outcome import FILLS, PLAIN, Damage, Inspection, Outcome, Shortage
+from kernelrig.tflite.work import tensor_bytes, working_bytes
 
 _GUARDED, _REGISTERS, _ACCESSES, _DEBUGGED, _WATCH_ONCE = 1, 2, 4, 8, 256
 _ALIGNMENT_SHIFT, _TAG_SHIFT = 4, 12

@@ -5,8 +5,6 @@ from typing import Literal
 
 from kernelrig.cases.case import Case
 from kernelrig.link.frames import BadReplyError, Reader
-from kernelrig.model import Graph, Tensor
-from kernelrig.model.graph import type_name
 from kernelrig.outcome import (
     Buffer,
     ChangedRegister,
@@ -19,6 +17,8 @@ from kernelrig.outcome import (
     Stop,
     WrongInputSize,
 )
+from kernelrig.tflite import Graph, Tensor
+from kernelrig.tflite.graph import type_name
 
 _FILLS_DIFFER, _TRUNCATED, _GUARDS_INCOMPLETE, _STACK_WATCHED = 1, 2, 4, 8
 _FURTHER_CHECKS = {16: "registers", 32: "accesses", 64: "alignment"}

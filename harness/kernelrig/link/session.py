@@ -6,7 +6,7 @@ from typing import Literal
 
 from kernelrig.errors import RigError
 from kernelrig.link import clock
-from kernelrig.link.channel import Channel, Kind, Rejection
+from kernelrig.link.channel import Channel, FrameKind, Rejection
 from kernelrig.link.faults import FaultError, decoded
 from kernelrig.link.frames import BadReplyError, Log, Reader, numbers, packed
 from kernelrig.link.handshake import TRANSLATES, described_engine, greet
@@ -24,7 +24,7 @@ _TRIES = 12
 _FIRST_POLL = 0.25
 _LAST_POLLS = 3
 _ANNOUNCE = 1
-_RESULT = Kind.REPLY + Kind.RUN
+_RESULT = FrameKind.REPLY + FrameKind.RUN
 
 
 class DeviceResetError(RigError):
@@ -109,15 +109,15 @@ class Session:
         hasten = self._lossy or self.stage == "greeting"
         while (payload := self.channel.receive(until, hasten)) is not None:
             kind, sequence, body = payload[0], payload[1], Reader(payload[2:])
-            if kind == Kind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
+            if kind == FrameKind.REJECTED and payload[2:] == numbers(Rejection.NO_SESSION):
                 raise DeviceResetError(f"the device on {self._name} restarted")
             self.channel.splitter.last_words = b""
             if sequence in sequences:
                 if kind in kinds:
                     return kind, sequence, body
-                if kind == Kind.FAULT:
+                if kind == FrameKind.FAULT:
                     raise FaultError(decoded(body.numbers(7)))
-                if kind == Kind.REJECTED:
+                if kind == FrameKind.REJECTED:
                     reason = body.number()
                     if reason == Rejection.NOT_RUN and _RESULT in kinds:
                         return kind, sequence, body
@@ -133,7 +133,7 @@ class Session:
         self.retries += 1
         self._pace.shrink()
 
-    def _exchange(self, kind: Kind, request: Callable[[int], tuple[bytes, int]]) -> Reader:
+    def _exchange(self, kind: FrameKind, request: Callable[[int], tuple[bytes, int]]) -> Reader:
         """For a request that is harmless to do twice, and whose reply says how much was done.
 
         `request` takes a chunk size, and gives the body and how many bytes will answer it. Each
@@ -149,7 +149,7 @@ class Session:
             attempts[self._next_sequence()] = clock.now(), count
             self.channel.send(kind, self._sequence, body)
             wait = wait if self._lossy else _LOSSLESS_PATIENCE
-            if answer := self._answer((Kind.REPLY + kind,), attempts, wait):
+            if answer := self._answer((FrameKind.REPLY + kind,), attempts, wait):
                 _, sequence, reply = answer
                 sent, count = attempts[sequence]
                 self._pace.took(clock.now() - sent, count)
@@ -172,7 +172,7 @@ class Session:
             return numbers(offset, size), size
 
         while offset < end:
-            part = self._exchange(Kind.READ, request).rest()
+            part = self._exchange(FrameKind.READ, request).rest()
             if not 0 < len(part) <= end - offset:
                 raise BadReplyError
             offset += len(part)
@@ -188,7 +188,7 @@ class Session:
             return self._data(stored, data[stored : stored + chunk]), 0
 
         while len(data) - stored > (self._pace.chunk if leave_a_chunk else 0):
-            end = self._exchange(Kind.WRITE, request).number()
+            end = self._exchange(FrameKind.WRITE, request).number()
             if not stored < end <= len(data):
                 raise BadReplyError
             stored = end
@@ -205,12 +205,12 @@ class Session:
         """
         requests = [(self._next_sequence(), self._run_request(_ANNOUNCE, *run, 0)) for run in runs]
         if requests:
-            self.channel.send_all(Kind.RUN, requests)
+            self.channel.send_all(FrameKind.RUN, requests)
         return [sequence for sequence, _ in requests]
 
     def collect(self, sequence: int, timeout: float) -> Reader:
         """Until STARTED nothing is this case's doing: the one before may have spoilt its RUN."""
-        if self._answer((Kind.STARTED,), (sequence,), timeout):
+        if self._answer((FrameKind.STARTED,), (sequence,), timeout):
             self.stage = "started"
             if answer := self._answer((_RESULT,), (sequence,), timeout):
                 self.stage = "idle"
@@ -225,7 +225,7 @@ class Session:
         for _ in range(_TRIES):
             stored = self._store(job, stored, leave_a_chunk=True)
             body = self._run_request(_ANNOUNCE if self._lossy else 0, header, job, stored)
-            self.channel.send(Kind.RUN, self._next_sequence(), body)
+            self.channel.send(FrameKind.RUN, self._next_sequence(), body)
             self.stage = "sent" if self._lossy else "started"
             result = self._await_result(len(body), timeout)
             self.stage = "idle"
@@ -246,7 +246,7 @@ class Session:
         while late_polls <= _LAST_POLLS:
             damaged = splitter.damaged
             try:
-                answer = self._answer((Kind.STARTED, _RESULT), (self._sequence,), wait)
+                answer = self._answer((FrameKind.STARTED, _RESULT), (self._sequence,), wait)
             except DeviceResetError:
                 if self.stage == "sent" and not polled:
                     self.stage = "idle"  # that answered the RUN itself, so the restart came first
@@ -266,9 +266,9 @@ class Session:
                     # Each poll may disturb the kernel's count with an interrupt, so they thin out.
                     wait = max(wait, min((now - sent) / 2, deadline - now))
                 if self._lossy:
-                    self.channel.send(Kind.RUN, self._sequence, numbers(0))
+                    self.channel.send(FrameKind.RUN, self._sequence, numbers(0))
                     polled = True
-            elif answer[0] == Kind.STARTED:
+            elif answer[0] == FrameKind.STARTED:
                 if self.stage == "sent":
                     self.stage = "started"
                     pace.took(now - sent, request_size)

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernelrig.model import Array, Tensor
-from kernelrig.model.graph import limits
 from kernelrig.numerics.arithmetic import Arithmetic
 from kernelrig.numerics.fixed import quantise_multiplier, requantise, wide
+from kernelrig.tflite import Array, Tensor
+from kernelrig.tflite.graph import limits
 
 
 def centred(x: Array, tensor: Tensor) -> Array:

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics.fixed import Multiplier, high_multiply, rounding_shift, saturated, wide
+from kernelrig.tflite import Array
 
 ONE = (1 << 31) - 1
 """As near as Q0 gets."""

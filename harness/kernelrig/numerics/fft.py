@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics import floats
 from kernelrig.numerics.arithmetic import Arithmetic
 from kernelrig.numerics.fixed import wide, wrapped
+from kernelrig.tflite import Array
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kernelrig.model import Array
 from kernelrig.numerics.arithmetic import Arithmetic
+from kernelrig.tflite import Array
 
 
 class Multiplier(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics.arithmetic import Arithmetic
+from kernelrig.tflite import Array
 
 SMALLEST_NORMAL = 2.0**-126
 _FEW_TERMS, _FEW_SUMS = 4, 256

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kernelrig.model import Array, Node, Tensor
-from kernelrig.model.graph import limits
 from kernelrig.numerics.fixed import round_half_away
+from kernelrig.tflite import Array, Node, Tensor
+from kernelrig.tflite.graph import limits
 
 ACTIVATIONS = ("none", "relu", "relu_n1_to_1", "relu6")
 """A name's position is its ActivationFunctionType code. Kernels treat later codes as none."""

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics import floats
 from kernelrig.numerics.arithmetic import Arithmetic
+from kernelrig.tflite import Array
 
 ULPS = 3.5
 """A libm is trusted to 3 units in the last place, and a golden is within half of one."""

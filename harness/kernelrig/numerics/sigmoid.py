@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics.elementary import (
     ONE,
     exp_of_negative,
@@ -10,6 +9,7 @@ from kernelrig.numerics.elementary import (
     two_over_one_plus,
 )
 from kernelrig.numerics.fixed import saturated, wide
+from kernelrig.tflite import Array
 
 
 def logistic_q4(x: Array) -> Array:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics.affine import rescaled
 from kernelrig.numerics.arithmetic import Arithmetic
 from kernelrig.numerics.elementary import bit_length, exp_of_negative, log_from_one, reciprocal
@@ -23,6 +22,7 @@ from kernelrig.numerics.fixed import (
     saturated,
     wide,
 )
+from kernelrig.tflite import Array
 
 
 class Powers(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.numerics import floats
 from kernelrig.numerics.arithmetic import Arithmetic
 from kernelrig.numerics.libm import roundings
+from kernelrig.tflite import Array
 
 
 def running(terms: Array, arithmetic: Arithmetic) -> Array:

@@ -1,10 +1,10 @@
 """Operators: how to draw a case of each, and its reference. A plugin imports from here."""
 
 from kernelrig.choices import Choices
-from kernelrig.model import Array, Graph, Node, Quantisation, Tensor
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.operator import Draft, Inputs, Operator, State
 from kernelrig.ops.sketch import Sketch
+from kernelrig.tflite import Array, Graph, Node, Quantisation, Tensor
 
 __all__ = [
     "Arithmetic",

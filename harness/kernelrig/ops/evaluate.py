@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernelrig.model import Array, Graph, Node, Tensor
-from kernelrig.model.graph import storage
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.operator import Draft, Inputs, State
 from kernelrig.ops.registry import Operators
+from kernelrig.tflite import Array, Graph, Node, Tensor
+from kernelrig.tflite.graph import storage
 
 Values = dict[Tensor | None, Any]
 

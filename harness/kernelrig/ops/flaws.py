@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelrig.model import Graph, Tensor
 from kernelrig.ops.operator import Draft
+from kernelrig.tflite import Graph, Tensor
 
 
 def with_input(draft: Draft, slot: int, tensor: Tensor) -> Draft:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kernelrig.choices import Choices, Params
-from kernelrig.model import Array, Graph, Node
 from kernelrig.numerics import Arithmetic
+from kernelrig.tflite import Array, Graph, Node
 
 Inputs = Sequence[Any]
 """The value of each of a node's inputs: an array, or None for an absent optional one."""

@@ -15,9 +15,9 @@ from kernelrig.choices.values import (
     RARE_PATTERNS,
     values,
 )
-from kernelrig.model import Array, Graph, Node, Quantisation, Tensor
-from kernelrig.model.graph import limits, type_of
 from kernelrig.ops.operator import Draft
+from kernelrig.tflite import Array, Graph, Node, Quantisation, Tensor
+from kernelrig.tflite.graph import limits, type_of
 
 
 class Sketch:
@@ -101,9 +101,6 @@ class Sketch:
         if fixed:
             return constant(steps[0], first.quantisation)
         return self.feed(first.type, steps, first.quantisation)
-
-    # Plugins written against 0.1.0 call those two by these names.
-    cargo, more_cargo = moved_input, another_moved_input
 
     def table(self, name: str, element_type: str, shape: Shape, percent: int) -> Tensor:
         """As `moved_input`, but the flag `constant_<name>` may make it a constant."""

@@ -5,21 +5,21 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kernelrig.model import Graph
-from kernelrig.model.work import tensor_bytes
-from kernelrig.performance.code_size import code_sizes
+from kernelrig.binary.code_size import code_sizes
 from kernelrig.performance.measure import Measured, Measurement
-from kernelrig.performance.shapes import Shape
+from kernelrig.performance.shapes import BenchShape
 from kernelrig.performance.work import work_of
 from kernelrig.results.explanation import explain, known_upstream
 from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.proof import claims, flaws, in_words
 from kernelrig.results.record import RunRecord
 from kernelrig.targets.firmware_target import FirmwareTarget
+from kernelrig.tflite import Graph
+from kernelrig.tflite.work import tensor_bytes
 
 
 @dataclass(frozen=True)
-class Row:
+class BenchRow:
     """One shape. Each mapping is by the name of a target."""
 
     op: str
@@ -55,7 +55,7 @@ class BenchTarget:
 
 
 @dataclass(frozen=True)
-class Summary:
+class BenchSummary:
     """One target against the base, on one operator or on all."""
 
     op: str | None
@@ -76,8 +76,8 @@ class Bench:
     """None if the targets count in different units."""
     sweep: str | None
     targets: list[BenchTarget]
-    rows: list[Row]
-    summary: list[Summary]
+    rows: list[BenchRow]
+    summary: list[BenchSummary]
 
     @property
     def ops(self) -> list[str]:
@@ -92,7 +92,7 @@ class Bench:
 
 def bench_of(
     run: RunRecord,
-    shapes: Sequence[Shape],
+    shapes: Sequence[BenchShape],
     measured: Sequence[Measured],
     named_ops: Collection[str],
     sweep: str | None,
@@ -107,10 +107,10 @@ def bench_of(
     return Bench(run, base, units.pop() if len(units) == 1 else None, sweep, targets, rows, summary)
 
 
-def _row(shape: Shape, index: int, measured: Sequence[Measured]) -> Row:
+def _row(shape: BenchShape, index: int, measured: Sequence[Measured]) -> BenchRow:
     case, base = shape.case, measured[0]
     facts = (*work_of(case), case.id, case.digest, shape.layer, shape.value)
-    row = Row(case.op, case.dtype, shape.name, *facts)
+    row = BenchRow(case.op, case.dtype, shape.name, *facts)
     for each in measured:
         name = each.target.name
         if index < len(each.measurements):
@@ -121,7 +121,7 @@ def _row(shape: Shape, index: int, measured: Sequence[Measured]) -> Row:
     return row
 
 
-def _enter(row: Row, name: str, seen: Measurement, graph: Graph) -> None:
+def _enter(row: BenchRow, name: str, seen: Measurement, graph: Graph) -> None:
     row.verdicts[name] = seen.judgement.verdict
     if seen.is_wrong:
         row.wrong.append(name)
@@ -143,20 +143,20 @@ def _enter(row: Row, name: str, seen: Measurement, graph: Graph) -> None:
         row.stack[name] = seen.outcome.stack
 
 
-def _summary(op: str | None, name: str, base: str, every: Sequence[Row]) -> Summary:
+def _summary(op: str | None, name: str, base: str, every: Sequence[BenchRow]) -> BenchSummary:
     rows = [row for row in every if op in (None, row.op)]
     compared = [row for row in rows if name in row.speedups]
     wrong = sum(name in row.wrong or base in row.wrong for row in rows)
     if wrong or not compared:
-        return Summary(op, name, len(compared), wrong, None, None)
+        return BenchSummary(op, name, len(compared), wrong, None, None)
     mean = statistics.geometric_mean(row.speedups[name] for row in compared)
     row = min(compared, key=lambda row: row.speedups[name])
     worst = {"op": row.op, "dtype": row.dtype, "shape": row.shape, "speedup": row.speedups[name]}
-    return Summary(op, name, len(compared), 0, mean, worst)
+    return BenchSummary(op, name, len(compared), 0, mean, worst)
 
 
 def _target(
-    measured: Measured, rows: Sequence[Row], ops: list[str], named: Collection[str]
+    measured: Measured, rows: Sequence[BenchRow], ops: list[str], named: Collection[str]
 ) -> BenchTarget:
     target, sizes = measured.target, {}
     demanded = [*named, *target.require]
@@ -175,7 +175,7 @@ def _target(
     return BenchTarget(target.name, measured.unit, *about, problems, notes)
 
 
-def _unmeasured(name: str, rows: Sequence[Row], demanded: list[str]) -> Iterator[str]:
+def _unmeasured(name: str, rows: Sequence[BenchRow], demanded: list[str]) -> Iterator[str]:
     """So that no kernel passes by being left out."""
     ops: Sequence[str | None] = demanded
     for op in ops or [None]:

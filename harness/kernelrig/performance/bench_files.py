@@ -7,10 +7,10 @@ from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
+from kernelrig.dashboard.bench_page import bench_page
 from kernelrig.folders import replacing
-from kernelrig.performance import bench_tables as tables
 from kernelrig.performance.bench import Bench
-from kernelrig.performance.bench_page import bench_page
+from kernelrig.results import bench_tables as tables
 from kernelrig.results.ownership import check_cases, check_file, check_markdown, write_markdown
 from kernelrig.results.record import as_json
 from kernelrig.results.stored import PAGE, RESULTS
@@ -62,7 +62,7 @@ def _markdown(bench: Bench) -> str:
     return "\n\n".join(parts)
 
 
-def _table(table: tables.Table) -> Iterator[str]:
+def _table(table: tables.TextTable) -> Iterator[str]:
     yield "| " + " | ".join(map(_text, table.header)) + " |"
     yield "|---" * table.text_columns + "|--:" * (len(table.header) - table.text_columns) + "|"
     yield from ("| " + " | ".join(map(_text, cells)) + " |" for cells in table.lines)

@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import kernelrig
+from kernelrig.binary.source_frames import Frame, Frames
 from kernelrig.performance.profile import COUNTER
 from kernelrig.performance.samples import Samples
-from kernelrig.performance.source_frames import Frame, Frames
 from kernelrig.results.text import one_line
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
-Steps = Set[tuple[int, int]]
+Successions = Set[tuple[int, int]]
 """From one instruction to the next of the same function. A call is stepped over."""
 
 
@@ -16,13 +16,13 @@ class Loop(NamedTuple):
     """Its body without the loops inside it."""
 
 
-def hottest_loop(steps: Steps, times: Mapping[int, int]) -> Loop | None:
+def hottest_loop(steps: Successions, times: Mapping[int, int]) -> Loop | None:
     """The one that ran the most instructions, not counting those of the loops inside it."""
     loops = _loops(steps, times)
     return max(loops, key=lambda loop: sum(times[address] for address in loop.own), default=None)
 
 
-def _loops(steps: Steps, times: Mapping[int, int]) -> Iterator[Loop]:
+def _loops(steps: Successions, times: Mapping[int, int]) -> Iterator[Loop]:
     """A loop is a set of instructions that all lead to each other, however they are laid out.
 
     Those inside it are the loops that are left once no step leads to its head.

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from kernelrig.binary.disassembly import disassembled
+from kernelrig.binary.extensions import Extension, extension_at
+from kernelrig.binary.machine_code import MachineCode
+from kernelrig.binary.source_frames import Frame
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.outcome import Outcome
-from kernelrig.performance.disassembly import disassembled
-from kernelrig.performance.extensions import Extension, extension_at
 from kernelrig.performance.loops import hottest_loop
 from kernelrig.performance.samples import Context, Samples
-from kernelrig.performance.source_frames import Frame
 from kernelrig.performance.work import multiply_accumulates, node_in_words
 from kernelrig.shipped import FIRMWARE
-from kernelrig.toolchain.machine_code import MachineCode
 
 COUNTER = "(starting and reading the counter)"
 WHOLE = "(all layers)"
@@ -33,11 +33,11 @@ _VENDORS_FUNCTION = re.compile(r"(arm|esp_nn|riscv|muriscv_nn)_")
 """These tell an optimised kernel in a fork that has it in the plain file."""
 _STOCK_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"
 
-Code = Literal["own", "reference", "fell back", "unknown"]
+WhoseCode = Literal["own", "reference", "fell back", "unknown"]
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerCost:
     layer: int | None
     """None for what ran outside every layer."""
     op: str
@@ -46,13 +46,13 @@ class Layer:
     dsp: int = 0
     shape: str | None = None
     multiply_accumulates: int | None = None
-    code: Code | None = None
+    code: WhoseCode | None = None
     function: str | None = None
     """The one that ran most of its instructions, with what is inlined in it."""
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionCost:
     name: str
     count: int
     """Without what it calls, and without the functions that are inlined in it."""
@@ -61,7 +61,7 @@ class Function:
 
 
 @dataclass(frozen=True)
-class Line:
+class LineCost:
     file: str | None
     line: int | None
     count: int
@@ -69,7 +69,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Instruction:
+class InstructionCost:
     address: int
     count: int
     text: str
@@ -79,7 +79,7 @@ class Instruction:
 
 
 @dataclass(frozen=True)
-class Loop:
+class LoopCost:
     function: str
     """The innermost that holds all of it."""
     count: int
@@ -88,7 +88,7 @@ class Loop:
     vector: int
     dsp: int
     layers: list[int]
-    instructions: list[Instruction]
+    instructions: list[InstructionCost]
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,10 @@ class Profile:
     total: int
     vector: int
     dsp: int
-    layers: list[Layer]
-    functions: list[Function]
-    lines: list[Line]
-    loop: Loop | None
+    layers: list[LayerCost]
+    functions: list[FunctionCost]
+    lines: list[LineCost]
+    loop: LoopCost | None
 
 
 def profile_of(case: Case, outcome: Outcome, samples: Samples, elf: Path, cpu: str) -> Profile:
@@ -117,8 +117,8 @@ def profile_of(case: Case, outcome: Outcome, samples: Samples, elf: Path, cpu: s
     extensions = {address: extension_at(code, address) for address in times}
     layers = list(_layers(case, samples, extensions, len(outcome.statuses)))
     outside = outcome.count - sum(each.count for each in layers)
-    layers.append(Layer(None, "(the engine)" if samples.has_layers else WHOLE, outside))
-    functions = [*_functions(samples, times), *[Function(COUNTER, rest)] * bool(rest)]
+    layers.append(LayerCost(None, "(the engine)" if samples.has_layers else WHOLE, outside))
+    functions = [*_functions(samples, times), *[FunctionCost(COUNTER, rest)] * bool(rest)]
     loop = _loop(samples, times, extensions, elf, code, cpu)
     lines = _lines(samples, times, outcome.count)
     return Profile(outcome.count, *_by_extension(times, extensions), layers, functions, lines, loop)
@@ -136,7 +136,7 @@ def _by_extension(
 
 def _layers(
     case: Case, samples: Samples, extensions: Mapping[int, Extension | None], invokes: int
-) -> Iterator[Layer]:
+) -> Iterator[LayerCost]:
     by_layer = defaultdict(list)
     for context in samples.contexts:
         by_layer[context.layer].append(context)
@@ -147,7 +147,7 @@ def _layers(
         for address, count in times.items():
             frames = samples.frames[address]
             functions[next(filter(_is_reference, frames), frames[0]).function] += count
-        yield Layer(
+        yield LayerCost(
             *(index, node.op, times.total(), *_by_extension(times, extensions)),
             shape=node_in_words(node),
             multiply_accumulates=invokes * multiply_accumulates(node) or None,
@@ -156,7 +156,7 @@ def _layers(
         )
 
 
-def _whose_code(contexts: Sequence[Context], samples: Samples) -> Code:
+def _whose_code(contexts: Sequence[Context], samples: Samples) -> WhoseCode:
     """By where most of a layer's instructions ran, helpers such as memcpy going with their caller.
 
     The first context is the function that the engine called.
@@ -188,7 +188,7 @@ def _is_reference(frame: Frame) -> bool:
     return bool(is_tflms) or file.parent == _STOCK_KERNELS
 
 
-def _functions(samples: Samples, times: Mapping[int, int]) -> Iterator[Function]:
+def _functions(samples: Samples, times: Mapping[int, int]) -> Iterator[FunctionCost]:
     """Where two share a name, as static ones may, each name is followed by its file's."""
     counts = Counter[tuple[str, str]]()
     hosts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
@@ -201,18 +201,18 @@ def _functions(samples: Samples, times: Mapping[int, int]) -> Iterator[Function]
     for (name, file), count in counts.most_common():
         callers = [host for host, _ in hosts[name, file].most_common()]
         shown = f"{name} ({Path(file).name})" if uses[name] > 1 and file else name
-        yield Function(shown, count, file or None, callers or None)
+        yield FunctionCost(shown, count, file or None, callers or None)
 
 
-def _lines(samples: Samples, times: Mapping[int, int], total: int) -> list[Line]:
+def _lines(samples: Samples, times: Mapping[int, int], total: int) -> list[LineCost]:
     counts, functions = Counter[tuple[str, int]](), {}
     for address, count in sorted(times.items()):
         if (frame := samples.frames[address][-1]).line:
             counts[frame.file, frame.line] += count
             functions[frame.file, frame.line] = frame.function
-    lines = [Line(*place, count, functions[place]) for place, count in counts.most_common()]
+    lines = [LineCost(*place, count, functions[place]) for place, count in counts.most_common()]
     rest = total - counts.total()
-    return lines + [Line(None, None, rest)] * bool(rest)
+    return lines + [LineCost(None, None, rest)] * bool(rest)
 
 
 def _loop(
@@ -222,18 +222,20 @@ def _loop(
     elf: Path,
     code: MachineCode,
     cpu: str,
-) -> Loop | None:
+) -> LoopCost | None:
     if not (loop := hottest_loop(samples.steps, times)):
         return None
     instructions, body = [], {address: times[address] for address in sorted(loop.body)}
     for address, text in zip(body, disassembled(elf, code, cpu, [*body]), strict=True):
         _, file, line = samples.frames[address][-1]
         place = (file, line) if line else (None, None)
-        instructions.append(Instruction(address, times[address], text, extensions[address], *place))
+        instructions.append(
+            InstructionCost(address, times[address], text, extensions[address], *place)
+        )
     layers = {c.layer for c in samples.contexts if loop.head in c.times and c.layer is not None}
     depths = zip(*(samples.frames[address] for address in body), strict=False)
     shared = itertools.takewhile(lambda frames: len({f.function for f in frames}) == 1, depths)
     function = [samples.frames[loop.head], *shared][-1][0].function
     vector, dsp = _by_extension(body, extensions)
     count, rounds = sum(body.values()), times[loop.head]
-    return Loop(function, count, rounds, vector, dsp, sorted(layers), instructions)
+    return LoopCost(function, count, rounds, vector, dsp, sorted(layers), instructions)

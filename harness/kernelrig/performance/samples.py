@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kernelrig.binary.machine_code import MachineCode
+from kernelrig.binary.source_frames import Frame, Frames, frames_at
 from kernelrig.cases.case import Case
 from kernelrig.outcome import Call, Outcome
-from kernelrig.performance.source_frames import Frame, Frames, frames_at
-from kernelrig.toolchain.machine_code import MachineCode
 
 _NO_KERNEL = re.compile(r"Allocator::|Profiler")
 """TFLM's loop over the layers also calls these through a pointer."""

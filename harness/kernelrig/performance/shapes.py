@@ -28,7 +28,7 @@ _PLAIN_ATTEMPTS, _ATTEMPTS = 8, 64
 _GEOMETRY = {"window", "strides", "groups"}
 
 
-class Shape(NamedTuple):
+class BenchShape(NamedTuple):
     name: str
     case: Case
     layer: int | None = None
@@ -62,17 +62,17 @@ def parse_sweep(text: str) -> Sweep:
 
 def typical_shapes(
     operators: Operators, op: str, seed: int, selection: Selection, most: int | None = None
-) -> Iterator[Shape]:
+) -> Iterator[BenchShape]:
     """At most `most` of each type. Where --set makes two shapes the same, one is left out."""
     for each in _by_type(selection):
         drawn = (_draw(operators, op, seed, each, sizes) for sizes in SHAPES.get(op, FEATURE_MAPS))
         named = {shape_in_words(case): case for case, _ in filter(None, drawn)}
-        yield from itertools.starmap(Shape, itertools.islice(named.items(), most))
+        yield from itertools.starmap(BenchShape, itertools.islice(named.items(), most))
 
 
 def swept_shapes(
     operators: Operators, op: str, seed: int, selection: Selection, sweep: Sweep
-) -> Iterator[Shape]:
+) -> Iterator[BenchShape]:
     """The operator's first shape at each value that it can have, with its other choices held."""
     for each in _by_type(selection):
         starts = (_draw(operators, op, seed, each, sizes) for sizes in SHAPES.get(op, FEATURE_MAPS))
@@ -83,7 +83,7 @@ def swept_shapes(
             point = replace(each, settings={**each.settings, sweep.name: value})
             if drawn := _draw(operators, op, seed, point, sizes, first.params):
                 name = f"{sweep.name}={value}: {shape_in_words(drawn[0])}"
-                yield Shape(name, drawn[0], value=value)
+                yield BenchShape(name, drawn[0], value=value)
 
 
 def _by_type(selection: Selection) -> Iterable[Selection]:

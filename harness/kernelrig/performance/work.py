@@ -4,7 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.model import Node, Tensor
+from kernelrig.tflite import Node, Tensor
 
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
 

@@ -1,1 +1,1 @@
-"""What a run found: its records, and the files and pages made from them."""
+"""One run: its records, its folder, and the words for what it found."""

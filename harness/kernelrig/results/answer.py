@@ -12,11 +12,11 @@ from kernelrig.cases.folder import case_files, steps_file
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
 from kernelrig.judge.witness import outcome_file
-from kernelrig.model.work import sizes_of
 from kernelrig.outcome import Access, NewCode, Outcome
 from kernelrig.results.explanation import explain, place_in_words
 from kernelrig.results.record import Result
 from kernelrig.targets.target import BaseTarget
+from kernelrig.tflite.work import sizes_of
 
 _NOT_RUN = Outcome()
 

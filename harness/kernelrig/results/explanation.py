@@ -150,7 +150,7 @@ def _joined(separator: str, *parts: str | None) -> str:
     return separator.join(filter(None, parts))
 
 
-def _output(place: facts.Place) -> str:
+def _output(place: facts.WrongElements) -> str:
     return f"output {place.output} of step {place.step}"
 
 

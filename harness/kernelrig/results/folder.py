@@ -4,7 +4,9 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 
@@ -13,12 +15,8 @@ from kernelrig.cases.varied import VARIED
 from kernelrig.errors import InputError
 from kernelrig.folders import replacing, write_folder, writing
 from kernelrig.ops.registry import Operators
-from kernelrig.results.coverage_files import CoverageOutputs
-from kernelrig.results.database import connected
 from kernelrig.results.junit import write_junit
-from kernelrig.results.merge import merge
 from kernelrig.results.ownership import own_corpus, own_coverage_files, own_failure_folders
-from kernelrig.results.page import page
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord, as_json
 from kernelrig.results.stored import (
     CORPUS,
@@ -41,6 +39,12 @@ _LOCK_SECONDS = 1
 """For which the workers of a run that was killed may still hold its lock."""
 
 
+class CoverageOutputs(NamedTuple):
+    with_source: bool = False
+    corpus: bool = False
+    """Whether each case that reaches new code is kept."""
+
+
 class RunFolder:
     """Replaces an earlier run's files at once, so that none can pass for this run's."""
 
@@ -52,7 +56,7 @@ class RunFolder:
         resumed: StoredRun | None = None,
         outputs: CoverageOutputs | None = None,
     ) -> None:
-        self.path, self._has_coverage = path, outputs is not None
+        self.path = path
         earlier = (*resumed.targets, *resumed.cases) if resumed else ()
         failed = (e for e in earlier if isinstance(e, Result) and (e.failed or e.known))
         self._kept = Counter((each.target, each.op) for each in failed)
@@ -123,15 +127,13 @@ class RunFolder:
             return (Result(**json.loads(line)) for line in self._case_lines(target))
         return (each for each in self._remembered if each.target == target)
 
-    def finish(
+    def write_results(
         self,
         run: RunRecord,
         targets: list[TargetRecord],
         tallies: Mapping[str, Tally],
         findings: list[Finding],
-        history: Path | None,
-    ) -> None:
-        """Until the journal goes it stands for the run, so a kill in here can be resumed too."""
+    ) -> StoredRun:
         with writing(self.path / JOURNAL):
             self._journal.close()
         with replacing(self.path / JUNIT) as draft:
@@ -147,21 +149,24 @@ class RunFolder:
             file.write(b"\n ]\n}\n")
         size = sum(tally.verdicts.total() for tally in tallies.values())
 
-        def stored() -> StoredRun:
-            cases = (each for target in targets for each in self.results(target.name))
-            return StoredRun(run, tuple(targets), cases, tuple(findings), size, self.path)
+        cases = _Reread(self, [each.name for each in targets])
+        return StoredRun(run, tuple(targets), cases, tuple(findings), size, self.path)
 
-        try:
-            with connected(None) as database, replacing(self.path / PAGE) as draft:
-                merge(database, stored())
-                draft.write_bytes(page(database, True, self._has_coverage))
-            if history:
-                with connected(history) as database:
-                    merge(database, stored())
-        finally:
-            # The results are whole, and can be merged later.
-            (self.path / JOURNAL).unlink()
-            self._lock.release()
+    def close(self) -> None:
+        """Until the journal goes it stands for the run, so a kill before this can be resumed."""
+        (self.path / JOURNAL).unlink()
+        self._lock.release()
+
+
+@dataclass(frozen=True)
+class _Reread:
+    """A run's results, which can be gone through many times without being held in memory."""
+
+    folder: RunFolder
+    targets: list[str]
+
+    def __iter__(self) -> Iterator[Result]:
+        return (each for target in self.targets for each in self.folder.results(target))
 
 
 def _line(content: object) -> bytes:

@@ -14,7 +14,7 @@ import kernelrig
 from kernelrig.choices import Value
 from kernelrig.judge.verdict import FAILURES, UNCOMPARED, Verdict
 
-State = Literal["passed", "failed", "known", "uncompared"]
+ResultState = Literal["passed", "failed", "known", "uncompared"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Result:
         return self.verdict not in UNCOMPARED
 
     @property
-    def state(self) -> State:
+    def state(self) -> ResultState:
         if not self.compared:
             return "uncompared"
         if self.known:

@@ -9,10 +9,8 @@ from kernelrig.coverage.reached import Reached
 from kernelrig.judge.known import KnownFailure
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import Answer
-from kernelrig.results.coverage_files import CoverageOutputs, write_coverage
-from kernelrig.results.database import connected
-from kernelrig.results.folder import RunFolder
-from kernelrig.results.record import Finding, Result, RunRecord, TargetRecord
+from kernelrig.results.folder import CoverageOutputs, RunFolder
+from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
 from kernelrig.results.resume import check_same_target, resumable
 from kernelrig.results.stored import INTERRUPTED
 from kernelrig.results.tally import Tally
@@ -26,15 +24,9 @@ class Recorder:
         out: Path | None = None,
         known: Sequence[KnownFailure] = (),
         resume: bool = False,
-        history: Path | None = None,
         coverage: CoverageOutputs | None = None,
     ) -> None:
         resumed = resumable(out, run) if out and resume else None
-        if history:
-            # A history that cannot be used is refused now, and not after a night's run.
-            with connected(history):
-                pass
-        self._history = history
         warnings = tuple(dict.fromkeys(text for entry in known for text in entry.warnings))
         self.run = replace(resumed.run if resumed else run, warnings=warnings)
         self.folder = RunFolder(out, self.run, operators, resumed, coverage) if out else None
@@ -116,24 +108,18 @@ class Recorder:
             )
             self._still_fails[entry] = fails or self._still_fails.get(entry, False)
 
-    def finish(self, complete: bool) -> None:
+    def finish(self, complete: bool) -> StoredRun | None:
+        """Writes the results, if the run has a folder. The caller must then close that."""
         for name in () if complete else self.targets:
             self.complain(name, [INTERRUPTED])
         # Our own lists serve many libraries, each of which lacks some of their bugs.
         unused = (e for e, fails in self._still_fails.items() if not fails and not e.shipped_as)
         stale = sorted(map(str, unused))
         self.run = replace(self.run, complete=complete, stale=tuple(stale))
-        if self.folder and self._coverage:
-            by_file = {
-                name: self.reached[name].by_file if name in self.reached else {}
-                for name in self.targets
-            }
-            without_lines = {name: each.without_lines() for name, each in self.reached.items()}
-            write_coverage(self.folder.path, by_file, without_lines, self._coverage.with_source)
-        if self.folder:
-            findings = [each for name in self.targets for each in self.findings[name]]
-            targets = list(self.targets.values())
-            self.folder.finish(self.run, targets, self.tallies, findings, self._history)
+        if not self.folder:
+            return None
+        findings = [each for name in self.targets for each in self.findings[name]]
+        return self.folder.write_results(self.run, [*self.targets.values()], self.tallies, findings)
 
     @property
     def exit_status(self) -> int:

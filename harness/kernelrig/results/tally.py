@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import UNCOMPARED
-from kernelrig.model.work import Sizes
 from kernelrig.results.record import Result
+from kernelrig.tflite.work import Sizes
 
 
 class SkipReason(NamedTuple):

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from typing import Protocol
 
+from kernelrig.binary.elf import is_riscv, symbols
 from kernelrig.errors import InputError, RigError
-from kernelrig.toolchain.elf_symbols import is_riscv, symbols
 
 LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10

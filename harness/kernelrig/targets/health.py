@@ -16,10 +16,10 @@ from serial.tools import list_ports
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import PERMISSION_REMEDY
 from kernelrig.link.session import EVERY_BYTE, Session
-from kernelrig.targets.bare_chip import BareChipKeys
-from kernelrig.targets.chip_data import chip_data
-from kernelrig.targets.probe_options import ProbeOptions
-from kernelrig.targets.probes import list_probes
+from kernelrig.targets.probe.bare_chip import BareChipKeys
+from kernelrig.targets.probe.chip_data import chip_data
+from kernelrig.targets.probe.discovery import list_probes
+from kernelrig.targets.probe.options import ProbeOptions
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.targets.target import BaseTarget
 

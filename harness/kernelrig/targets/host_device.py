@@ -14,9 +14,9 @@ from kernelrig.link import clock
 from kernelrig.link.frames import Log
 from kernelrig.link.process import Process
 from kernelrig.link.stream import DeviceEndedError
-from kernelrig.model.work import channel_bytes, working_bytes
 from kernelrig.outcome import Engine, Exit, Outcome, Output, Outputs, Refusal, Silence
 from kernelrig.targets import programs
+from kernelrig.tflite.work import channel_bytes, working_bytes
 
 _PROGRAM = Path(programs.__file__).with_name("host_runtime.py")
 _BOOT = 120.0

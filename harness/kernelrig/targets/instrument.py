@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from kernelrig.binary.elf import Symbol, sections, symbols
+from kernelrig.binary.machine_code import MachineCode
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.folders import writing
@@ -28,8 +30,6 @@ from kernelrig.outcome import (
     Outcome,
     Site,
 )
-from kernelrig.toolchain.elf_symbols import Symbol, sections, symbols
-from kernelrig.toolchain.machine_code import MachineCode
 
 _HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
 """Functions of the C library, whose accesses are their caller's doing."""
@@ -182,7 +182,7 @@ class Instrument:
         return is_over_read and access.distance <= self._reads_past
 
     def _located(self, access: Access) -> Access:
-        from kernelrig.toolchain.symbols import site_and_caller
+        from kernelrig.binary.sites import site_and_caller
 
         caller = access.caller.address if access.caller else None
         site, caller_site = site_and_caller(self._elf, access.site.address, caller)

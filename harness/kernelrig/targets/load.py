@@ -36,7 +36,7 @@ def load_target(name: str) -> BaseTarget:
         path = name
         if keys["chip"] == "auto":
             # At once, so that results and history bear the name of the chip that gave them.
-            from kernelrig.targets.probes import chip_on, find_probe
+            from kernelrig.targets.probe.discovery import chip_on, find_probe
 
             keys["chip"] = chip_on(find_probe(None))
         stem = keys["chip"]
@@ -57,7 +57,8 @@ def load_target(name: str) -> BaseTarget:
         keys["kind"] = spelling(str(keys["kind"]).replace("-", "_"), names, "kind")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    schema: type[BaseTarget] = importlib.import_module(f"{kinds.__name__}.{keys['kind']}").Target
+    module = importlib.import_module(f"{kinds.__name__}.{keys['kind']}")
+    schema: type[BaseTarget] = getattr(module, f"{keys['kind'].title().replace('_', '')}Target")
     target = validate(schema, keys, path)
     target.remember(typed)
     return target

@@ -260,7 +260,7 @@ class RunnerDevice:
             turn.retries += turn.outcome is None
 
     def _crash(self, fault: Fault) -> Outcome:
-        from kernelrig.toolchain.symbols import located
+        from kernelrig.binary.sites import located
 
         is_named = fault.site is not None and fault.site.line is not None
         return Outcome(fault if is_named else located(fault, self._elf))

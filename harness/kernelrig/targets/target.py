@@ -13,11 +13,11 @@ from kernelrig.cases.typos import check_condition
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.documents import Document, Names, Several
 from kernelrig.errors import InputError, spelling
-from kernelrig.model.graph import TYPES
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops.registry import Operators
 from kernelrig.outcome import PLAIN, Engine, Inspection, Outcome
+from kernelrig.tflite.graph import TYPES
+from kernelrig.tflite.schema import BUILTIN_CODES
 from kernelrig.typed_text import RemembersTyping
 
 ANY_HARDWARE = "*"

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kernelrig.errors import InputError, spelling
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.shipped import FIRMWARE
+from kernelrig.tflite.schema import BUILTIN_CODES
 from kernelrig.toolchain.compiler import cached_file, find_compiler
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.option_table import option_table

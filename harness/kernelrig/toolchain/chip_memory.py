@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelrig.binary.elf import symbols
 from kernelrig.errors import RigError
-from kernelrig.toolchain.elf_symbols import symbols
 
 ROOM_FOR_CASES = 16 << 10
 """An image that would leave less RAM than this for cases goes to flash, if it can."""

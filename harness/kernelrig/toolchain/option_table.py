@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kernelrig.model.schema import BUILTIN_CODES, bindings, options_fields, options_table
+from kernelrig.tflite.schema import BUILTIN_CODES, bindings, options_fields, options_table
 
 _KINDS = {
     **dict.fromkeys(("PrependBoolSlot", "PrependInt8Slot"), "KR_BYTE_OPTION"),

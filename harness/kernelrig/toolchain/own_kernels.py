@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kernelrig.errors import InputError, suggestion
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import load_operators
+from kernelrig.tflite.schema import BUILTIN_CODES
 
 # A name may be kept only as the end of its section's, and Mach-O puts an underscore first.
 _SYMBOL = re.compile(rb"kr_(?:(?<=[\0.$]kr_)|(?<=\0_kr_))(custom_)?kernel_(\w+)\0")

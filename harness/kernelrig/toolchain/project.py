@@ -21,7 +21,7 @@ _TEMPLATES = FIRMWARE / "project"
 Fate = Literal["written", "unchanged", "kept"]
 
 
-class _Record(Document):
+class _WrittenFiles(Document):
     files: dict[str, str]
     """The digest of each file as it was written, by which one that nobody has edited is known."""
 
@@ -74,7 +74,7 @@ def write_project(folder: Path, files: Mapping[str, bytes]) -> dict[str, Fate]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: give a folder")
     record = folder / RECORD
-    ours = validate(_Record, read_yaml(record), record).files if record.exists() else {}
+    ours = validate(_WrittenFiles, read_yaml(record), record).files if record.exists() else {}
     fates: dict[str, Fate] = {}
     for name, content in sorted(files.items()):
         path = folder / name

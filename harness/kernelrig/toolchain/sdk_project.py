@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kernelrig.errors import InputError, spelling
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import load_operators
 from kernelrig.shipped import FIRMWARE
+from kernelrig.tflite.schema import BUILTIN_CODES
 from kernelrig.toolchain.project import runner_files
 from kernelrig.toolchain.tflm_engine import library_header
 

@@ -1,8 +1,8 @@
 """A working kernel and its target, for a user to start from."""
 
 from kernelrig.errors import InputError, spelling
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.shipped import FIRMWARE
+from kernelrig.tflite.schema import BUILTIN_CODES
 
 _TEMPLATES = FIRMWARE / "project" / "kernels"
 _OUR_KERNELS = FIRMWARE / "engines" / "builtin" / "kernels"

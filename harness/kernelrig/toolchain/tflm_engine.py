@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kernelrig.binary.object_files import ObjectFile
 from kernelrig.errors import InputError, spelling
-from kernelrig.model.schema import BUILTIN_CODES
 from kernelrig.ops.registry import load_operators
 from kernelrig.shipped import FIRMWARE
+from kernelrig.tflite.schema import BUILTIN_CODES
 from kernelrig.toolchain.compiler import cached_file
 from kernelrig.toolchain.cpus import CPUS
-from kernelrig.toolchain.object_files import ObjectFile
 from kernelrig.toolchain.parts import EngineParts
 from kernelrig.toolchain.settings import BuildSettings
 from kernelrig.toolchain.user_code import UserCode

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from kernelrig.binary.elf import global_symbols, is_elf, loaded_content
+from kernelrig.binary.object_files import ObjectFile, objects_in
 from kernelrig.errors import InputError
 from kernelrig.folders import writing
-from kernelrig.toolchain.elf_symbols import global_symbols, is_elf, loaded_content
-from kernelrig.toolchain.object_files import ObjectFile, objects_in
 
 _KERNEL = re.compile(r"kr_(?:custom_)?kernel_(\w+)")
 _CXX_FUNCTION = re.compile(r"_Z(\d+)(\w+)")

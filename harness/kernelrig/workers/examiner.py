@@ -13,10 +13,10 @@ from kernelrig.judge.excuses import Excuses
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
-from kernelrig.model.work import stored_bytes
 from kernelrig.ops.registry import Operators
 from kernelrig.outcome import Damage, Exit, Fault, Outcome, Restart, Silence
 from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.tflite.work import stored_bytes
 
 MOST_EARLIER = 50_000
 """How many cases since the device's last start are kept to be run again."""

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from kernelrig.model.read import read_model
 from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft
 from kernelrig.ops.evaluate import evaluate
 from kernelrig.ops.registry import load_operators
+from kernelrig.tflite.read import read_model
 from rig import SHARED_MODELS, needs_models
 
 

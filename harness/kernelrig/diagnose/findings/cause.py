@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 
 from kernelrig.choices import Params
 from kernelrig.choices.condition import parse_condition
-from kernelrig.diagnose.conditions.clauses import Rule, rule_text
-from kernelrig.diagnose.conditions.search import SURE
-from kernelrig.diagnose.findings.footprints import Line
-from kernelrig.diagnose.findings.symptom import Stop, Symptom
+from kernelrig.conditions.clauses import Rule, rule_text
+from kernelrig.conditions.search import SURE
+from kernelrig.diagnose.findings.footprints import SourceLine
+from kernelrig.diagnose.findings.symptom import StopKey, Symptom
 from kernelrig.diagnose.trials import Reproducer, Shrinking
 from kernelrig.errors import InputError
-from kernelrig.model.work import sizes_of
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Result
+from kernelrig.tflite.work import sizes_of
 
 _OVER_15_BITS = 1 << 15
 
 
 @dataclass(frozen=True)
-class Layer:
+class FailingLayer:
     """The first layer of a failing model that fails alone too."""
 
     op: str
     symptom: Symptom
-    lines: set[Line]
+    lines: set[SourceLine]
 
 
 @dataclass(eq=False)
@@ -53,7 +53,7 @@ class Cause:
     """The first case, as it failed on a fresh start."""
     reproducer: Reproducer | None = None
     reproduces: bool | None = None
-    layer: Layer | None = None
+    layer: FailingLayer | None = None
     arithmetic: Arithmetic | None = None
     """Another one that gives the bits of all its failures."""
     verdicts: Counter[str] = field(default_factory=Counter)
@@ -65,7 +65,7 @@ class Cause:
         return [self, *self.joined]
 
     @property
-    def stops(self) -> set[Stop]:
+    def stops(self) -> set[StopKey]:
         return {each.symptom.stop for each in self.parts}
 
     @property

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kernelrig.choices import Params, Value
-from kernelrig.diagnose.conditions.clauses import Clause, Rule, number, rule_holds, rule_text
-from kernelrig.diagnose.conditions.search import SURE, Sides
+from kernelrig.conditions.clauses import Clause, Rule, number, rule_holds, rule_text
+from kernelrig.conditions.search import SURE, Sides
 from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.recipes import LARGE, Step, Variant, largest_size
 from kernelrig.diagnose.findings.symptom import look_different
 from kernelrig.diagnose.trials import Experiment
-from kernelrig.model import Array
+from kernelrig.tflite import Array
 
 _ROUNDS = 7
 _INSIDE, _OUTSIDE, _REDRAWN, _REDRAWS = 12, 5, 3, 3

@@ -11,7 +11,7 @@ from kernelrig.cases.selection import Selection
 from kernelrig.coverage.code_map import code_map
 from kernelrig.diagnose.findings.counts import count
 from kernelrig.diagnose.findings.entry import known_entries
-from kernelrig.diagnose.findings.footprints import Code, Footprints, Line
+from kernelrig.diagnose.findings.footprints import Footprints, SourceLine, TestedCode
 from kernelrig.diagnose.findings.inquiry import Inquiry
 from kernelrig.diagnose.findings.joining_across import join_across
 from kernelrig.diagnose.findings.joining_within import join_within
@@ -53,9 +53,9 @@ class Diagnosis:
         self.precedents = Precedents()
         self._labs: dict[str, Laboratory] | None = None
         self._groups: list[list[Member]] | None = None
-        self._code: Code | None = None
+        self._code: TestedCode | None = None
         self._elf: Path | None = None
-        self._common: set[Line] = set()
+        self._common: set[SourceLine] = set()
 
     def _results(self) -> Iterator[Result]:
         failing = self._recorder.tallies[self._target.name].failed
@@ -113,7 +113,7 @@ class Diagnosis:
         inspection = replace(target.inspection, coverage=False, footprints=True)
         (tracing := target.inspecting(inspection)).prepare()
         self._elf = tracing.build()
-        code = Code(code_map(self._elf, target.sources, target.libraries))
+        code = TestedCode(code_map(self._elf, target.sources, target.libraries))
         own = crew.replaced(tracing)
         try:
             # What this case runs, any model does.

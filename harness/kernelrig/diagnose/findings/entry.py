@@ -8,7 +8,7 @@ import yaml
 
 from kernelrig.cases.typos import check_condition
 from kernelrig.choices.condition import parse_condition
-from kernelrig.diagnose.conditions.clauses import Clause
+from kernelrig.conditions.clauses import Clause
 from kernelrig.diagnose.findings.counts import Counts
 from kernelrig.diagnose.findings.member import Member
 from kernelrig.errors import InputError

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from kernelrig.choices import Value
-from kernelrig.diagnose.conditions.table import Table
+from kernelrig.conditions.table import ChoiceTable
 from kernelrig.diagnose.findings.footprints import Footprints
-from kernelrig.diagnose.findings.symptom import SPOILT, Stop, Symptom, symptom_of
-from kernelrig.model import Array
+from kernelrig.diagnose.findings.symptom import SPOILT, StopKey, Symptom, symptom_of
 from kernelrig.results.record import Result
+from kernelrig.tflite import Array
 
 MAX_SAMPLE = 1000
 """Of the run's cases of one operator that ended in the same way."""
@@ -29,7 +29,7 @@ class Evidence:
     """Each case is a row of `table`. The methods that mark rows give one boolean for each."""
 
     def __init__(self) -> None:
-        self.table = Table()
+        self.table = ChoiceTable()
         self.symptoms: list[Symptom | None] = []
         """None for a case that passed."""
         self.failures: dict[int, Result] = {}
@@ -112,7 +112,7 @@ class Evidence:
     def came_as(self, source: Source) -> Array:
         return np.array([each == source for each in self._sources], bool)
 
-    def showing(self, stop: Stop) -> Array:
+    def showing(self, stop: StopKey) -> Array:
         marks = np.array([bool(each and each.stop == stop) for each in self.symptoms], bool)
         return np.asarray(marks & ~self.rows(*self._silent))
 

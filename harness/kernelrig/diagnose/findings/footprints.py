@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelrig.coverage.code_map import CodeMap
-from kernelrig.model import Array
+from kernelrig.tflite import Array
 
 _SAMPLE = 80
 _NEARLY_ALL, _HARDLY_ANY = 0.9, 0.1
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     file: str
     number: int
 
 
-class Code:
+class TestedCode:
     """The instructions of the code under test, in the order of their addresses."""
 
     def __init__(self, code_map: CodeMap) -> None:
@@ -35,20 +35,20 @@ class Code:
     def within(self, start: int, size: int) -> range:
         return range(*(bisect.bisect_left(self.addresses, at) for at in (start, start + size)))
 
-    def line(self, instruction: int) -> Line:
+    def line(self, instruction: int) -> SourceLine:
         """Code without a line table has its function in place of a file."""
         _, (file, number), function = self._placed[instruction]
-        return Line(self._files[file] or function, number)
+        return SourceLine(self._files[file] or function, number)
 
-    def lines_in(self, footprint: bytes) -> set[Line]:
+    def lines_in(self, footprint: bytes) -> set[SourceLine]:
         blocks = np.frombuffer(footprint, ">u4").reshape(-1, 2).tolist()
         return {self.line(each) for block in blocks for each in self.within(*block)}
 
 
-class Lead(NamedTuple):
+class TellingLine(NamedTuple):
     """A line that sets failing cases apart from their passing neighbours."""
 
-    line: Line
+    line: SourceLine
     address: int
     contrast: float
     """The share of failing cases that run it, less that of passing ones."""
@@ -60,7 +60,7 @@ class Lead(NamedTuple):
 class Footprints:
     """Those of one operator's trials. A set of instructions is the bits of an integer."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: TestedCode) -> None:
         self._code = code
         self._by_row: dict[int, int] = {}
         self._blocks: dict[int, int] = {}
@@ -92,10 +92,12 @@ class Footprints:
         bits = [self._bits[i] for i in self._code.within(address - 3, 4)[-1:] if i in self._bits]
         return bool(self.run_by_any(rows)[bits[0]]) if bits else None
 
-    def lines(self, marks: Array) -> set[Line]:
+    def lines(self, marks: Array) -> set[SourceLine]:
         return {self._code.line(each) for each, bit in self._bits.items() if marks[bit]}
 
-    def leads(self, failing: Sequence[int], near: Sequence[int], far: Sequence[int]) -> list[Lead]:
+    def leads(
+        self, failing: Sequence[int], near: Sequence[int], far: Sequence[int]
+    ) -> list[TellingLine]:
         """`near` are the passing cases most like the failing ones, and `far` all that pass."""
         fails, nears, fars = map(self._shares, (failing, near, far))
         apart = (fails >= min(_NEARLY_ALL, fails.max(initial=1))) & (nears <= _HARDLY_ANY)
@@ -103,11 +105,13 @@ class Footprints:
             # Each type, or each branch of a condition, may have a copy of the line for itself.
             apart = (fails >= 0.25) & ~self.run_by_any(far)
         shared = self.lines(self.run_by_any(far))
-        found: dict[Line, Lead] = {}
+        found: dict[SourceLine, TellingLine] = {}
         for instruction, bit in sorted(self._bits.items()):
             if apart[bit]:
                 line, contrast = self._code.line(instruction), float(fails[bit] - fars[bit])
-                new = Lead(line, self._code.addresses[instruction], contrast, line not in shared, 0)
+                new = TellingLine(
+                    line, self._code.addresses[instruction], contrast, line not in shared, 0
+                )
                 old = found.get(line, new)
                 best = max(old, new, key=lambda each: each.contrast)
                 found[line] = best._replace(instructions=old.instructions + 1)

@@ -9,10 +9,10 @@ import numpy as np
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, AtHand, Recipe
-from kernelrig.diagnose.conditions.clauses import Rule, rule_holds
-from kernelrig.diagnose.findings.cause import Cause, Layer, has_a_16_bit_size, meets
+from kernelrig.conditions.clauses import Rule, rule_holds
+from kernelrig.diagnose.findings.cause import Cause, FailingLayer, has_a_16_bit_size, meets
 from kernelrig.diagnose.findings.condition_tests import ConditionTests
-from kernelrig.diagnose.findings.footprints import Code
+from kernelrig.diagnose.findings.footprints import TestedCode
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.recipes import LARGE, OneNode, Step
 from kernelrig.diagnose.findings.reproduction import (
@@ -40,7 +40,7 @@ _ALIKE = 3
 
 
 class Inquiry:
-    def __init__(self, lab: Laboratory, code: Code | None, failing_ops: set[str]) -> None:
+    def __init__(self, lab: Laboratory, code: TestedCode | None, failing_ops: set[str]) -> None:
         self._lab, self._evidence = lab, lab.evidence
         self._code, self._failing_ops = code, failing_ops
         self._attempts: Counter[str] = Counter()
@@ -208,7 +208,7 @@ class Inquiry:
         lines = (
             self._code.lines_in(trial.outcome.footprint) if self._code and trial.outcome else set()
         )
-        cause.layer = Layer(trial.result.op, symptom_of(trial.result), lines)
+        cause.layer = FailingLayer(trial.result.op, symptom_of(trial.result), lines)
         lab.causes.append(cause)
         layers = [each.layer.op for each in lab.causes if each.layer]
         if layers.count(cause.layer.op) >= _ALIKE:

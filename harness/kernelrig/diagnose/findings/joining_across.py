@@ -3,12 +3,12 @@
 import itertools
 
 from kernelrig.diagnose.findings.cause import without_types
-from kernelrig.diagnose.findings.footprints import Line
+from kernelrig.diagnose.findings.footprints import SourceLine
 from kernelrig.diagnose.findings.member import Member, grouped, overlap, standing
 from kernelrig.diagnose.findings.symptom import look_different
 
 
-def join_across(members: list[Member], common: set[Line]) -> list[list[Member]]:
+def join_across(members: list[Member], common: set[SourceLine]) -> list[list[Member]]:
     """Each list is one finding, with its lead first. `common` is the code that any model runs."""
     plain = [each for each in members if not each.cause.layer and not each.cause.family]
     pairs = [
@@ -23,7 +23,7 @@ def join_across(members: list[Member], common: set[Line]) -> list[list[Member]]:
     return [sorted(group, key=standing) for group in grouped(members, pairs)]
 
 
-def _share_code(a: Member, b: Member, common: set[Line]) -> bool:
+def _share_code(a: Member, b: Member, common: set[SourceLine]) -> bool:
     first, second = ({without_types(rule) for rule in each.cause.rules} for each in (a, b))
     same_rule = bool(first & second)
     if a.sites & b.sites and (same_rule or overlap(a.path - common, b.path - common) > 0.5):

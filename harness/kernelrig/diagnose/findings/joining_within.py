@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelrig.diagnose.conditions.clauses import rule_holds
+from kernelrig.conditions.clauses import rule_holds
 from kernelrig.diagnose.findings.cause import Cause, without_types
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.member import Member, grouped, overlap, standing

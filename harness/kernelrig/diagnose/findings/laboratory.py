@@ -12,18 +12,18 @@ from kernelrig.cases.recipes import Afresh, Recipe, Stored
 from kernelrig.cases.selection import Selection
 from kernelrig.choices import Params
 from kernelrig.choices.condition import parse_condition
-from kernelrig.diagnose.conditions.clauses import Rule, rule_holds, rule_text
-from kernelrig.diagnose.conditions.names import Names
-from kernelrig.diagnose.conditions.search import Search, Sides
+from kernelrig.conditions.clauses import Rule, rule_holds, rule_text
+from kernelrig.conditions.roles import ChoiceRoles
+from kernelrig.conditions.search import Search, Sides
 from kernelrig.diagnose.findings.cause import Cause, meets
 from kernelrig.diagnose.findings.evidence import Evidence, Source
 from kernelrig.diagnose.findings.recipes import Step, Variant
 from kernelrig.diagnose.findings.symptom import Symptom
 from kernelrig.diagnose.trials import Experiment
 from kernelrig.judge.known import KnownFailure
-from kernelrig.model import Array
 from kernelrig.ops.registry import Operators
 from kernelrig.results.record import Result
+from kernelrig.tflite import Array
 from kernelrig.workers.worker import Trial
 
 
@@ -58,8 +58,8 @@ class Laboratory:
         return not any("flaw" in each.params for each in self.evidence.failures.values())
 
     @functools.cached_property
-    def names(self) -> Names:
-        return Names(self.setting.operators, self.op, self.valid)
+    def names(self) -> ChoiceRoles:
+        return ChoiceRoles(self.setting.operators, self.op, self.valid)
 
     def stored(self, result: Result) -> Stored:
         return Stored(str(self.setting.failures / result.id))

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size
-from kernelrig.diagnose.findings.footprints import Line
+from kernelrig.diagnose.findings.footprints import SourceLine
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.symptom import UNCLAMPED, Symptom
 from kernelrig.judge.variants import Matches
-from kernelrig.model import Array
+from kernelrig.tflite import Array
 
 
 @dataclass(eq=False)
@@ -29,7 +29,7 @@ class Member:
         return self.lab.evidence.symptoms_of(self.rows) or [self.cause.symptom]
 
     @functools.cached_property
-    def _code(self) -> tuple[set[Line], set[Line]]:
+    def _code(self) -> tuple[set[SourceLine], set[SourceLine]]:
         evidence, footprints = self.lab.evidence, self.lab.evidence.footprints
         if not footprints or not (failing := footprints.traced(self.rows)):
             return set(), set()
@@ -43,12 +43,12 @@ class Member:
         return footprints.lines(common), footprints.lines(only) if passing else set()
 
     @property
-    def path(self) -> set[Line]:
+    def path(self) -> set[SourceLine]:
         """The lines that its failures run."""
         return self._code[0]
 
     @property
-    def own_lines(self) -> set[Line]:
+    def own_lines(self) -> set[SourceLine]:
         """Those with an instruction that only failing cases run."""
         return self._code[1]
 
@@ -81,7 +81,7 @@ class Member:
         return bool(own) and all(map(has_a_16_bit_size, own))
 
 
-def overlap(a: set[Line], b: set[Line]) -> float:
+def overlap(a: set[SourceLine], b: set[SourceLine]) -> float:
     return len(a & b) / max(len(a | b), 1)
 
 

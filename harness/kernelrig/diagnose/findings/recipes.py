@@ -16,10 +16,10 @@ from kernelrig.choices import Params
 from kernelrig.choices.condition import Condition, parse_condition
 from kernelrig.choices.record import Budget
 from kernelrig.choices.stream import Stream
-from kernelrig.diagnose.model.load import Model
-from kernelrig.diagnose.model.parts import layer_case, separable
-from kernelrig.diagnose.model.trace import trace_model
 from kernelrig.errors import InputError
+from kernelrig.model_check.files.load import Model
+from kernelrig.model_check.layers.parts import layer_case, separable
+from kernelrig.model_check.layers.trace import trace_model
 from kernelrig.ops.registry import Operators
 
 LARGE = 2000

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path, PureWindowsPath
 
-from kernelrig.diagnose.findings.footprints import Lead, Line
+from kernelrig.diagnose.findings.footprints import SourceLine, TellingLine
 from kernelrig.diagnose.findings.member import Member
 from kernelrig.results.record import Suspect
 
@@ -16,7 +16,7 @@ _NO_PASSES = "No case like these passes, so there is no other code to compare th
 
 
 def suspects_of(
-    member: Member, elf: Path, common: set[Line]
+    member: Member, elf: Path, common: set[SourceLine]
 ) -> tuple[tuple[Suspect, ...], str | None]:
     """With a remark if no line stands out. `common` is the code that any model runs."""
     lab, cause, footprints = member.lab, member.cause, member.lab.evidence.footprints
@@ -38,7 +38,7 @@ def suspects_of(
     passing_files = {line.file for line in footprints.lines(footprints.run_by_any(far))}
     common_files = {line.file for line in common}
 
-    def rank(lead: Lead) -> tuple[object, ...]:
+    def rank(lead: TellingLine) -> tuple[object, ...]:
         file, name = lead.line.file, PureWindowsPath(lead.line.file).name
         # After a refusal, only failing cases run the code that reports it.
         is_decision = cause.symptom.verdict != "refused" or file in passing_files
@@ -57,9 +57,9 @@ def suspects_of(
     return (*dict.fromkeys([*named[:2], *places, *named[2:]]),)[:MAX_SUSPECTS], None
 
 
-def _named(lead: Lead, elf: Path) -> Suspect:
+def _named(lead: TellingLine, elf: Path) -> Suspect:
     # It takes a while to import, and most runs never get here.
-    from kernelrig.toolchain.symbols import site_and_caller
+    from kernelrig.binary.sites import site_and_caller
 
     site, _ = site_and_caller(elf, lead.address, None)
     return Suspect(site.function or lead.line.file, site.file or "", site.line or 0)

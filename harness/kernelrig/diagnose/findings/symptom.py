@@ -9,8 +9,8 @@ from kernelrig.judge.verdict import Verdict
 from kernelrig.outcome import NULL_BYTES
 from kernelrig.results.record import Result
 
-Stop = tuple[object, ...]
-SPOILT: Stop = ()
+StopKey = tuple[object, ...]
+SPOILT: StopKey = ()
 """The stop of all that one wrong index could give: wrong values, stray writes and faults."""
 UNCLAMPED = "wrong_values unclamped"
 """The manner of results that all lie beyond the activation's range."""
@@ -24,7 +24,7 @@ _NUMBERS = re.compile(r"(?<![:\w])\d\w*")
 
 class Symptom(NamedTuple):
     verdict: Verdict
-    stop: Stop
+    stop: StopKey
     """Failures with different stops, such as two assertions, are investigated apart."""
     is_placed: bool
     """Whether the stop names one place in the code, and so one cause."""
@@ -62,7 +62,9 @@ def symptom_of(result: Result) -> Symptom:
     )
 
 
-def _stop(result: Result, facts: Mapping[str, Any], site: Mapping[str, Any]) -> tuple[Stop, bool]:
+def _stop(
+    result: Result, facts: Mapping[str, Any], site: Mapping[str, Any]
+) -> tuple[StopKey, bool]:
     kind, function = facts.get("kind"), site.get("inlined_in") or site.get("function")
     if kind == "fault" and facts.get("reason") in _DELIBERATE:
         line = (site["file"], site["line"]) if site.get("line") else (site.get("address"),)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from kernelrig.cases.case import params_by_node
-from kernelrig.diagnose.conditions.clauses import Clause, Rule, rule_holds
-from kernelrig.diagnose.conditions.search import SURE
+from kernelrig.conditions.clauses import Clause, Rule, rule_holds
+from kernelrig.conditions.search import SURE
 from kernelrig.diagnose.findings.cause import Cause, meets
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.symptom import SPOILT, Symptom
-from kernelrig.model import Array
 from kernelrig.results.record import Result
+from kernelrig.tflite import Array
 
 _MAX_RULES = 6
 

@@ -6,8 +6,8 @@ The header's byte 0 names the method, bytes 1 and 4 are versions, and 5 and 6 ar
 
 import numpy as np
 
-from kernelrig.model.graph import storage
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
+from kernelrig.tflite.graph import storage
 
 NAME = "TFLM_DECODE"
 METHODS = ("lookup", "huffman", "pruning")

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelrig.choices.values import values
-from kernelrig.model.graph import limits
 from kernelrig.ops import Array, Choices, Draft, Node, Operator, Quantisation, Sketch, Tensor
 from kernelrig.ops.compression.decode import HEADER_BYTES, METHODS, NAME, channels, reference
 from kernelrig.ops.sketch import constant
+from kernelrig.tflite.graph import limits
 
 _DTYPES = ("int8", "int8", "int16", "float32", "int8", "int32", "int64", "bool")
 

@@ -28,8 +28,8 @@ from kernelrig.ops.control.subgraphs import (
 )
 from kernelrig.ops.evaluate import Interpreter
 from kernelrig.ops.flaws import with_input
-from kernelrig.ops.series import Series
 from kernelrig.ops.sketch import constant
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 
 def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) -> list[Array]:
@@ -58,7 +58,7 @@ def _branch(c: Choices, kind: str, operands: list[Tensor]) -> Graph:
 
 
 def draw(c: Choices) -> Draft:
-    series = Series(c, 4, enough=2)
+    series = StatefulSketch(c, 4, enough=2)
     shape = (1,) * c.between("condition_rank", 0, 1)
     conditions = flags(c, "condition", series.invokes, shape)
     dtype = c.cycle("dtype", DTYPES)

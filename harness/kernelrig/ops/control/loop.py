@@ -23,8 +23,8 @@ from kernelrig.ops.control.subgraphs import (
     reversed_in_turn,
 )
 from kernelrig.ops.evaluate import Interpreter
-from kernelrig.ops.series import Series
 from kernelrig.ops.sketch import constant
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 MAX_TURNS = 20_000
 
@@ -77,7 +77,7 @@ def _body(kind: str, operands: list[Tensor]) -> Graph:
 
 def draw(c: Choices) -> Draft:
     dtype = c.cycle("dtype", DTYPES)
-    series = Series(c, 3)
+    series = StatefulSketch(c, 3)
     shape = (1,) * c.between("counter_rank", 0, 1)
     turns = [c.integer(f"turns_{i}", 0, 4, (1, 3)) for i in range(series.invokes)]
     operands = [

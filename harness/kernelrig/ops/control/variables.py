@@ -24,7 +24,7 @@ from kernelrig.ops import (
 from kernelrig.ops.control.subgraphs import DTYPES, flags, fresh, if_node, matrix
 from kernelrig.ops.evaluate import Interpreter, real_zeros
 from kernelrig.ops.operator import Reference
-from kernelrig.ops.series import Series
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAMES = {
     "unlike": ("a", "b", "c"),
@@ -93,7 +93,7 @@ def _assigned_if(flag: Tensor, variable: _Variable) -> Node:
 def _draw(c: Choices, op: str) -> Draft:
     """Reads each variable, assigns an input to it, and may read it again."""
     dtype = c.cycle("dtype", DTYPES)
-    series = Series(c, 5, enough=3)
+    series = StatefulSketch(c, 5, enough=3)
     names = _NAMES[c.pick("names", tuple(_NAMES))]
     container = {"container": c.pick("container", ("", "model"))}
     variables = [

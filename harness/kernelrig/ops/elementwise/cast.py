@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kernelrig.model.graph import limits
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.elementwise.operands import Operands
 from kernelrig.ops.elementwise.shapes import draw_shape
+from kernelrig.tflite.graph import limits
 
 _TYPES = ("int8", "float32", "int16", "int32", "uint32")
 # LiteRT casts these too. A kernel that lacks them must not report success with nothing written.

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
-from kernelrig.model.graph import limits, type_of
 from kernelrig.numerics import floats
 from kernelrig.numerics.affine import centred, rescaled
 from kernelrig.ops import (
@@ -24,6 +23,7 @@ from kernelrig.ops import (
 from kernelrig.ops.elementwise.operands import QUANTISED, Operands, without_nan
 from kernelrig.ops.elementwise.shapes import draw_pair
 from kernelrig.ops.sketch import like
+from kernelrig.tflite.graph import limits, type_of
 
 _NUMBERS = ("int8", "float32", "int32", "int64")
 _RELATIONS = {

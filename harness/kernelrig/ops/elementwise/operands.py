@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.model.graph import limits, storage, type_of
 from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fixed import clamped, wide
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Array, Choices, Quantisation, Sketch, Tensor
 from kernelrig.ops.elementwise.shapes import draw_pair
+from kernelrig.tflite.graph import limits, storage, type_of
 
 QUANTISED = ("int8", "int16", "uint8")
 _RANGES = {name: activation_range(i, Tensor("float32", ())) for i, name in enumerate(ACTIVATIONS)}

@@ -3,7 +3,6 @@
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.model.graph import limits
 from kernelrig.numerics.affine import centred, rescaled, stored
 from kernelrig.numerics.fixed import round_half_away, wide
 from kernelrig.ops import (
@@ -20,6 +19,7 @@ from kernelrig.ops import (
 )
 from kernelrig.ops.elementwise.operands import Operands, without_nan
 from kernelrig.ops.elementwise.shapes import draw_shape
+from kernelrig.tflite.graph import limits
 
 _OUTPUT_TYPES = {
     "float32": ("int8", "int8", "int16"),

@@ -16,7 +16,7 @@ _WEIGHTS_TYPES = ("int8", "int8", "int8", "int4")
 _GROUPS = (1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4)
 # CMSIS-NN has another int16 kernel for 512 taps and more.
 _DEPTHWISE_FORMS = sizes.FORMS | {
-    "long_kernel": sizes.Form(2, (1, 1), (512, 520), height=(1, 1), width=(520, 524))
+    "long_kernel": sizes.WindowFamily(2, (1, 1), (512, 520), height=(1, 1), width=(520, 524))
 }
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from kernelrig.choices.stream import UnfitError
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Quantisation, Sketch, Tensor
@@ -23,6 +22,7 @@ from kernelrig.ops.linear.quantised_values import (
     weights_tensor,
 )
 from kernelrig.ops.sketch import constant
+from kernelrig.tflite.graph import limits
 
 _PRODUCTS_FOR_A_SCALE = 80
 """What fitting one channel's scale costs, in a case's budget."""

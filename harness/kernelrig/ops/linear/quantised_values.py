@@ -7,12 +7,12 @@ import numpy as np
 
 from kernelrig.choices.edits import edited
 from kernelrig.choices.values import INTEGER_PATTERNS, integers
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Array, Choices, Quantisation, Sketch, Tensor
 from kernelrig.ops.linear import scales
 from kernelrig.ops.linear.float_values import mostly_cut
 from kernelrig.ops.linear.layer import Layer
+from kernelrig.tflite.graph import limits
 
 _WEIGHTS_PATTERNS = ("uniform", "uniform", "uniform", "small", "rails", "one_rail")
 _LONG_SUM = 512

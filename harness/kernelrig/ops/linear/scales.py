@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelrig.choices.stream import Stream
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices
 from kernelrig.ops.linear.layer import UPPER_LIMITS, rectifies
 from kernelrig.ops.linear.products import scaled
+from kernelrig.tflite.graph import limits
 
 MULTIPLIERS = (
     *("fitted", "fitted", "fitted", "boundary", "boundary", "boundary"),

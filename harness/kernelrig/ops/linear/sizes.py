@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kernelrig.model.graph import storage
 from kernelrig.ops import Choices
 from kernelrig.ops.linear.window import PADDINGS, Axis, Window
+from kernelrig.tflite.graph import storage
 
 DTYPES = ("int8", "float32", "int8", "int16")
 
@@ -24,7 +24,7 @@ _WHOLE_VECTORS = (4, 8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64)
 
 
 @dataclass(frozen=True)
-class Form:
+class WindowFamily:
     """A family of windows: the range of each size, and how often the family is drawn."""
 
     share: int
@@ -38,22 +38,22 @@ class Form:
 
 
 FORMS = {
-    "any": Form(13, (1, 5), (1, 5)),
-    "1x1": Form(7, (1, 1), (1, 1)),
-    "3x3": Form(7, (3, 3), (3, 3)),
-    "typical": Form(5, (3, 3), (3, 3), height=(2, 4), width=(2, 5), is_typical=True),
-    "1xN": Form(5, (1, 1), (2, 9), height=(1, 1), width=(1, 24)),
-    "short_row": Form(3, (1, 1), (4, 9), height=(1, 1), width=(2, 4), is_typical=True),
-    "Nx1": Form(2, (2, 9), (1, 1), height=(1, 24), width=(1, 1)),
-    "one_row": Form(3, (2, 4), (1, 5), height=(1, 1), width=(1, 16)),
-    "big_kernel": Form(2, (4, 10), (4, 10), height=(1, 12)),
-    "wide": Form(1, (1, 2), (1, 3), height=(1, 2), width=(256, 270)),
-    "tall": Form(1, (1, 3), (1, 2), height=(256, 270), width=(1, 2)),
+    "any": WindowFamily(13, (1, 5), (1, 5)),
+    "1x1": WindowFamily(7, (1, 1), (1, 1)),
+    "3x3": WindowFamily(7, (3, 3), (3, 3)),
+    "typical": WindowFamily(5, (3, 3), (3, 3), height=(2, 4), width=(2, 5), is_typical=True),
+    "1xN": WindowFamily(5, (1, 1), (2, 9), height=(1, 1), width=(1, 24)),
+    "short_row": WindowFamily(3, (1, 1), (4, 9), height=(1, 1), width=(2, 4), is_typical=True),
+    "Nx1": WindowFamily(2, (2, 9), (1, 1), height=(1, 24), width=(1, 1)),
+    "one_row": WindowFamily(3, (2, 4), (1, 5), height=(1, 1), width=(1, 16)),
+    "big_kernel": WindowFamily(2, (4, 10), (4, 10), height=(1, 12)),
+    "wide": WindowFamily(1, (1, 2), (1, 3), height=(1, 2), width=(256, 270)),
+    "tall": WindowFamily(1, (1, 3), (1, 2), height=(256, 270), width=(1, 2)),
 }
 
 
 @dataclass(frozen=True)
-class Site:
+class Geometry:
     """A window over a batch of images, and the elements that one tensor may have."""
 
     window: Window
@@ -87,7 +87,9 @@ def draw_strides(c: Choices, options: Sequence[str]) -> Range:
     return {"one": (1, 1), "two": (2, 2), "any": (1, 4)}[c.pick("strides", options)]
 
 
-def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool = False) -> Site:
+def draw_site(
+    c: Choices, dtype: str, forms: Mapping[str, WindowFamily], dilates: bool = False
+) -> Geometry:
     names = [name for name, form in forms.items() for _ in range(form.share)]
     form = forms[c.pick("window", names)]
     room = draw_room(c, dtype)
@@ -121,7 +123,7 @@ def draw_site(c: Choices, dtype: str, forms: Mapping[str, Form], dilates: bool =
         axis = Axis(size, kernels[i], stride, dilations[i], same)
         c.note(f"pad_{d}", axis.padding)
         axes.append(axis)
-    return Site(Window(*axes), batch, room, form.is_typical)
+    return Geometry(Window(*axes), batch, room, form.is_typical)
 
 
 def _reach(c: Choices, d: str, span: int) -> int:
@@ -154,7 +156,7 @@ def draw_channels(c: Choices, name: str, low: int, high: int) -> int:
     return c.size(name, low, min(high, max(40, low + 24)), _TAILS)
 
 
-def draw_in_channels(c: Choices, site: Site, low: int, high: int) -> int:
+def draw_in_channels(c: Choices, site: Geometry, low: int, high: int) -> int:
     """A `deep` image has more than a kernel takes in one block, which is often 124 or 128."""
     if site.is_typical:
         return c.size_among("in_channels", (8, 16, 16, 32))

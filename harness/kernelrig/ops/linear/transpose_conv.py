@@ -49,7 +49,7 @@ def draw(c: Choices) -> Draft:
     strides = sizes.draw_strides(c, ("one", "two", "two", "any", "any", "any"))
     rows = _draw_axis(c, "h", "height", same, strides, math.isqrt(room // (3 * batch)))
     columns = _draw_axis(c, "w", "width", same, strides, room // (3 * batch * rows.size))
-    site = sizes.Site(Window(rows, columns), batch, room)
+    site = sizes.Geometry(Window(rows, columns), batch, room)
     window, taps = site.window, rows.kernel * columns.kernel
     sizes.note_output(c, window.image)
     # CMSIS-NN turns to an ordinary convolution above 16 input channels.

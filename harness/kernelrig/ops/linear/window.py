@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelrig.model import Array
 from kernelrig.ops.limits import MAX_WINDOW_ELEMENTS, OversizeError, check_size
+from kernelrig.tflite import Array
 
 PADDINGS = ("same", "valid")
 """A name's position is its Padding code."""
 
-Region = tuple[slice, slice, slice]
+Slices = tuple[slice, slice, slice]
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Window:
         strides = image, *between_positions, *between_elements, channel
         return np.ndarray(shape, x.dtype, padded, strides=strides)
 
-    def taps(self, positions: Sequence[int]) -> Iterator[tuple[int, int, Region, Region]]:
+    def taps(self, positions: Sequence[int]) -> Iterator[tuple[int, int, Slices, Slices]]:
         """Row by row: a kernel element, its positions, and the pixels under it at those."""
         every = slice(None)
         both = itertools.product(self.rows.taps(positions[0]), self.columns.taps(positions[1]))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from kernelrig.choices.stream import UnfitError
-from kernelrig.model.graph import limits
 from kernelrig.ops import (
     Arithmetic,
     Array,
@@ -18,6 +17,7 @@ from kernelrig.ops import (
 )
 from kernelrig.ops.limits import check_size
 from kernelrig.ops.sketch import constant, like
+from kernelrig.tflite.graph import limits
 
 _DTYPES = ("int8", "int32", "float32")
 _INDEX_TYPES = ("int32", "int64", "int16", "int8")

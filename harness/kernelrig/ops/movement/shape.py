@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kernelrig.model.graph import TYPES
 from kernelrig.ops import (
     Arithmetic,
     Array,
@@ -17,6 +16,7 @@ from kernelrig.ops import (
 )
 from kernelrig.ops.movement.dims import RANKS_TO_6, draw_shape
 from kernelrig.ops.sketch import like
+from kernelrig.tflite.graph import TYPES
 
 _DTYPES = ("int8", "float32", "int32", "int64")
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from kernelrig.choices.stream import Shape, Stream
 from kernelrig.choices.values import RARE_PATTERNS, integers, values
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Node, Quantisation, Sketch, Tensor
 from kernelrig.ops.linear import sizes
@@ -16,13 +15,14 @@ from kernelrig.ops.linear.float_values import fitted, float_inputs, mostly_cut, 
 from kernelrig.ops.linear.layer import UPPER_LIMITS, USUAL_ACTIVATIONS, activation_option, rectifies
 from kernelrig.ops.linear.scales import single
 from kernelrig.ops.operator import Reference
+from kernelrig.tflite.graph import limits
 
 _FORMS = sizes.FORMS | {
-    "1x1": sizes.Form(1, (1, 1), (1, 1)),
-    "2x2": sizes.Form(7, (2, 2), (2, 2)),
-    "global": sizes.Form(4, (1, 8), (1, 8), covers_image=True),
+    "1x1": sizes.WindowFamily(1, (1, 1), (1, 1)),
+    "2x2": sizes.WindowFamily(7, (2, 2), (2, 2)),
+    "global": sizes.WindowFamily(4, (1, 8), (1, 8), covers_image=True),
     # More than 256 int8 values near a rail overflow a sum of 16 bits.
-    "huge": sizes.Form(4, (17, 19), (17, 19), height=(17, 19), width=(17, 20)),
+    "huge": sizes.WindowFamily(4, (17, 19), (17, 19), height=(17, 19), width=(17, 20)),
 }
 _PATTERNS = ("bands", "bands", "bands", "uniform", "one_rail")
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.evaluate import AbortError, real_zeros
-from kernelrig.ops.series import Series
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAME = "CIRCULAR_BUFFER"
 # In a model from before the option `cycles_max`, these have a period of 1 and all others of 2.
@@ -33,7 +33,7 @@ def draw(c: Choices) -> Draft:
     slots = c.size_among("slots", (1, 2, 3, 3, 4, 5, 6, 13))
     width = c.size("width", 1, 3)
     channels = c.size("channels", 1, 130 if c.flag("wide_frames", 4) else 9)
-    series = Series(c, 8, enough=4)
+    series = StatefulSketch(c, 8, enough=4)
     x = series.moved_input("input", "int8", (1, 1, width, channels))
     output = Tensor("int8", (1, slots, width, channels), x.quantisation, variable=True)
     return series.one_node(_NAME, [x], output, **({"cycles_max": period} if period else {}))

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.affine import centred
 from kernelrig.numerics.sigmoid import logistic_int16, tanh_int16
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
 from kernelrig.ops.linear.products import accumulate, scaled
+from kernelrig.tflite.graph import limits
 
 TANH_CODE = 4
 # Among the node's inputs. Gates are in the order input, forget, cell, output.

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from kernelrig.choices.stream import Shape
-from kernelrig.model.graph import limits
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import Choices, Draft, Node, Operator, Tensor
 from kernelrig.ops.evaluate import carried
@@ -31,8 +30,9 @@ from kernelrig.ops.recurrent.operands import (
     symmetric,
     width,
 )
-from kernelrig.ops.series import Series
 from kernelrig.ops.sketch import constant, like
+from kernelrig.ops.stateful_sketch import StatefulSketch
+from kernelrig.tflite.graph import limits
 
 _NAME = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 _GATES = range(4)
@@ -41,7 +41,7 @@ _MOST_STEPS = 257
 Slots = list[Tensor | None]
 
 
-def _floats(c: Choices, series: Series, shape: Shape, state: Shape, reach: int) -> Slots:
+def _floats(c: Choices, series: StatefulSketch, shape: Shape, state: Shape, reach: int) -> Slots:
     depth, units = shape[2], state[1]
     slots: Slots = [None] * 24
     slots[0] = series.input("input", "float32", shape, patterns=("uniform", "uniform", "whole"))
@@ -56,7 +56,7 @@ def _floats(c: Choices, series: Series, shape: Shape, state: Shape, reach: int) 
 
 
 def _integers(
-    c: Choices, series: Series, dtype: str, shape: Shape, state: Shape, reach: int
+    c: Choices, series: StatefulSketch, dtype: str, shape: Shape, state: Shape, reach: int
 ) -> Slots:
     """Each gate has scales of its own, which bring its sums to about `reach`."""
     depth, units = shape[2], state[1]
@@ -100,7 +100,7 @@ def draw(c: Choices) -> Draft:
     shape = (time_steps, batch) if time_major else (batch, time_steps)
     # From 8 on, a quantised gate's sums saturate.
     reach = c.pick("gate_reach", (2, 2, 4, 12))
-    series = Series(c, 3, enough=2)
+    series = StatefulSketch(c, 3, enough=2)
     if dtype == "float32":
         slots = _floats(c, series, (*shape, depth), (batch, units), reach)
     else:

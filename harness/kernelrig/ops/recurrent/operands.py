@@ -6,7 +6,7 @@ from kernelrig.choices.stream import Shape
 from kernelrig.choices.values import integers
 from kernelrig.ops import Array, Choices, Quantisation, Tensor
 from kernelrig.ops.linear.scales import power_below, single
-from kernelrig.ops.series import Series
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 WEIGHTS_PATTERNS = ("uniform", "uniform", "uniform", "uniform", "small", "rails", "high")
 
@@ -34,7 +34,7 @@ def float_weights(c: Choices, name: str, shape: Shape, reach: float) -> Array:
     return np.asarray((c.stream / name).fractions(shape) * reach, np.float32)
 
 
-def shown_state(c: Choices, series: Series, state: list[Tensor]) -> list[Tensor]:
+def shown_state(c: Choices, series: StatefulSketch, state: list[Tensor]) -> list[Tensor]:
     """Integer state to compare as well, since the output's rounding hides its low bits."""
     # A kernel that keeps no state at all should still pass the cases that need none.
     carried = c.note("state_carried", series.longest_run > 1)

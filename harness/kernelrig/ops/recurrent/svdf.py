@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed, floats, libm
 from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
 from kernelrig.ops.linear.products import accumulate, scaled
+from kernelrig.tflite.graph import limits
 
 
 def pushed(history: Array, newest: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from kernelrig.choices.stream import Shape
 from kernelrig.choices.values import FINITE_PATTERNS
-from kernelrig.model.graph import limits
 from kernelrig.numerics import fixed
 from kernelrig.numerics.fused import ACTIVATIONS
 from kernelrig.ops import Array, Choices, Draft, Node, Operator, Tensor
@@ -23,14 +22,15 @@ from kernelrig.ops.recurrent.operands import (
     width,
 )
 from kernelrig.ops.recurrent.svdf import pushed, reference
-from kernelrig.ops.series import Series
 from kernelrig.ops.sketch import constant
+from kernelrig.ops.stateful_sketch import StatefulSketch
+from kernelrig.tflite.graph import limits
 
-Operands = tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]
+SvdfOperands = tuple[Tensor, Tensor, Tensor, Tensor, Tensor, Tensor]
 """Input, feature weights, time weights, bias, state and output."""
 
 
-def _draw_floats(c: Choices, series: Series, sizes: Shape, activation: str) -> Operands:
+def _draw_floats(c: Choices, series: StatefulSketch, sizes: Shape, activation: str) -> SvdfOperands:
     batch, depth, units, filters, ages = sizes
     patterns = FINITE_PATTERNS if activation == "none" else ("uniform", "whole")
     x = series.input("input", "float32", (batch, depth), patterns=patterns)
@@ -53,8 +53,8 @@ def _draw_floats(c: Choices, series: Series, sizes: Shape, activation: str) -> O
 
 
 def _draw_integers(
-    c: Choices, series: Series, sizes: Shape, activation: str, state_type: str
-) -> Operands:
+    c: Choices, series: StatefulSketch, sizes: Shape, activation: str, state_type: str
+) -> SvdfOperands:
     """Fits each scale to the values that the case will reach, or to half of them."""
     batch, depth, units, filters, ages = sizes
     dyadic = c.flag("dyadic_scales", 25)
@@ -120,7 +120,7 @@ def draw(c: Choices) -> Draft:
     depth = width(c, "in_channels", 9 if dtype == "float32" else 18, 130)
     sizes = batch, depth, units, filters, ages
     # Only as many invokes as the memory is long bring a value to its oldest place.
-    series = Series(c, min(ages, 10 if batch * depth > 16 else 35) + 2, enough=ages + 1)
+    series = StatefulSketch(c, min(ages, 10 if batch * depth > 16 else 35) + 2, enough=ages + 1)
     if dtype == "float32":
         activation = c.pick("activation", ACTIVATIONS)
         x, feature, time, bias, memory, output = _draw_floats(c, series, sizes, activation)

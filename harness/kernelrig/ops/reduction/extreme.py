@@ -4,12 +4,12 @@ import functools
 
 import numpy as np
 
-from kernelrig.model.graph import TYPES
 from kernelrig.numerics import floats
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.elementwise.operands import Operands, without_nan
 from kernelrig.ops.reduction.axes import draw_axes, draw_layout, gathered
 from kernelrig.ops.sketch import like
+from kernelrig.tflite.graph import TYPES
 
 _LARGEST = np.finfo(np.float32).max
 

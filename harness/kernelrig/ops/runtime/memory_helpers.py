@@ -7,8 +7,8 @@ wrong byte count, and a wrong place as one tensor's bytes in another or in a gua
 from dataclasses import replace
 
 from kernelrig.choices.values import values
-from kernelrig.model.graph import SIZED_TYPES, storage
 from kernelrig.ops import Choices, Draft, Graph, Operator, Tensor
+from kernelrig.tflite.graph import SIZED_TYPES, storage
 
 # In 32 bits these wrap to a small count, to zero, to a negative count, and (as bytes) to 16.
 _OVERFLOWS = {

@@ -4,8 +4,8 @@ import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.limits import check_size
-from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length, outer_shape
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAME = "SignalDelay"
 
@@ -25,7 +25,7 @@ def draw(c: Choices) -> Draft:
     c.note("dtype", "int16")
     outer = outer_shape(c)
     size = length(c, "frame_size", 16)
-    series = Series(c, 7, enough=3)
+    series = StatefulSketch(c, 7, enough=3)
     # A longer delay than any run of invokes would give only zeros.
     most = min(3, series.longest_run) * size - 1
     delay = c.integer("delay_length", 0, most, (1, size - 1, size, size + 1))

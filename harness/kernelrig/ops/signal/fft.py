@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from kernelrig.choices.values import FINITE_PATTERNS
-from kernelrig.model.graph import TYPES
 from kernelrig.numerics import fft, floats
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import (
@@ -23,6 +22,7 @@ from kernelrig.ops import (
 from kernelrig.ops.limits import check_size
 from kernelrig.ops.operator import Reference
 from kernelrig.ops.signal.sizes import outer_shape
+from kernelrig.tflite.graph import TYPES
 
 _DTYPES = ("int16", "float32", "int32")
 _LENGTHS = {

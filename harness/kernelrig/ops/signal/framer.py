@@ -4,8 +4,8 @@ import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.limits import check_size
-from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length, outer_shape
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAME = "SignalFramer"
 
@@ -38,7 +38,7 @@ def draw(c: Choices) -> Draft:
     outer = outer_shape(c)
     frames = c.size("n_frames", 1, 3)
     size = length(c, "frame_size", max(4, 40 // (frames * int(np.prod(outer)))))
-    series = Series(c, 6, enough=3)
+    series = StatefulSketch(c, 6, enough=3)
     steps_to_fill = 6 if prefill else min(6, frames * series.longest_run)
     step = c.between("frame_step", -(-size // steps_to_fill), size, (size // 2, size - 1))
     x = series.input("input", "int16", (*outer, frames * step), patterns=("bits",))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kernelrig.model.graph import TYPES
 from kernelrig.numerics import floats
 from kernelrig.ops import (
     Arithmetic,
@@ -16,7 +15,8 @@ from kernelrig.ops import (
     State,
     Tensor,
 )
-from kernelrig.ops.series import Series
+from kernelrig.ops.stateful_sketch import StatefulSketch
+from kernelrig.tflite.graph import TYPES
 
 _NAME = "SignalOverlapAdd"
 _DTYPES = ("int16", "float32")
@@ -50,7 +50,7 @@ def draw(c: Choices) -> Draft:
     long = c.flag("long_frames", 5) and channels * frames <= 2
     size = c.size("frame_size", 1, 300 if long else max(4, 72 // (channels * frames)), (4, 8, 16))
     step = c.between("frame_step", 1, size, (size // 2, size // 3, size - 1))
-    sketch = Series(c, 5)
+    sketch = StatefulSketch(c, 5)
     x = sketch.input("input", dtype, (*outer, frames, size))
     output = Tensor(dtype, (*outer, frames * step))
     return sketch.one_node(_NAME, [x], output, T=TYPES.index(dtype), frame_step=step)

@@ -4,8 +4,8 @@ import numpy as np
 
 from kernelrig.numerics.fixed import wide
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
-from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import WORD, length, unsigned_input
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAME = "SignalFilterBankSpectralSubtraction"
 
@@ -46,7 +46,7 @@ def draw(c: Choices) -> Draft:
         }
     options["min_signal_remaining"] = c.between("min_signal_remaining", 0, one // 2, (one // 20,))
     shift = options["smoothing_bits"] = c.between("smoothing_bits", 0, 12, (10,))
-    series = Series(c, 5, enough=2)
+    series = StatefulSketch(c, 5, enough=2)
     x = unsigned_input(c, series, series.invokes, "input", 32 - shift, count)
     outputs = Tensor("uint32", (count,)), Tensor("uint32", (count,))
     return series.draft([Node(_NAME, (x,), outputs, options)], outputs)

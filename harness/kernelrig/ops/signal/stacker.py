@@ -4,8 +4,8 @@ import numpy as np
 
 from kernelrig.ops import Arithmetic, Array, Choices, Draft, Inputs, Node, Operator, State, Tensor
 from kernelrig.ops.limits import check_size
-from kernelrig.ops.series import Series
 from kernelrig.ops.signal.sizes import length
+from kernelrig.ops.stateful_sketch import StatefulSketch
 
 _NAME = "SignalStacker"
 
@@ -29,7 +29,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
 def draw(c: Choices) -> Draft:
     c.note("dtype", "int16")
     channels = length(c, "num_channels", 10, 260)
-    series = Series(c, 8, enough=4)
+    series = StatefulSketch(c, 8, enough=4)
     left = c.size("left_context", 0, 3)
     right = c.between("right_context", 0, min(3, series.longest_run - 1))
     step = c.between("step", 1, left + 1 + right)

@@ -1,1 +1,1 @@
-"""One module a kind of target, named as the `kind` key names it. Each defines `Target`."""
+"""One module for each value of a target's `kind`. `tflm_host` defines `TflmHostTarget`."""

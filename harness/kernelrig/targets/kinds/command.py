@@ -26,7 +26,7 @@ _BOOT = 4.0
 _PORT_WAIT = 7.0
 
 
-class Target(BoardTarget):
+class CommandTarget(BoardTarget):
     builds: Commands = Field((), alias="build")
     flash: Commands = ()
     reset: Commands = ()

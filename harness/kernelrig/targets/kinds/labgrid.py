@@ -30,7 +30,7 @@ _SECONDS = 90.0
 _BOOT = 10.0
 
 
-class Target(FirmwareTarget, Exclusive):
+class LabgridTarget(FirmwareTarget, Exclusive):
     environment: Path
     role: str = "main"
     tags: Names = Field(default_factory=dict)

@@ -9,7 +9,7 @@ from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.target import BaseTarget, Device
 
 
-class Target(BaseTarget):
+class LitertTarget(BaseTarget):
     kernels: Annotated[str, one_of(("reference", "default"), "kernels")] = "reference"
 
     def start(self) -> Device:

@@ -25,14 +25,14 @@ _ASAN_FLAG = re.compile(r"-fsanitize=(.*,)?address")
 _RUNTIME = re.compile(r"_*(interceptor|asan|sanitizer)_|mem(cpy|set|move|cmp)")
 
 
-class Target(FirmwareTarget):
+class NativeTarget(FirmwareTarget):
     def _refusals(self, wanted: Inspection) -> dict[str, bool]:
         has_asan = any(map(_ASAN_FLAG.match, spelt_out(self.flags)))
         return super()._refusals(wanted) | {"--sanitize": bool(wanted.sanitize) and not has_asan}
 
     def start(self) -> Device:
         image = self.image()
-        return _Device(
+        return _NativeDevice(
             lambda: Process("the runner", [str(image.path)], _SANITIZERS | _BIND_AT_START),
             self.timeout,
             image.provenance,
@@ -41,7 +41,7 @@ class Target(FirmwareTarget):
         )
 
 
-class _Device(RunnerDevice):
+class _NativeDevice(RunnerDevice):
     @property
     def _sees_accesses(self) -> bool:
         """The runner itself says whether it was built with AddressSanitizer."""

@@ -11,7 +11,7 @@ from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
 from kernelrig.targets.target import Device
 
 
-class Target(BoardTarget):
+class PortTarget(BoardTarget):
     ports: Boards = Field(alias="port", min_length=1)
     link: Annotated[str, one_of(("uart", "rtt"), "link")] = "uart"
     """With `rtt`, the port is an RTT server's: it may drop bytes, and has no baud rate."""

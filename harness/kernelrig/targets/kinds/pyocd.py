@@ -11,19 +11,32 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.link.serial_port import SerialPort, wait_for_port
 from kernelrig.link.stream import LinkLostError
 from kernelrig.outcome import Inspection
-from kernelrig.targets.bare_chip import BareChipKeys
 from kernelrig.targets.board_target import Boards, BoardTarget
 from kernelrig.targets.build_id import build_id, is_running
-from kernelrig.targets.chip import Chip
-from kernelrig.targets.chip_data import ChipData, chip_data
-from kernelrig.targets.chip_image import Layout, check_fit, holds, read_layout, write_flash
 from kernelrig.targets.debugging import check_port_is_free, stop_at_first_eval
 from kernelrig.targets.firmware_target import FirmwareTarget
-from kernelrig.targets.probe_debugger import ProbeDebugger
-from kernelrig.targets.probe_options import ProbeOptions
-from kernelrig.targets.probes import AUTO, chip_on, find_probe, is_jlink, plain_id, serial_port_of
-from kernelrig.targets.progress import tell
-from kernelrig.targets.rtt_board import RttBoard, control_block
+from kernelrig.targets.probe.bare_chip import BareChipKeys
+from kernelrig.targets.probe.chip import Chip
+from kernelrig.targets.probe.chip_data import ChipData, chip_data
+from kernelrig.targets.probe.chip_image import (
+    ImageLayout,
+    check_fit,
+    holds,
+    read_layout,
+    write_flash,
+)
+from kernelrig.targets.probe.debugger import ProbeDebugger
+from kernelrig.targets.probe.discovery import (
+    AUTO,
+    chip_on,
+    find_probe,
+    is_jlink,
+    plain_id,
+    serial_port_of,
+)
+from kernelrig.targets.probe.options import ProbeOptions
+from kernelrig.targets.probe.progress import tell
+from kernelrig.targets.probe.rtt_board import RttBoard, control_block
 from kernelrig.targets.runner_device import BOARD_BOOT, RunnerDevice
 from kernelrig.targets.target import ANY_HARDWARE, Device
 from kernelrig.toolchain.build import Image, build
@@ -34,7 +47,7 @@ from kernelrig.toolchain.settings import BuildSettings
 _TIMEOUT_ON_RESET_CLOCK = 30
 
 
-class Target(BoardTarget, FirmwareTarget, BareChipKeys):
+class PyocdTarget(BoardTarget, FirmwareTarget, BareChipKeys):
     chip: str = Field(pattern=r"^[\w.+() -]{1,100}$")
     board: str = ""
     cpu: Annotated[str, one_of(CORTEX_M, "cpu for pyOCD")] = ""
@@ -137,7 +150,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
             self.model_copy(update={"cpu": cpu, "defines": defines}), rtt=self.link == "rtt"
         )
 
-    def _layout(self, image: Image, data: ChipData) -> Layout:
+    def _layout(self, image: Image, data: ChipData) -> ImageLayout:
         build_id(image.path)  # raises if it is no ELF file
         layout = read_layout(image.path)
         if self._is_bare:
@@ -179,7 +192,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
         return {**built, "probe": chip.probe_id}
 
     def _start_on_rtt(
-        self, chip: Chip, data: ChipData, image: Image, layout: Layout, held: ExitStack
+        self, chip: Chip, data: ChipData, image: Image, layout: ImageLayout, held: ExitStack
     ) -> Device:
         bare = self.bare_chip(data, image.cpu) if self._is_bare else None
         is_debugged = self.inspection.gdb_port is not None
@@ -219,7 +232,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
         port: "_BoardPort",
         gives_its_id: bool,
         image: Image,
-        layout: Layout,
+        layout: ImageLayout,
         held: ExitStack,
     ) -> Device:
         with chip.session("flash", loads=True) as session:
@@ -260,7 +273,7 @@ class Target(BoardTarget, FirmwareTarget, BareChipKeys):
 class _BoardPort:
     """The serial port of a probe's board, which is claimed as soon as it has a name."""
 
-    def __init__(self, target: Target, probe_id: str, held: ExitStack) -> None:
+    def __init__(self, target: PyocdTarget, probe_id: str, held: ExitStack) -> None:
         self._target, self._probe_id = target, probe_id
         self._claims, self._is_claimed = held.enter_context(ExitStack()), False
 

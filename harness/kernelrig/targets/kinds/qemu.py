@@ -47,7 +47,7 @@ _LISTENING = re.compile(rb"waiting for connection on: .*tcp:127\.0\.0\.1:(\d+)")
 _HARMLESS = re.compile(rb"warning: (nic .* has no peer|icount sleep disabled)")
 
 
-class Target(EmulatorTarget):
+class QemuTarget(EmulatorTarget):
     machine: str
     cpu: Annotated[str, one_of((name for name in CPUS if CPUS[name].arch), "cpu for QEMU")]
     emulator: str | None = None

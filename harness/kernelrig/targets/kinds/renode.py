@@ -19,7 +19,7 @@ from kernelrig.targets.target import Device
 from kernelrig.toolchain.build import board_folder
 
 
-class Target(FirmwareTarget):
+class RenodeTarget(FirmwareTarget):
     emulator: str = "renode"
 
     @property
@@ -44,7 +44,7 @@ class Target(FirmwareTarget):
             renode = Renode(program, folder, platform, image.path)
             held.callback(renode.quit)
             provenance = image.provenance | {"emulator": renode.launch()}
-            return _Device(
+            return _RenodeDevice(
                 renode.connect,
                 self.timeout,
                 provenance,
@@ -54,7 +54,7 @@ class Target(FirmwareTarget):
             )
 
 
-class _Device(RunnerDevice):
+class _RenodeDevice(RunnerDevice):
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
         """The firmware believes that it counts cycles, but Renode gives each instruction one."""
         for outcome in super().run(cases):

@@ -10,7 +10,7 @@ from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.target import BaseTarget, Device
 
 
-class Target(BaseTarget):
+class TflmHostTarget(BaseTarget):
     python: str = sys.executable
 
     def start(self) -> Device:

@@ -20,7 +20,7 @@ from kernelrig.toolchain.instrument_library import instrument_library
 _PROGRAM = Path(programs.__file__).with_name("cortex_m.py")
 
 
-class Target(EmulatorTarget):
+class UnicornTarget(EmulatorTarget):
     cpu: Annotated[str, one_of(("cortex-m4",), "cpu for unicorn")]
 
     @property

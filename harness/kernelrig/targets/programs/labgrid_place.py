@@ -30,7 +30,7 @@ _RESERVED = "+"
 """labgrid's name for the place that the reservation in LG_TOKEN was given."""
 
 
-class Place:
+class FarmPlace:
     def __init__(self, held: contextlib.ExitStack) -> None:
         self._held = held
 
@@ -143,7 +143,7 @@ def _named_place(environment: Any, role: str) -> str:
     return str(places[0])
 
 
-def _serve(place: Place, connection: Connection) -> None:
+def _serve(place: FarmPlace, connection: Connection) -> None:
     while True:
         request, *arguments = connection.recv()
         try:
@@ -171,7 +171,7 @@ def main() -> None:
     try:
         with contextlib.ExitStack() as held:
             try:
-                _serve(Place(held), Connection(int(sys.argv[1])))
+                _serve(FarmPlace(held), Connection(int(sys.argv[1])))
             except (EOFError, OSError, SystemExit):
                 ending.set()
     except Exception as error:

@@ -1,0 +1,52 @@
+"""Runs of `kernelrig bench`, as the dashboard's scripts take them."""
+
+from kernelrig.dashboard.featured_cases import Json
+from kernelrig.history.benches import Bench, stored_bench
+from kernelrig.history.pictures import as_pairs
+from kernelrig.history.reading import History
+
+_MOST_RUNS, _MOST_KINDS = 500, 20
+
+
+def benches(history: History) -> list[Json]:
+    """The last run of each selection on each set of targets, and the means of those before it."""
+    kinds: dict[str, list[Bench]] = {}
+    for bench in map(stored_bench, history.benches(_MOST_RUNS)):
+        key = repr((sorted(bench.run.selection.items()), [each.name for each in bench.targets]))
+        kinds[key] = [*kinds.pop(key, ()), bench]
+    return [_shown(runs) for runs in reversed(kinds.values())][:_MOST_KINDS]
+
+
+def _shown(runs: list[Bench]) -> Json:
+    """What each target has is listed in the order of the targets."""
+    last = runs[-1]
+    names = [each.name for each in last.targets]
+    selection = {key: value for key, value in last.run.selection.items() if key != "targets"}
+    by_target = "counts", "speedups", "verdicts", "explanations", "spread"
+    return {
+        "selection": ", ".join(" ".join(pair) for pair in as_pairs(selection) if pair[1]),
+        "sweep": last.sweep,
+        "complete": last.run.complete,
+        "targets": [
+            each.model_dump() | {"code_bytes": list(each.code_bytes.items())}
+            for each in last.targets
+        ],
+        "rows": [
+            row.model_dump() | {key: list(map(getattr(row, key).get, names)) for key in by_target}
+            for row in last.rows
+        ],
+        "runs": [
+            {
+                "commit": bench.run.commit,
+                "started": bench.run.started,
+                "summary": _overall(bench),
+            }
+            for bench in runs
+        ],
+    }
+
+
+def _overall(bench: Bench) -> list[Json]:
+    """A run of one operator has no entry for all operators together."""
+    together = [each for each in bench.summary if each.op is None]
+    return [each.model_dump() for each in together or bench.summary]

@@ -1,0 +1,221 @@
+"""Reading a history."""
+
+import functools
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from kernelrig.choices.record import Params
+from kernelrig.history.coverage_bits import CoverageBits
+from kernelrig.history.sheets import ROW
+from kernelrig.results.record import (
+    Affected,
+    Finding,
+    Result,
+    ResultState,
+    RunRecord,
+    Suspect,
+    TargetRecord,
+)
+
+R = TypeVar("R")
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_RECENT_CELLS = 12
+"""Whose marks are kept, since one operator's are asked for several times in a row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One target in one run."""
+
+    id: int
+    run: RunRecord
+    target: TargetRecord
+    folder: Path | None
+    """The run's, as it was named when it was merged. Version 0.1.0 did not keep it."""
+
+    @property
+    def is_model(self) -> bool:
+        """Whether its cases are a model's layers, which are kept apart from operators' cases."""
+        return self.run.command == "model"
+
+    @property
+    def is_sanitized(self) -> bool:
+        return self.target.sanitized or bool(self.run.selection.get("sanitize"))
+
+    @property
+    def has_plain_costs(self) -> bool:
+        """Before version 0.3, the sanitizer's own memory was counted with the kernel's."""
+        return self.target.sanitized or not self.is_sanitized
+
+
+class Cell(NamedTuple):
+    """One operator in one part."""
+
+    id: int
+    part: int
+    op: str
+    unit: str | None
+    why_uncompared: str | None
+    sheet: int
+    """Its row in `sheets`."""
+    is_sanitized: bool
+    has_plain_costs: bool
+
+
+class Mark(NamedTuple):
+    """What a history keeps of every result."""
+
+    digest: str
+    """The id stands in for a case that has none."""
+    id: str
+    case: int
+    cell: int
+    verdict: str
+    state: ResultState
+    cost: int | None
+    unit: str | None
+    is_sanitized: bool
+    has_plain_costs: bool
+    arena: int | None
+    stack: int | None
+    explanation: str | None
+    way: str | None
+
+
+class FeaturedCase(NamedTuple):
+    cell: int
+    result: Result
+    finding: Finding | None
+    members: dict[str, list[str]] | None
+    """The ids of a finding's failing cases, by operator. Version 0.1.0 did not keep them."""
+    evidence: dict[str, Any] | None
+
+
+def read_record(kind: type[R], text: str) -> R:
+    return _record(kind, json.loads(text))
+
+
+def _record(kind: type[R], fields: Any) -> R:
+    """A later kernelrig may have added fields to the same format."""
+    try:
+        return kind(**{name: item for name, item in fields.items() if name in kind.__annotations__})
+    except (TypeError, AttributeError) as error:
+        raise sqlite3.DatabaseError(error) from None
+
+
+def _finding(text: str) -> tuple[Finding, dict[str, list[str]] | None]:
+    fields = json.loads(text)
+    finding = _record(Finding, fields)
+    also = tuple(_record(Affected, each) for each in finding.also)
+    suspects = tuple(_record(Suspect, each) for each in finding.suspects)
+    return replace(finding, also=also, suspects=suspects), fields.get("members")
+
+
+class History:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._recent_marks = functools.lru_cache(_RECENT_CELLS)(self._marks)
+
+    def _rows(self, query: str, *lists: Iterable[object]) -> sqlite3.Cursor:
+        return self._database.execute(query, [json.dumps(list(each)) for each in lists])
+
+    def parts(self) -> list[Part]:
+        """Oldest first, whatever the order in which they were merged."""
+        runs = {}
+        for row, text in self._rows("SELECT id, record FROM runs"):
+            run = _record(RunRecord, fields := json.loads(text))
+            runs[row] = run, Path(fields["folder"]) if "folder" in fields else None
+        rows = self._rows(
+            "SELECT parts.id, run, parts.record FROM parts JOIN runs ON runs.id = run"
+            " ORDER BY started, uuid, parts.id"
+        )
+        return [
+            Part(row, runs[run][0], read_record(TargetRecord, text), runs[run][1])
+            for row, run, text in rows
+        ]
+
+    def cells(self, parts: Iterable[Part]) -> dict[str, list[Cell]]:
+        """By operator, and then in the order of `parts`."""
+        query = "SELECT id, part, op, unit, why_uncompared, sheet, ?, ? FROM cells WHERE part = ?"
+        by_op: dict[str, list[Cell]] = {}
+        for part in parts:
+            for cell in map(
+                Cell._make,
+                self._database.execute(query, [part.is_sanitized, part.has_plain_costs, part.id]),
+            ):
+                by_op.setdefault(cell.op, []).append(cell)
+        return by_op
+
+    def marks(self, cell: Cell) -> Sequence[Mark]:
+        """Those of its compared cases, in the order in which they ran."""
+        return self._recent_marks(cell)
+
+    def _marks(self, cell: Cell) -> Sequence[Mark]:
+        way = "(SELECT way FROM ways w WHERE (w.cell, w.position) = (r.cell, r.position))"
+        query = (
+            "SELECT iif(digest = '', name, digest), name, case_id, cell, verdict, state, count, ?,"
+            f" ?, ?, arena, stack, explanation, iif(state = 'known', {way}, NULL)"
+            " FROM results r JOIN cases ON cases.id = case_id"
+            " WHERE cell = ? AND state != 'uncompared' ORDER BY position"
+        )
+        rows = self._database.execute(
+            query, [cell.unit, cell.is_sanitized, cell.has_plain_costs, cell.id]
+        )
+        return list(map(Mark._make, rows))
+
+    def uncompared(self, cells: Iterable[Cell]) -> dict[str, str]:
+        """The verdict of each case that was not compared, by its id."""
+        query = (
+            "SELECT name, verdict FROM results JOIN cases ON cases.id = case_id"
+            f" WHERE cell {_AMONG} AND state = 'uncompared'"
+        )
+        return dict(self._rows(query, (cell.id for cell in cells)))
+
+    def sheets(self, cells: Sequence[Cell]) -> list[bytes]:
+        query = f"SELECT id, content FROM sheets WHERE id {_AMONG}"
+        stored: Any = dict(self._rows(query, {cell.sheet for cell in cells}))
+        sheets = [stored.get(cell.sheet) for cell in cells]
+        if any(not isinstance(each, bytes) or len(each) % ROW.itemsize for each in sheets):
+            raise sqlite3.DatabaseError("a sheet is missing or cut short")
+        return sheets
+
+    def choices(self, marks: Sequence[Mark]) -> list[Params]:
+        """Of those of the cases for which the history has them."""
+        query = (
+            "SELECT choice_names.names, content FROM choices"
+            f" JOIN choice_names ON choice_names.id = choices.names WHERE case_id {_AMONG}"
+        )
+        rows = self._rows(query, (mark.case for mark in marks))
+        return [dict(zip(json.loads(names), json.loads(row), strict=False)) for names, row in rows]
+
+    def coverage(self, parts: Iterable[Part]) -> dict[int, CoverageBits]:
+        """By the id of each part that has any."""
+        query = f"SELECT part, record FROM coverage WHERE part {_AMONG}"
+        rows = self._rows(query, (part.id for part in parts))
+        return {part: read_record(CoverageBits, text) for part, text in rows}
+
+    def benches(self, most: int) -> list[str]:
+        """The last ones as JSON, oldest first."""
+        query = f"SELECT record FROM benches ORDER BY started DESC, uuid LIMIT {most}"
+        return [text for (text,) in self._rows(query)][::-1]
+
+    def findings(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
+        return self._exhibits(cells, "finding IS NOT NULL")
+
+    def featured_cases(self, cells: Iterable[Cell]) -> Iterator[FeaturedCase]:
+        return self._exhibits(cells, "finding IS NULL")
+
+    def _exhibits(self, cells: Iterable[Cell], condition: str) -> Iterator[FeaturedCase]:
+        query = (
+            "SELECT cell, result, finding, content FROM exhibits"
+            " LEFT JOIN evidence ON hash = evidence"
+            f" WHERE cell {_AMONG} AND {condition} ORDER BY id"
+        )
+        for cell, result, text, evidence in self._rows(query, (cell.id for cell in cells)):
+            finding, members = _finding(text) if text else (None, None)
+            picture = evidence and json.loads(evidence)
+            yield FeaturedCase(cell, read_record(Result, result), finding, members, picture)

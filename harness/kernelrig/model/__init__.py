@@ -1,5 +1,0 @@
-"""Tensors, nodes and graphs, and their form as a .tflite file."""
-
-from kernelrig.model.graph import Array, Graph, Node, Quantisation, Tensor
-
-__all__ = ["Array", "Graph", "Node", "Quantisation", "Tensor"]

@@ -1,0 +1,1 @@
+"""Checking a user's own model: the files that they have, its layers, and their firmware's logs."""

@@ -1,0 +1,1 @@
+"""Reading a model and its inputs from the files that users have."""

@@ -1,0 +1,138 @@
+"""The numbers in an input file that does not say which type and shape they are meant for."""
+
+import re
+import wave
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from kernelrig.errors import InputError
+from kernelrig.model_check.logs.monitor import without_stamp
+from kernelrig.tflite import Array, Tensor
+from kernelrig.tflite.c_source import MAX_SOURCE_BYTES, CArray, c_arrays
+from kernelrig.tflite.work import tensor_bytes
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".log")
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
+
+_SEPARATORS = re.compile(r"""[\s,;|\[\]{}"']+""")
+_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?f?|inf|nan)|0x[0-9a-f]{1,8}")
+_SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|value|ref|num|null)!)")
+"""It would pass for a comment."""
+_SYMBOL = re.compile(r'^(?:[\s{"]*+[a-z_][\w ]{0,40}"?[:=]){1,2}')
+
+
+@dataclass(frozen=True)
+class FileValues:
+    values: Array
+    kind: Literal["numbers", "bytes", "pixels", "sound"]
+    """`bytes` are as they lie in memory, and `sound` is 16-bit PCM."""
+    origin: str
+    """What was read, in words."""
+
+
+def from_text(path: Path, tensor: Tensor) -> FileValues:
+    text, size = _text(path), tensor.size
+    if re.search(r"\]\s*=\s*\{", text):
+        return from_source(path, tensor)
+    rows: list[list[str]] = []
+    headings = stamps = 0
+    for number, line in enumerate(text.casefold().replace("\N{MINUS SIGN}", "-").split("\n"), 1):
+        if error := _SPREADSHEET_ERROR.search(line):
+            raise InputError(f"{path}, line {number}: {error[0].upper()} is not a plain number")
+        body = without_stamp(line)
+        stamps += body != line
+        line = _SYMBOL.sub("", re.split(r"^\s*#|\s#|//", body, maxsplit=1)[0])
+        if re.search(r"\d,\d", line) and re.search(r"\d[;\t]\s*[-+]?\d", line):
+            raise InputError(
+                f"{path}, line {number}: a comma here may be a decimal sign or a separator: "
+                "write decimals with a point, and use one separator"
+            )
+        if re.search(r"[,;] *[,;][ ,;]*+[^\s,;]", line) and re.match(r"[\s\"]*[-+.\d]", line):
+            raise InputError(f"{path}, line {number}: a value is empty")
+        words = list(filter(None, _SEPARATORS.split(line)))
+        others = [word for word in words if not _NUMBER.fullmatch(word)]
+        if others and (rows or 2 * len(others) < len(words)):
+            raise InputError(f"{path}, line {number}: {others[0][:40]!r} is not a plain number")
+        headings += bool(others)
+        rows += [words] if words and not others else []
+    words = [word for row in rows for word in row]
+    is_bits = all(word.startswith("0x") for word in words)
+    if len(words) != size and len(rows) > 1 and not is_bits:
+        _check_table(path, rows, size, headings > 0)
+    values = [int(w, 16) if "x" in w else float(re.sub(r"(?<!n)f$", "", w)) for w in words]
+    origin = "text" + f" after {headings} line{'s' * (headings > 1)} of headings" * bool(headings)
+    origin += " without its timestamps" * bool(stamps)
+    is_float_bits = tensor.type == "float32" and any(
+        len(word) == len("0x3f800000") for word in words
+    )
+    array = CArray("", np.array(values, float), is_bits, 4 if is_float_bits else 1)
+    return _listed(array, origin, tensor)
+
+
+def _check_table(path: Path, rows: list[list[str]], size: int, has_headings: bool) -> None:
+    """Numbers that are no values could otherwise pass for further steps."""
+    if size % len(rows[0]) and (has_headings or len(rows[0]) % size):
+        raise InputError(
+            f"{path} has rows of {len(rows[0])} numbers, and the model's input has {size}: leave "
+            "out any column of labels, times or row numbers"
+        )
+    for what, cells in ("row", rows[0]), ("column", [row[0] for row in rows]):
+        counts = ([str(start + i) for i in range(len(cells))] for start in (0, 1))
+        if len(cells) > 3 and len(rows[0]) > 1 and cells in counts:
+            raise InputError(f"{path}: the first {what} only counts upwards: leave it out")
+
+
+def from_source(path: Path, tensor: Tensor) -> FileValues:
+    arrays, size = c_arrays(_text(path), path), tensor.size
+    sizes = size, tensor_bytes(tensor)
+    fitting = [each for each in arrays if each.values.size in sizes or _is_packed(each, tensor)]
+    if len(fitting or arrays) != 1:
+        found = ", ".join(f"{each.name}[{each.values.size}]" for each in (fitting or arrays)[:8])
+        raise InputError(
+            f"{path} must define one array of {size} numbers, and has {found or 'none'}"
+        )
+    (array,) = fitting or arrays
+    return _listed(array, f"the C array {array.name}".strip(), tensor)
+
+
+def from_wav(path: Path, channels: int) -> FileValues:
+    """`channels` is the size of the input's last axis, which a file of several must have."""
+    try:
+        with wave.open(str(path)) as file:
+            layout, frames = file.getparams(), file.readframes(file.getnframes())
+    except (wave.Error, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} is not a WAV file of PCM ({error}): save it so") from None
+    if layout.sampwidth != 2 or layout.nchannels not in (1, channels):
+        raise InputError(
+            f"{path} has {layout.nchannels} channels of {8 * layout.sampwidth} bits: save it as "
+            "mono in 16 bits, as your firmware records it"
+        )
+    values = np.frombuffer(frames, "<i2", len(frames) // 2).astype(float)
+    return FileValues(values, "sound", f"sound at {layout.framerate} Hz")
+
+
+def _is_packed(array: CArray, tensor: Tensor) -> bool:
+    """Whether each number is a whole pixel, as in the raw features of Edge Impulse."""
+    fits = array.is_bits and tensor.shape[-1:] == (3,) and 3 * array.values.size == tensor.size
+    return fits and 0xFFFF < array.values.max() <= 0xFFFFFF
+
+
+def _listed(array: CArray, origin: str, tensor: Tensor) -> FileValues:
+    if _is_packed(array, tensor):
+        pixels = array.values.astype(int)[:, None] >> np.array([16, 8, 0]) & 0xFF
+        return FileValues(pixels.astype(float), "pixels", f"pixels as 0xRRGGBB in {origin}")
+    if array.is_bits and (content := array.content()):
+        return FileValues(np.frombuffer(content, np.uint8), "bytes", f"bytes in {origin}")
+    return FileValues(array.values, "numbers", origin)
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_SOURCE_BYTES} bytes for text")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not text in UTF-8 ({error.reason}): save it so") from None

@@ -1,0 +1,1 @@
+"""A model's layers: their golden values, and checking each of them on a target."""

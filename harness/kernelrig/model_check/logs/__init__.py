@@ -1,0 +1,1 @@
+"""Finding a model's output in a firmware's log, and what reproduces it."""
