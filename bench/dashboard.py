@@ -84,7 +84,6 @@ def copy_first_run(database: sqlite3.Connection, number: int) -> None:
         ("parts", f"id <= {parts}", {"id": parts, "run": 1}),
         ("cells", f"id <= {cells}", {"id": cells, "part": parts}),
         ("results", f"cell <= {cells}", {"cell": cells}),
-        ("cell_sheets", f"cell <= {cells}", {"cell": cells}),
         ("exhibits", f"cell <= {cells}", {"id": CASES, "cell": cells}),
     ):
         names = [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
@@ -111,9 +110,8 @@ def add_noise(path: Path) -> None:
     with connected(path) as database, transaction(database, writes=True):
         stray = "(results.cell * 7919 + case_id * case_id * 31 + results.cell * case_id) % 201"
         database.execute(f"UPDATE results SET count = count + {stray}")
-        database.execute("UPDATE cells SET unit = 'cycles'")
-        for table in "cell_sheets", "sheets":
-            database.execute(f"DELETE FROM {table}")
+        database.execute("UPDATE cells SET unit = 'cycles', sheet = NULL")
+        database.execute("DELETE FROM sheets")
         store_sheets(database)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 pytest.register_assert_rewrite("rig")
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "expected_skips"]
 _HOME = Path.home()
 
 

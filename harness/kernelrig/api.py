@@ -20,10 +20,9 @@ from kernelrig.errors import InputError, RigError
 from kernelrig.judge.known import load_known
 from kernelrig.model_check.files.inputs import as_inputs
 from kernelrig.model_check.files.load import Model, load_model
-from kernelrig.model_check.layers.check import ModelCheck
 from kernelrig.model_check.layers.parts import layer_case
 from kernelrig.model_check.layers.references import LiteRtReferences
-from kernelrig.model_check.layers.stimulus import varied_trace
+from kernelrig.model_check.layers.stimulus import trace_on_inputs
 from kernelrig.model_check.layers.trace import trace_model
 from kernelrig.outcome import Inspection
 from kernelrig.results.explanation import known_upstream
@@ -123,12 +122,8 @@ class Rig:
             if trace.gaps:
                 raise InputError(trace.gaps[0])
             return self._case(replace(layer_case(trace, 0), id=model.name))
-        if given:
-            trace = trace_model(model, self._operators, given, seed, None, self._litert)
-        else:
-            trace = varied_trace(model, self._operators, seed, None, self._litert)
-        check = ModelCheck(self._started(), trace, self._run.recorder, self._run.plan.strict)
-        check.run(lambda _: None)
+        trace = trace_on_inputs(model, self._operators, given, seed, None, self._litert)
+        check = self._run.check_model(self._started(), trace)
         assert check.whole
         return [*(check.layers[index] for index in sorted(check.layers)), check.whole]
 

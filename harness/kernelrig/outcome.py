@@ -62,6 +62,8 @@ class Inspection:
     """Each outcome says what code its case ran."""
     calls: bool = False
     """Each outcome says how often each block ran, and has a count even on a chip with none."""
+    counts: bool = False
+    """An emulator whose chip has no counter turns `calls` on."""
 
     @property
     def watches(self) -> bool:
@@ -138,6 +140,9 @@ class Exit:
     """The process that is the device ended."""
 
     message: str
+    """How it ended."""
+    last_words: str | None = None
+    """What it printed as it did."""
 
 
 @dataclass(frozen=True)
@@ -262,6 +267,8 @@ class Outcome:
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
+    spread: tuple[int, int] | None = None
+    """The least and the greatest count, if the case was run several times to measure it."""
     allowed_reads: tuple[Access, ...] = ()
     """Past the end of a buffer, and within the `reads_past` of the target or of a known failure."""
     new_code: NewCode | None = None

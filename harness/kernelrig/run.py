@@ -21,18 +21,27 @@ from kernelrig.dashboard.coverage_page import write_coverage
 from kernelrig.diagnose.findings.diagnosis import Diagnosis
 from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
-from kernelrig.folders import replacing
+from kernelrig.files import replacing
 from kernelrig.history.database import connected
 from kernelrig.history.merge import merge
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import absent_operator, why_skipped
+from kernelrig.model_check.layers.check import ModelCheck
+from kernelrig.model_check.layers.trace import Trace
 from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
 from kernelrig.results.explanation import arithmetic_advice
 from kernelrig.results.folder import CoverageOutputs
 from kernelrig.results.inspection_notes import inspection_notes
-from kernelrig.results.proof import CODE_UNDER_TEST, claims, flaws, in_words, own_kernels
+from kernelrig.results.proof import (
+    CODE_UNDER_TEST,
+    claims,
+    flaws,
+    in_words,
+    own_kernels,
+    users_kernels,
+)
 from kernelrig.results.record import Result, RunRecord
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.replay import replay_options
@@ -41,6 +50,7 @@ from kernelrig.results.revision import commit_order
 from kernelrig.results.stored import PAGE
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
+from kernelrig.workers.counting import Counting
 from kernelrig.workers.crew import Crew, replies
 from kernelrig.workers.worker import Briefing, Started, target_record
 
@@ -69,6 +79,7 @@ class Plan:
     selection: Selection = EVERY_CASE
     """The cases that experiments and a guided search must keep to."""
     is_guided: bool = False
+    counting: Counting | None = None
 
     @property
     def replayable_record(self) -> RunRecord:
@@ -100,6 +111,10 @@ class Workload:
     """The user chose no cases, so a target with kernels of theirs must compare each of those."""
     describe: Callable[[Reach], str | None] = lambda reach: None
     """For a default run: a note on which cases were chosen."""
+    covers_required: bool = True
+    """Unless operators were named, each one under a target's `require` must be among the cases."""
+    keep: Callable[[Result], None] = lambda result: None
+    """It is given each result."""
 
     @property
     def share(self) -> int | None:
@@ -130,6 +145,8 @@ class Run:
             plan.resume,
             outputs if plan.inspection.coverage else None,
         )
+        self.model_checks: dict[str, ModelCheck] = {}
+        """The last one on each target, as far as it got."""
         has_findings = plan.out is not None and plan.shrink_seconds is not None
         self._diagnoses = {
             each.name: Diagnosis(self.recorder, each, operators, plan.selection)
@@ -147,6 +164,8 @@ class Run:
                     self._assign(crew, self._recipes_for(crew, work))
                 for crew, answer in replies(crews):
                     result = self._take(crew, answer)
+                    if result:
+                        work.keep(result)
                     advance(crew.target.name, result.op if result else "")
                 for crew in (each for each in crews if not each.error):
                     # A crew keeps its error, which is recorded when the crew is closed.
@@ -170,10 +189,11 @@ class Run:
 
         def is_elsewhere(subject: str) -> bool:
             if subject == CODE_UNDER_TEST:
-                return any(map(another_shard_compares, record.own or tally.first_skips))
+                return any(map(another_shard_compares, users_kernels(record) or tally.first_skips))
             return subject not in tally.first_skips or another_shard_compares(subject)
 
-        asked = work.named_ops or (*target.require, *(reach.own if work.is_default else ()))
+        required = target.require if work.covers_required else ()
+        asked = work.named_ops or (*required, *(reach.own if work.is_default else ()))
         self.weigh_evidence(target, asked, is_elsewhere if work.shard != WHOLE else lambda _: False)
 
     def weigh_evidence(
@@ -257,7 +277,7 @@ class Run:
                 )
         except RigError as failure:
             error = RigError(target.as_typed(str(failure)))
-        told = plan.known, plan.strict, recorder.finished[name]
+        told = plan.known, plan.strict, recorder.finished[name], plan.counting
         briefing = Briefing(plan.suite.operators, plan.suite.plugins, *told)
         devices = target.boards() or [target] * size
         crew = Crew(devices, size, size == beside == 1, briefing, lambda s: self._started(name, s))
@@ -300,6 +320,17 @@ class Run:
         if crew.error:
             raise crew.error
         return results
+
+    def check_model(
+        self, crew: Crew, trace: Trace, advance: Callable[[str], None] = lambda op: None
+    ) -> ModelCheck:
+        """Adds the results of each of its layers alone, and then of the whole. Raises RigError."""
+        self.record(crew, ())
+        check = self.model_checks[crew.target.name] = ModelCheck(
+            crew, trace, self.recorder, self.plan.strict
+        )
+        check.run(advance)
+        return check
 
     def shrink(self, crew: Crew) -> bool:
         """Runs the experiments, after the target's last case. False if it was interrupted."""

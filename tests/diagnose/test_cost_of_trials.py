@@ -3,10 +3,11 @@
 from kernelrig.cases.recipes import Drawn
 from kernelrig.diagnose.findings.recipes import Hurried
 from kernelrig.diagnose.shrink_choices import shrink_choices
-from kernelrig.diagnose.trials import Failure, Reproducer, Shrinking
+from kernelrig.diagnose.trials import Reproducer, Shrinking
 from kernelrig.judge.verdict import Judgement
 from kernelrig.ops.registry import shipped_operators
 from kernelrig.outcome import Outcome
+from kernelrig.results.bug_report import Failure
 from kernelrig.tflite.work import steps_of
 from rig import kernelrig, planted
 

@@ -12,10 +12,11 @@ from kernelrig.cases.draw import draw_case
 from kernelrig.cases.recipes import Drawn
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.shrink_values import shrink_values
-from kernelrig.diagnose.trials import Failure, Reproducer, Shrinking
+from kernelrig.diagnose.trials import Reproducer, Shrinking
 from kernelrig.errors import RigError
 from kernelrig.ops.registry import load_operators
 from kernelrig.outcome import Outcome
+from kernelrig.results.bug_report import Failure
 from kernelrig.targets.host_device import HostDevice
 from kernelrig.targets.runner_device import RunnerDevice
 from kernelrig.workers.worker import Trial

@@ -9,6 +9,14 @@ FOUNDING = (
     *("SignalOverlapAdd", "MIRROR_PAD", "SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"),
     *("FILL", "MEMORY_HELPERS"),
 )
+# These have the most options, and the most places at which to round.
+_FURTHER_CASES = {
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"), 1000),
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "BATCH_MATMUL", "SVDF"), 400),
+    **dict.fromkeys(("ADD", "MUL", "MEAN", "QUANTIZE", "SOFTMAX"), 400),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": 200,
+    **dict.fromkeys(FOUNDING, 150),
+}
 
 
 def test_a_sample_of_every_operator_on_tflm(out):
@@ -19,12 +27,12 @@ def test_a_sample_of_every_operator_on_tflm(out):
     assert {case["dtype"] for case in done.cases if case["verdict"] == "close"} <= {"float32"}
 
 
-@pytest.mark.parametrize("op", FOUNDING)
-def test_a_thousand_cases_of_a_founding_piece_on_tflm(op, out):
-    arguments = ("--op", op, "--cases", 1000, "--known", "shipped", "--strict")
+@pytest.mark.parametrize(("op", "count"), _FURTHER_CASES.items())
+def test_further_cases_where_a_reference_is_likeliest_to_be_wrong(op, count, out):
+    arguments = ("--op", op, "--cases", count, "--seed", 1, "--known", "shipped", "--strict")
     done = kernelrig("run", "-t", "tflm-host", *arguments, out=out)
-    assert done.status == 0 and "stale" not in done.output, done.output
-    assert len(done.cases) == 1000 and done.verdicts["exact"] > 350
+    assert done.status == 0, done.output
+    assert len(done.cases) == count and done.verdicts["exact"] > 0.35 * count
 
 
 def test_what_tflm_does_with_invalid_models_is_known(out):

@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from kernelrig import shipped
+from made_runs import page_data
 from rig import kernelrig, planted, write_yaml
 from small_models import conv_net, save
 
@@ -58,6 +59,26 @@ def test_a_planted_cost_shows_in_each_count_and_in_the_summary(plain, tmp_path, 
     assert f"{slowed['geometric_mean']:.2f}x" in done.output
     offered = re.search(r"kernelrig (profile .*)", done.output)[1].split()
     assert kernelrig(*offered, out=out).status == 0
+
+
+def test_several_devices_give_the_same_rows_and_a_history_keeps_them(tmp_path, out):
+    history, options = tmp_path / "history.db", ["--op", "CONV_2D", "--op", "ADD"]
+    _, one = bench("qemu-m4", "sim-m4", out=out, options=[*options, "-j", 1])
+    _, two = bench("qemu-m4", "sim-m4", out=out, options=[*options, "-j", 2, "--history", history])
+    assert len(one["rows"]) == 13 and one["rows"] == two["rows"]
+    assert kernelrig("report", "--history", history, out=out).status == 0
+    (shown,) = page_data(out / "index.html")["benches"]
+    assert [row["counts"] for row in shown["rows"]] == [
+        [*r["counts"].values()] for r in two["rows"]
+    ]
+
+
+def test_a_kernel_that_is_wrong_only_in_a_repeat_gets_no_count(tmp_path, out):
+    tiring = mul(tmp_path, "tiring", "static int calls; if (++calls > 6) return false")
+    done, found = bench(tiring, out=out, options=["--cases", 1])
+    assert done.status == 0 and found["rows"][0]["counts"]
+    done, found = bench(tiring, out=out, options=["--cases", 1, "--repeat", 9])
+    assert done.status == 1 and not found["rows"][0]["counts"]
 
 
 def test_unicorn_and_qemu_count_the_same_instructions(out):
@@ -131,7 +152,7 @@ def test_skipped_shapes_are_named_and_skipping_all_is_no_pass(plain, tmp_path, o
     done, _ = bench(plain, narrow, out=out)
     assert done.status == 0 and "on 4 of 5" in done.output and "skipped 1 shape" in done.output
     done, _ = bench(plain, narrow, out=out, options=["--set", "depth=7"])
-    assert done.status == 3 and "nothing was measured for MUL" in done.output
+    assert done.status == 3 and "nothing was compared for MUL" in done.output
 
 
 def test_a_sweep_shows_a_planted_cliff(tmp_path, out):

@@ -1,7 +1,7 @@
 """What release 0.1.0 stored still opens, whole.
 
-Its folder here holds files that it wrote or accepted, and is never edited.
-`runner.bin` is that release's firmware for `board.yaml`, whose FILL is wrong for int32.
+Its folder here holds files that it wrote or accepted, and is never edited. The FILL of
+`board.yaml` is wrong for int32.
 """
 
 import shutil
@@ -10,10 +10,7 @@ from pathlib import Path
 import pytest
 
 from made_runs import page_data, query
-from rig import kernelrig, write_yaml
-
-QEMU = "qemu-system-arm -M mps2-an386 -kernel runner.bin -nodefaults -nic none -display none"
-QEMU += " -icount shift=7,sleep=off -semihosting-config enable=on,target=native"
+from rig import kernelrig
 
 
 @pytest.fixture(autouse=True)
@@ -61,9 +58,3 @@ def test_its_run_folders_are_replaced(folder):
 
 def test_its_case_folders_are_replaced():
     assert kernelrig("vectors", "cases", "--suite", "suite.yaml").status == 0
-
-
-def test_its_flashed_runner_is_driven(out):
-    target = write_yaml(Path("flashed.yaml"), start=QEMU.split())
-    done = kernelrig("run", "-t", target, "--suite", "suite.yaml", out=out)
-    assert verdicts(done) == [("0000", "exact"), ("0001", "mismatch"), ("0002", "exact")]

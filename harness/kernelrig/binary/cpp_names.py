@@ -6,8 +6,11 @@ _PART = re.compile(r"L?([1-9]\d{0,3})")
 
 
 def plain_name(symbol: str) -> str:
-    """By the Itanium C++ ABI, 5.1, as far as the first template. Any other name stays as it is."""
-    if not (start := re.match(r"_Z(N[rVK]*)?(St)?", symbol)):
+    """By the Itanium C++ ABI, 5.1, as far as the first template. Any other name stays as it is.
+
+    A lambda gets the name of the function that holds it.
+    """
+    if not (start := re.match(r"_ZZ?(N[rVK]*)?(St)?", symbol)):
         # GCC names the copies that it specialises like `convolve.constprop.0`.
         return re.sub(r"(\.(constprop|isra|part|cold|lto_priv)(\.\d+)?)+$", "", symbol)
     parts, at = ["std"] * bool(start[2]), start.end()
@@ -17,3 +20,8 @@ def plain_name(symbol: str) -> str:
         if not start[1]:
             break
     return "::".join(part for part in parts if not part.startswith("_GLOBAL__N")) or symbol
+
+
+def bare_name(name: str) -> str:
+    """Without namespaces too, which debug information has only at some of its levels."""
+    return re.split(r"[.<]", plain_name(name))[0].rpartition("::")[2]

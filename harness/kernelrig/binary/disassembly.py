@@ -64,7 +64,9 @@ def _by_capstone(code: MachineCode, addresses: Sequence[int], has_helium: bool) 
     return {
         address: f"{name} {operands}"
         for start, end in stretches
-        for address, _, name, operands in decoder.disasm_lite(code.read(start, end - start), start)
+        for address, _, name, operands in decoder.disasm_lite(
+            code.elf.read(start, end - start), start
+        )
     }
 
 

@@ -1,119 +1,217 @@
-"""The symbols and sections of a little-endian ELF file.
+"""The sections, symbols and notes of an ELF file, by the System V ABI, chapters 4 and 5.
 
-pyelftools takes seconds for a TFLM library's tables, so these are read as arrays.
+pyelftools takes seconds for the tables of a TFLM library, so it is used only for DWARF.
 """
 
-import re
+import functools
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_SYMBOL_TABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _FUNCTION = 2, 2, 4, 2
-_WRITABLE, _RISCV = 1, 243
-_DATA, _WEAK, _NO_BITS, _NOTE, _COMMON = 1, 2, 8, 7, 0xFFF2
-_ELF_32, _ELF_64 = b"\x7fELF\x01\x01\x01", b"\x7fELF\x02\x01\x01"
+from kernelrig.errors import InputError
+
+ARM, RISCV = 40, 243
+"""Values of `Elf.machine`."""
+_SYMBOL_TABLE, _NOTE, _NO_BITS, _ARM_ATTRIBUTES = 2, 7, 8, 0x70000003
+_WRITABLE, _OCCUPIES_MEMORY, _EXECUTABLE = 1, 2, 4
+_DATA, _FUNCTION, _WEAK, _COMMON = 1, 2, 2, 0xFFF2
+_LOAD, _GNU_BUILD_ID = 1, 3
+_TEXT_ATTRIBUTES = (4, 5, 32, 67)
 
 
 class Symbol(NamedTuple):
     name: str
     address: int
+    """That of a Thumb function is given without its lowest bit."""
     size: int
     is_function: bool
-    is_global: bool
-
-
-class GlobalSymbol(NamedTuple):
-    name: str
-    size: int
-    is_defined: bool
     is_data: bool
+    is_global: bool
     is_weak: bool
-    info_at: int
+    is_defined: bool
+    binding_at: int
     """Where in the file its binding and type are."""
 
 
 class ElfSection(NamedTuple):
+    name_at: int
+    kind: int
+    flags: int
     address: int
-    size: int
-    is_code: bool
     offset: int
     """In the file."""
-    is_writable: bool = False
+    size: int
+    link: int
+    info: int
+    alignment: int
+    entry_size: int
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.flags & _EXECUTABLE)
+
+    @property
+    def is_writable(self) -> bool:
+        return bool(self.flags & _WRITABLE)
+
+    @property
+    def is_stored(self) -> bool:
+        """False for one such as .bss, of which the file has only the size."""
+        return self.kind != _NO_BITS
+
+    def holds(self, address: int) -> bool:
+        return 0 <= address - self.address < self.size
 
 
-def is_elf_32(content: bytes) -> bool:
-    return content.startswith(_ELF_32)
+class Segment(NamedTuple):
+    load_address: int
+    offset: int
+    size: int
+    """Of its part of the file."""
 
 
 def is_elf(content: bytes) -> bool:
-    return content.startswith((_ELF_32, _ELF_64))
+    return content.startswith(b"\x7fELF")
 
 
-def is_riscv(elf: bytes) -> bool:
-    return elf[18] == _RISCV
+class Elf:
+    def __init__(self, content: bytes, origin: object) -> None:
+        """Raises InputError, which names `origin`, unless the content is a whole ELF file."""
+        if not is_elf(content):
+            raise InputError(f"{origin} is not an ELF file: give the linker's output")
+        self.content, self.is_32 = content, content[4:5] == b"\1"
+        self._order = ">" if content[5:6] == b"\2" else "<"
+        header, section = ("H8x2I8x4H", "10I") if self.is_32 else ("H12x2Q8x4H", "2I4Q2I2Q")
+        try:
+            self.machine, segments_at, sections_at, segments, _, count, self._names = self._unpack(
+                f"18x{header}", 0
+            )
+            if sections_at:
+                # The first section holds the numbers that are too large for the header.
+                first = ElfSection(*self._unpack(section, sections_at))
+                count = count or first.size
+                self._names = first.link if self._names == 0xFFFF else self._names
+            self._sections = [*map(ElfSection._make, self._table(section, sections_at, count))]
+            segment = "2I4x2I12x" if self.is_32 else "I4xQ8x2Q16x"
+            self.segments = [
+                Segment(address, offset, size)
+                for kind, offset, address, size in self._table(segment, segments_at, segments)
+                if kind == _LOAD and size
+            ]
+            """Those that are loaded from the file."""
+            if any(s.offset + s.size > len(content) for s in self._sections if s.is_stored):
+                raise ValueError("a section ends beyond the file")
+        except (ValueError, struct.error) as error:
+            raise InputError(f"{origin} is truncated or corrupt: {error}") from None
+        self.sections = [s for s in self._sections if s.flags & _OCCUPIES_MEMORY and s.size]
+        """Those that take up memory on the device."""
+
+    def _unpack(self, layout: str, at: int) -> tuple[int, ...]:
+        return struct.unpack_from(self._order + layout, self.content, at)
+
+    def _table(self, layout: str, at: int, count: int) -> Iterator[tuple[int, ...]]:
+        entry = struct.Struct(self._order + layout)
+        if (end := at + count * entry.size) > len(self.content):
+            raise ValueError("a table ends beyond the file")
+        return entry.iter_unpack(self.content[at:end])
+
+    def _text(self, at: int) -> str:
+        return self.content[at : self.content.find(0, at)].decode(errors="replace")
+
+    def name_of(self, section: ElfSection) -> str:
+        return self._text(self._sections[self._names].offset + section.name_at)
+
+    def bytes_of(self, section: ElfSection) -> bytes:
+        return self.content[section.offset : section.offset + section.size * section.is_stored]
+
+    def read(self, address: int, size: int) -> bytes:
+        """From the device's memory, as far as one section reaches."""
+        for section in self.sections:
+            if 0 <= (inside := address - section.address) < section.size:
+                start = section.offset + inside
+                return self.content[start : start + min(size, section.size - inside)]
+        return b""
+
+    @functools.cached_property
+    def symbols(self) -> list[Symbol]:
+        """Those that it defines."""
+        return [each for each in self._symbols(with_locals=True) if each.is_defined and each.name]
+
+    @functools.cached_property
+    def named(self) -> dict[str, Symbol]:
+        return {each.name: each for each in self.symbols}
+
+    @functools.cached_property
+    def global_symbols(self) -> list[Symbol]:
+        """Those that it defines for other files, and those that it needs from them."""
+        return [*self._symbols(with_locals=False)]
+
+    def _symbols(self, with_locals: bool) -> Iterator[Symbol]:
+        layout, width, binding = ("3IBxH", 16, 12) if self.is_32 else ("IBxH2Q", 24, 4)
+        for table in (each for each in self._sections if each.kind == _SYMBOL_TABLE):
+            first, names = 0 if with_locals else table.info, self._sections[table.link].offset
+            start = table.offset + first * width
+            for number, row in enumerate(self._table(layout, start, table.size // width - first)):
+                if self.is_32:
+                    name, address, size, about, section = row
+                else:
+                    name, about, section, address, size = row
+                is_function, is_data = about & 15 == _FUNCTION, about & 15 == _DATA
+                yield Symbol(
+                    self._text(names + name),
+                    address & ~(is_function and self.machine == ARM),
+                    *(size, is_function, is_data, about >> 4 > 0),
+                    about >> 4 == _WEAK or section == _COMMON,
+                    *(bool(section), start + number * width + binding),
+                )
+
+    @property
+    def program(self) -> list[bytes | int]:
+        """Each section's bytes, or else its size. Without the build id, which covers more."""
+        parts = (each for each in self.sections if each.kind != _NOTE)
+        return [self.bytes_of(each) if each.is_stored else each.size for each in parts]
+
+    @property
+    def build_id(self) -> str:
+        """GNU's, in hexadecimal. It is empty if the file has none."""
+        for section in (each for each in self._sections if each.kind == _NOTE):
+            at = section.offset
+            while at + 12 <= section.offset + section.size:
+                owner, size, kind = self._unpack("3I", at)
+                start = at + 12 + owner + -owner % 4
+                if (kind, self._text(at + 12)) == (_GNU_BUILD_ID, "GNU"):
+                    return self.content[start : start + size].hex()
+                at = start + size + -size % 4
+        return ""
+
+    @property
+    def arm_attributes(self) -> dict[int, int]:
+        """What it was built for, by the tags in the addenda to Arm's ABI."""
+        values = {}
+        for section in (each for each in self._sections if each.kind == _ARM_ATTRIBUTES):
+            if self.machine != ARM or self._text(section.offset + 5) != "aeabi":
+                continue
+            # After the vendor's name come the attributes of the whole file, led by their size.
+            (size,) = self._unpack("I", section.offset + 12)
+            block = self.bytes_of(section)[16 : 11 + size]
+            while len(block) >= 2:
+                if block[0] in _TEXT_ATTRIBUTES:
+                    block = block[1:].partition(b"\0")[2]
+                else:
+                    values[block[0]], block = block[1], block[2:]
+        return values
 
 
-def _headers(elf: bytes, start: int = 0) -> list[tuple[int, ...]]:
-    is_32 = elf.startswith(_ELF_32, start)
-    table, header = ("<32xI10x2H", "<10I") if is_32 else ("<40xQ10x2H", "<2I4Q2I2Q")
-    offset, size, count = struct.unpack_from(table, elf, start)
-    return [struct.unpack_from(header, elf, start + offset + i * size) for i in range(count)]
+def read_elf(path: Path) -> Elf:
+    """Raises InputError. A file that has not changed gives the same object again."""
+    try:
+        status = path.stat()
+        return _read(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    except OSError as error:
+        raise InputError(f"cannot read the image {path}: {error.strerror}") from None
 
 
-def sections(elf: bytes) -> list[ElfSection]:
-    """Those that take up memory on the device."""
-    return [
-        ElfSection(address, size, bool(flags & _EXECUTABLE), offset, bool(flags & _WRITABLE))
-        for _, _, flags, address, offset, size, *_ in _headers(elf)
-        if flags & _OCCUPIES_MEMORY and size
-    ]
-
-
-def symbols(elf: bytes, start: int = 0) -> Iterator[Symbol]:
-    """Those that it defines. A Thumb function's address is given without its lowest bit."""
-    headers = _headers(elf, start)
-    for _, kind, _, _, offset, size, link, *_ in headers:
-        if kind != _SYMBOL_TABLE:
-            continue
-        names, table = start + headers[link][4], elf[start + offset : start + offset + size]
-        for name, address, length, about, _, section in struct.iter_unpack("<3I2BH", table):
-            if section and name:
-                text = elf[names + name : elf.index(0, names + name)].decode(errors="replace")
-                is_function = about & 15 == _FUNCTION
-                yield Symbol(text, address & ~is_function, length, is_function, about >> 4 > 0)
-
-
-def global_symbols(elf: bytes) -> Iterator[GlobalSymbol]:
-    """Those that it defines for other files, and those that it needs from them."""
-    headers, is_32 = _headers(elf), is_elf_32(elf)
-    for _, kind, _, _, offset, size, link, first_global, _, width in headers:
-        if kind != _SYMBOL_TABLE:
-            continue
-        names = headers[link][4]
-        for at in range(offset + first_global * width, offset + size, width):
-            if is_32:
-                name, length, about, section = struct.unpack_from("<I4xIBxH", elf, at)
-            else:
-                name, about, section, length = struct.unpack_from("<IBxH8xQ", elf, at)
-            text = elf[names + name : elf.index(0, names + name)].decode(errors="replace")
-            is_weak = about >> 4 == _WEAK or section == _COMMON
-            facts = bool(section), about & 15 == _DATA, is_weak, at + (12 if is_32 else 4)
-            yield GlobalSymbol(text, length, *facts)
-
-
-def loaded_content(elf: bytes) -> list[bytes | int]:
-    """Each section's bytes, or size if it has none. The build id covers more, so it is left out."""
-    return [
-        size if kind == _NO_BITS else elf[offset : offset + size]
-        for _, kind, flags, _, offset, size, *_ in _headers(elf)
-        if flags & _OCCUPIES_MEMORY and size and kind != _NOTE
-    ]
-
-
-def names_defined_in(path: Path) -> set[str]:
-    """By an object file, or by any member of an archive."""
-    content = path.read_bytes()
-    # A member follows a header that ends in these two characters.
-    members = re.finditer(rb"(?:\A|`\n)(?=" + _ELF_32 + rb")", content)
-    return {symbol.name for member in members for symbol in symbols(content, member.end())}
+@functools.lru_cache(4)
+def _read(path: Path, _version: object) -> Elf:
+    return Elf(path.read_bytes(), path)

@@ -1,9 +1,12 @@
 """The source line of each address in a firmware, from its DWARF."""
 
+import functools
 import io
 import os.path
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from kernelrig.binary.elf import Elf
 
 
 class LineRow(NamedTuple):
@@ -18,16 +21,20 @@ class LineRow(NamedTuple):
     """The file that was compiled."""
 
 
-def rows_of(elf: bytes) -> list[LineRow]:
-    """In order of address, and at one address in the compiler's order."""
+@functools.lru_cache(2)
+def dwarf_of(elf: Elf) -> Any:
+    """As pyelftools has it, or None for a file without debug information."""
     # It takes a while to import, and most runs never get here.
     from elftools.elf.elffile import ELFFile
 
-    file: Any = ELFFile(io.BytesIO(elf))
-    if not file.has_dwarf_info(strict=True):
-        return []
-    dwarf = file.get_dwarf_info()
-    found = [sequence for unit in dwarf.iter_CUs() for sequence in sequences(dwarf, unit)]
+    file: Any = ELFFile(io.BytesIO(elf.content))
+    return file.get_dwarf_info() if file.has_dwarf_info(strict=True) else None
+
+
+def rows_of(elf: Elf) -> list[LineRow]:
+    """In order of address, and at one address in the compiler's order."""
+    dwarf = dwarf_of(elf)
+    found = [each for unit in dwarf.iter_CUs() for each in sequences(unit)] if dwarf else []
     return [row for sequence in sorted(found) for row in sequence]
 
 
@@ -37,9 +44,9 @@ def _folder_and_name(unit: Any) -> list[str]:
     return [os.fsdecode(getattr(about.get(key), "value", b"")) for key in keys]
 
 
-def file_names(dwarf: Any, unit: Any) -> list[str]:
+def file_names(unit: Any) -> list[str]:
     """Whole paths, by the numbers that one unit has for them. Empty if it has no line table."""
-    if not (program := dwarf.line_program_for_CU(unit)):
+    if not (program := unit.dwarfinfo.line_program_for_CU(unit)):
         return []
     folder, name = _folder_and_name(unit)
     # Before version 5, files count from 1, and folder 0 is the one in which the compiler ran.
@@ -51,11 +58,11 @@ def file_names(dwarf: Any, unit: Any) -> list[str]:
     ]
 
 
-def sequences(dwarf: Any, unit: Any) -> Iterator[list[LineRow]]:
+def sequences(unit: Any) -> Iterator[list[LineRow]]:
     """The rows of each unbroken stretch of one unit's code."""
-    if not (files := file_names(dwarf, unit)):
+    if not (files := file_names(unit)):
         return
-    program = dwarf.line_program_for_CU(unit)
+    program = unit.dwarfinfo.line_program_for_CU(unit)
     sequence, source = [], _joined(*_folder_and_name(unit))
     for state in (entry.state for entry in program.get_entries() if entry.state):
         line = 0 if state.end_sequence else state.line

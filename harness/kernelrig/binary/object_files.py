@@ -1,14 +1,15 @@
-"""What each of the user's object files and archives defines and needs.
+"""The object files in the user's compiled code and archives, and what each defines and needs.
 
-Only little-endian ELF is understood. Any other object is taken to define nothing.
+Only ELF is understood. Any other object is taken to define nothing.
 """
 
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from kernelrig.binary.elf import GlobalSymbol, global_symbols, is_elf
+from kernelrig.binary.elf import Elf, Symbol, is_elf
 from kernelrig.errors import InputError
 
 _ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
@@ -22,14 +23,26 @@ class ObjectFile:
     """The source or library that the target lists."""
     content: bytes
     is_member: bool
-    defined: dict[str, GlobalSymbol]
-    needed: set[str]
+    elf: Elf | None
+
+    @cached_property
+    def defined(self) -> dict[str, Symbol]:
+        """What it defines for other files."""
+        return {each.name: each for each in self._global_symbols if each.is_defined}
+
+    @cached_property
+    def needed(self) -> set[str]:
+        return {each.name for each in self._global_symbols} - self.defined.keys()
+
+    @property
+    def _global_symbols(self) -> list[Symbol]:
+        return self.elf.global_symbols if self.elf else []
 
     def weakened(self, names: Iterable[str]) -> bytes:
         """Its content, changed so that another object's definitions of these take their place."""
         content = bytearray(self.content)
         for name in names:
-            at = self.defined[name].info_at
+            at = self.defined[name].binding_at
             content[at] = content[at] & 15 | _WEAK_BINDING
         return bytes(content)
 
@@ -40,15 +53,12 @@ def objects_in(origin: Path, code: Path) -> list[ObjectFile]:
     is_archive = content.startswith((_ARCHIVE, _THIN_ARCHIVE))
     try:
         parts = _members(content, code.parent) if is_archive else [content]
-        return [_object(origin, part, is_archive) for part in parts]
+        return [
+            ObjectFile(origin, part, is_archive, Elf(part, origin) if is_elf(part) else None)
+            for part in parts
+        ]
     except (ValueError, LookupError, struct.error) as error:
         raise InputError(f"{origin} is truncated or corrupt: {error}") from None
-
-
-def _object(origin: Path, content: bytes, is_member: bool) -> ObjectFile:
-    found = list(global_symbols(content)) if is_elf(content) else []
-    defined = {each.name: each for each in found if each.is_defined}
-    return ObjectFile(origin, content, is_member, defined, {e.name for e in found} - defined.keys())
 
 
 def _members(archive: bytes, folder: Path) -> Iterator[bytes]:

@@ -1,20 +1,23 @@
 """The functions and source lines of many addresses at once, from a firmware's symbols and DWARF."""
 
 import bisect
-import io
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from elftools.common.exceptions import DWARFError, ELFError
-from elftools.elf.elffile import ELFFile
+from elftools.dwarf.descriptions import describe_form_class
 
 from kernelrig.binary.cpp_names import plain_name
-from kernelrig.binary.elf import symbols
-from kernelrig.binary.line_table import file_names, sequences
-from kernelrig.binary.sites import is_intrinsic, ranges_of
+from kernelrig.binary.elf import Elf, Symbol
+from kernelrig.binary.line_table import LineRow, dwarf_of, file_names, sequences
 from kernelrig.errors import RigError
 
+_INTRINSICS = re.compile(r"arm_(mve|acle|neon|nn_compiler)\.h|cmsis_(gcc|clang|armclang)\w*\.h")
+"""A line of these headers only stands for one instruction, so its caller's says more."""
 _OWNERS = ("DW_TAG_namespace", "DW_TAG_class_type", "DW_TAG_structure_type")
 _SCOPES = ("DW_TAG_namespace", "DW_TAG_lexical_block")
 
@@ -30,46 +33,77 @@ Frames = tuple[Frame, ...]
 """At one address: the function that was called, then each that was inlined in the one before."""
 
 
-def frames_at(elf: bytes, addresses: Iterable[int]) -> dict[int, Frames]:
+def frames_at(elf: Elf, addresses: Iterable[int]) -> dict[int, Frames]:
     """Only the units that hold an address are read, since a TFLM library has hundreds."""
     wanted = sorted({*addresses})
-    names = _symbol_names(elf, wanted)
+    names = {at: plain_name(each.name) if (each := routine_at(elf, at)) else "" for at in wanted}
     frames: dict[int, Frames] = {address: (Frame(names[address]),) for address in wanted}
     try:
-        file: Any = ELFFile(io.BytesIO(elf))
-        dwarf = file.get_dwarf_info() if file.has_dwarf_info(strict=True) else None
-        for unit in dwarf.iter_CUs() if dwarf else ():
+        for unit in dwarf.iter_CUs() if (dwarf := dwarf_of(elf)) else ():
             if inside := _within(unit.get_top_DIE(), wanted):
-                frames.update(_in_unit(dwarf, unit, inside, names))
+                frames.update(_in_unit(unit, inside, names))
     except (ELFError, DWARFError) as error:
         raise RigError(f"cannot read the firmware's debug information: {error}") from None
     return frames
 
 
-def _symbol_names(elf: bytes, wanted: Sequence[int]) -> dict[int, str]:
-    # Assembly may name a routine by a bare label, with no type or size.
-    named = (each for each in symbols(elf) if each.is_function or each.is_global)
-    by_start = {s.address: s.name for s in sorted(named, key=lambda s: (s.is_function, s.size))}
-    starts = sorted(by_start)
-    return {at: plain_name(by_start[starts[bisect.bisect_right(starts, at) - 1]]) for at in wanted}
+def routine_at(elf: Elf, address: int) -> Symbol | None:
+    routines = _routines(elf)
+    if not (count := bisect.bisect_right(routines, address, key=lambda each: each.address)):
+        return None
+    last = routines[count - 1]
+    is_in_code = any(each.is_code and each.holds(address) for each in elf.sections)
+    return last if (address < last.address + last.size if last.size else is_in_code) else None
+
+
+@functools.lru_cache(2)
+def _routines(elf: Elf) -> list[Symbol]:
+    """In order of address. Assembly may name a routine by a bare label, with no type or size."""
+    named = (s for s in elf.symbols if s.is_function or (s.is_global and not s.is_data))
+    by_start = {s.address: s for s in sorted(named, key=lambda s: (s.is_function, s.size))}
+    return [by_start[start] for start in sorted(by_start)]
+
+
+@functools.lru_cache(4096)
+def _ranges_of(die: Any) -> list[tuple[int, int]]:
+    """The start and the end of each stretch of code that a DWARF entry has."""
+    attributes = die.attributes
+    if "DW_AT_high_pc" in attributes:
+        low, high = attributes["DW_AT_low_pc"].value, attributes["DW_AT_high_pc"]
+        return [(low, high.value + (low if describe_form_class(high.form) == "constant" else 0))]
+    found = []
+    if "DW_AT_ranges" in attributes:
+        base = getattr(die.cu.get_top_DIE().attributes.get("DW_AT_low_pc"), "value", 0)
+        lists = die.dwarfinfo.range_lists()
+        for entry in lists.get_range_list_at_offset(attributes["DW_AT_ranges"].value, die.cu):
+            if hasattr(entry, "base_address"):
+                base = entry.base_address
+            else:
+                start = 0 if entry.is_absolute else base
+                found.append((start + entry.begin_offset, start + entry.end_offset))
+    return found
 
 
 def _within(die: Any, wanted: Sequence[int]) -> list[int]:
     # Code that the linker dropped is left at address 0 or 1.
-    spans = ((low & ~1, high) for low, high in ranges_of(die) if low > 1)
+    spans = ((low & ~1, high) for low, high in _ranges_of(die) if low > 1)
     parts = (
         wanted[bisect.bisect_left(wanted, a) : bisect.bisect_left(wanted, b)] for a, b in spans
     )
     return sorted({address for part in parts for address in part})
 
 
-def _in_unit(
-    dwarf: Any, unit: Any, wanted: list[int], names: dict[int, str]
-) -> Iterator[tuple[int, Frames]]:
-    if not (files := file_names(dwarf, unit)):
+@functools.lru_cache(64)
+def _line_table(unit: Any) -> tuple[list[str], list[LineRow], list[int]]:
+    """Its files, its rows, and the address of each row."""
+    rows = [row for sequence in sorted(sequences(unit)) for row in sequence]
+    return file_names(unit), rows, [row.address for row in rows]
+
+
+def _in_unit(unit: Any, wanted: list[int], names: dict[int, str]) -> Iterator[tuple[int, Frames]]:
+    files, rows, starts = _line_table(unit)
+    if not files:
         return
-    rows = [row for sequence in sorted(sequences(dwarf, unit)) for row in sequence]
-    starts = [row.address for row in rows]
     inlined: dict[int, list[tuple[str, str, int]]] = defaultdict(list)
     """By address, from the outermost: the function, and the file and line that call it."""
     for die, inside in _inlined_calls(unit.get_top_DIE(), wanted):
@@ -89,7 +123,7 @@ def _in_unit(
         functions = [names[address], *(name for name, _, _ in inlined[address])]
         places = [*((file, line) for _, file, line in inlined[address]), last]
         frames = [Frame(name, *place) for name, place in zip(functions, places, strict=True)]
-        while len(frames) > 1 and is_intrinsic(frames[-1].file):
+        while len(frames) > 1 and _INTRINSICS.fullmatch(PureWindowsPath(frames[-1].file).name):
             del frames[-1]
         yield address, (*frames,)
 

@@ -21,7 +21,7 @@ from kernelrig.cases.case import Case, Steps
 from kernelrig.choices import Value
 from kernelrig.documents import MAX_BYTES, validate
 from kernelrig.errors import InputError
-from kernelrig.folders import write_folder
+from kernelrig.files import write_folder
 from kernelrig.ops import Draft
 from kernelrig.ops.registry import Operators
 from kernelrig.tflite import Array, Graph, Tensor

@@ -15,12 +15,28 @@ class NetworkShape(NamedTuple):
     liked: Params
 
 
+def window_sizes(image: tuple[int, int, int], kernel: tuple[int, int], stride: int) -> Params:
+    """`image` is the input's height, width and channels."""
+    names = "height", "width", "in_channels", "kernel_h", "kernel_w", "stride_h", "stride_w"
+    return dict(zip(names, (*image, *kernel, stride, stride), strict=True))
+
+
+def dense_sizes(rows: int, depth: int, units: int) -> Params:
+    sizes = {"batch": rows, "in_channels": depth, "out_channels": units}
+    return sizes | {"rows": rows, "depth": depth, "columns": units}
+
+
+def map_sizes(height: int, width: int, channels: int) -> Params:
+    sizes = {"dim_0": 1, "dim_1": height, "dim_2": width, "dim_3": channels}
+    sizes |= {"middle_0": height, "middle_1": width, "depth": channels}
+    sizes |= {"reduced_batch": height, "reduced_depth": width}
+    return sizes | {"height": height, "width": width, "channels": channels}
+
+
 def _window(
     image: tuple[int, int], channels: tuple[int, int], kernel: tuple[int, int], stride: int
 ) -> NetworkShape:
-    sizes = {"height": image[0], "width": image[1], "stride_h": stride, "stride_w": stride}
-    sizes |= {"kernel_h": kernel[0], "kernel_w": kernel[1]}
-    sizes |= {"in_channels": channels[0], "out_channels": channels[1]}
+    sizes = {**window_sizes((*image, channels[0]), kernel, stride), "out_channels": channels[1]}
     plain: Params = {"window": "any", "strides": "any", "groups": 1, "depth_multiplier": 1}
     off = dict.fromkeys(("batched", "dilated", "deep", "has_slack_h", "has_slack_w"), False)
     name = "layer-{}x{}x{}-to-{}-by-{}x{}".format(*image, *channels, *kernel)
@@ -28,19 +44,15 @@ def _window(
 
 
 def _dense(rows: int, depth: int, units: int) -> NetworkShape:
-    sizes = {"batch": rows, "in_channels": depth, "out_channels": units}
-    sizes |= {"rows": rows, "depth": depth, "columns": units}
     liked = {"batched": rows > 1, "rank": 2, "invokes": 1}
-    return NetworkShape(f"dense-{rows}x{depth}-to-{units}", sizes, liked)
+    return NetworkShape(f"dense-{rows}x{depth}-to-{units}", dense_sizes(rows, depth, units), liked)
 
 
 def _feature_map(height: int, width: int, channels: int) -> NetworkShape:
-    sizes = {"dim_0": 1, "dim_1": height, "dim_2": width, "dim_3": channels}
-    sizes |= {"middle_0": height, "middle_1": width, "depth": channels}
-    sizes |= {"reduced_batch": height, "reduced_depth": width}
-    sizes |= {"height": height, "width": width, "channels": channels}
     liked: Params = {"rank": 4, "batch": 1, "layout": "spatial"}
-    return NetworkShape(f"map-{height}x{width}x{channels}", sizes, liked)
+    return NetworkShape(
+        f"map-{height}x{width}x{channels}", map_sizes(height, width, channels), liked
+    )
 
 
 NETWORK_SHAPES = (

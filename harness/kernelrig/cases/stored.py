@@ -9,7 +9,7 @@ from kernelrig.cases.recipes import Stored
 from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.errors import InputError
-from kernelrig.folders import walk
+from kernelrig.files import walk
 from kernelrig.ops.registry import Operators
 
 

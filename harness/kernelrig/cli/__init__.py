@@ -16,6 +16,7 @@ from typing import Annotated
 import typer
 
 import kernelrig
+from kernelrig.cli.parsing import Command
 from kernelrig.errors import InputError, RigError
 
 
@@ -46,7 +47,7 @@ def application() -> typer.Typer:
         if command := getattr(
             importlib.import_module(f"{__name__}.{module.name}"), "command", None
         ):
-            app.command(module.name)(command)
+            app.command(module.name, cls=Command, short_help=command.__doc__)(command)
     return app
 
 
@@ -69,7 +70,7 @@ def main() -> None:
     try:
         application()(prog_name="kernelrig")
     except (InputError, RigError, OSError) as error:
-        from kernelrig.folders import is_the_rigs
+        from kernelrig.files import is_the_rigs
         from kernelrig.results.text import printable
 
         print(f"error: {printable(str(error))}", file=sys.stderr)

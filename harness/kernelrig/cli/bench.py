@@ -1,77 +1,89 @@
 """kernelrig bench"""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Context, Exit
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import last_word, progress, say, table
+from kernelrig.cli.terminal import last_word, progress, say
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
     from kernelrig.cases.selection import Selection
     from kernelrig.cases.suite import Suite
-    from kernelrig.performance.bench import Bench, BenchRow
-    from kernelrig.performance.measure import Measured
     from kernelrig.performance.shapes import BenchShape, Sweep
-    from kernelrig.results.record import RunRecord
     from kernelrig.targets.target import BaseTarget
 
 _TARGET_HELP = f"The first is the base of each speed-up.  [default: {options.DEFAULT_TARGET}]"
-_PLOT_WIDTH, _PLOT_HEIGHT = 64, 12
 _SWEEP_HELP = "Vary one choice, such as in_channels=1:128. A third number is a step."
 _REPEAT_HELP = "Measurements of each shape.  [default: 5 on a board, 1 on an emulator]"
 
 
 def command(
+    context: Context,
     target: Annotated[
-        list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
+        list[str] | None, options.of_targets("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
     ] = None,
     op: options.Ops = None,
     like: Annotated[
-        Path | None, Option(metavar="MODEL", help="Take the shapes of this model's layers.")
+        Path | None,
+        options.of_cases(metavar="MODEL", help="Take the shapes of this model's layers."),
     ] = None,
     settings: options.Settings = None,
-    sweep: Annotated[str | None, Option(metavar="NAME=LOW:HIGH", help=_SWEEP_HELP)] = None,
+    sweep: Annotated[
+        str | None, options.of_cases(metavar="NAME=LOW:HIGH", help=_SWEEP_HELP)
+    ] = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
     cases: Annotated[
-        int | None, Option(metavar="N", min=1, help="Only the first N shapes of each operator.")
+        int | None,
+        options.of_cases(metavar="N", min=1, help="Only the first N shapes of each operator."),
     ] = None,
     seed: Annotated[
-        int, Option(metavar="N", min=0, max=2**63 - 1, help="Put other values in the tensors.")
+        int,
+        options.of_cases(
+            metavar="N", min=0, max=2**63 - 1, help="Put other values in the tensors."
+        ),
     ] = 0,
-    suite: Annotated[
-        str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
-    ] = "smoke",
-    repeat: Annotated[int | None, Option(metavar="N", min=1, max=1000, help=_REPEAT_HELP)] = None,
+    suite: options.PluginSuite = None,
+    repeat: Annotated[
+        int | None, options.of_checks(metavar="N", min=1, max=1000, help=_REPEAT_HELP)
+    ] = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
+    jobs: options.Jobs = None,
     commit: options.Commit = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+    history: options.HistoryFile = None,
+    out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Check kernels on typical shapes, and say how much faster than the first target's they are."""
+    from kernelrig.cli.output.bench import offer_next_steps, show_bench
+    from kernelrig.history.benches import merge_bench
+    from kernelrig.history.database import connected
     from kernelrig.judge.known import load_known
-    from kernelrig.performance.bench import bench_of
+    from kernelrig.outcome import Inspection
+    from kernelrig.performance.bench import run_bench
     from kernelrig.performance.bench_files import check_folder, write_bench
-    from kernelrig.performance.measure import building, measure
     from kernelrig.performance.shapes import parse_sweep
     from kernelrig.results.record import RunRecord
-    from kernelrig.workers.worker import Briefing
+    from kernelrig.run import Plan
+    from kernelrig.targets.building import building
+    from kernelrig.workers.counting import Counting
 
-    chosen = options.chosen_suite(suite, op, None, seed)
+    chosen = options.chosen_suite(options.plugin_suite(suite), op, None, seed)
     selection = options.chosen_selection(dtype, where, settings)
     swept = None if sweep is None else parse_sweep(sweep)
     named = [each.name for each in chosen.ops] if op else []
-    if like and (settings or swept):
-        raise InputError(f"--set and --sweep change drawn shapes, and those of {like} are given")
-    if cases and (like or swept):
-        raise InputError("--like and --sweep say which shapes there are: leave out --cases")
+    if like:
+        options.refuse(
+            context, f"with the shapes of {like}, which are given", "settings", "sweep", "cases"
+        )
+    if swept:
+        options.refuse(context, "with --sweep, which says which shapes there are", "cases")
     if swept and swept.name in selection.settings:
         raise InputError(f"--set fixes {swept.name} and --sweep varies it: give one")
     by_typed_name = options.chosen_targets(target, chosen.operators)
@@ -83,9 +95,9 @@ def command(
     described |= {"strict": strict, "repeat": repeat, "set": selection.settings}
     described = {k: v for k, v in described.items() if v}
     described |= {} if sanitize is None else {"sanitize": sanitize}
-    typed_targets = {each.name: name for name, each in by_typed_name.items()}
-    record = RunRecord("bench", described, commit, complete=True, typed_targets=typed_targets)
-    record = replace(record, plugin_suites=dict(chosen.plugin_suites))
+    plan = Plan(RunRecord("bench", described, commit), by_typed_name, chosen, excuses, strict)
+    plan = replace(plan, history=history, jobs=jobs)
+    plan = replace(plan, inspection=Inspection(sanitize), counting=Counting(repeat))
 
     with building(targets):
         shapes = _layers(like, chosen, named, selection) if like else []
@@ -96,12 +108,13 @@ def command(
     if not shapes:
         raise InputError("no shape is left to measure: widen the selection")
     with progress(len(shapes)) as advance:
-        briefing = Briefing(chosen.operators, chosen.plugins, excuses, strict, {})
-        measured = measure(targets, [s.case for s in shapes], briefing, sanitize, repeat, advance)
-    bench = bench_of(record, shapes, measured, named, swept.name if swept else None)
+        bench = run_bench(plan, shapes, named, swept.name if swept else None, advance)
     write_bench(bench, out)
-    _show(bench)
-    _next_steps(bench, shapes, measured, out)
+    if history:
+        with connected(history) as database:
+            merge_bench(database, bench)
+    show_bench(bench)
+    offer_next_steps(bench, shapes, targets[-1], out)
     word, colour = last_word(bench.exit_status)
     say(f"\n{word}; bench.json, bench.md and bench.html are in {out}", colour)
     raise Exit(bench.exit_status)
@@ -122,19 +135,13 @@ def _layers(
     model: Path, suite: "Suite", ops: list[str], selection: "Selection"
 ) -> list["BenchShape"]:
     from kernelrig.cases.selection import EVERY_CASE
-    from kernelrig.model_check.layers.layer_choices import with_choices
-    from kernelrig.model_check.layers.like import Like, left_out, selected_layers
-    from kernelrig.performance.shapes import BenchShape
-    from kernelrig.performance.work import shape_in_words
+    from kernelrig.model_check.layers.like import left_out, selected_layers
+    from kernelrig.performance.shapes import layer_shape
 
     layers = selected_layers(model, suite.operators, ops, selection)
     if not ops and selection == EVERY_CASE and (others := left_out(model, suite.operators)):
         say(f"warning: {others}", "yellow")
-    cases = {i: Like(model, i, suite.seed).make(suite.operators) for i in layers}
-    return [
-        BenchShape(f"layer {i}: {shape_in_words(case)}", with_choices(case), i)
-        for i, case in cases.items()
-    ]
+    return [layer_shape(model, layer, suite.seed, suite.operators) for layer in layers]
 
 
 def _drawn(
@@ -160,63 +167,3 @@ def _drawn(
         listed = ", ".join(missing[:8]) + ", ..." * (len(missing) > 8)
         say(f"warning: no selected case can have {sweep.name} at {listed}", "yellow")
     return shapes
-
-
-def _show(bench: "Bench") -> None:
-    from kernelrig.results import bench_tables as tables
-
-    shown = [tables.shape_table(bench, rows) for rows in tables.groups(bench).values()]
-    for each in *shown, tables.summary_table(bench):
-        say(f"\n{each.title}")
-        table(each.header, each.lines, each.text_columns)
-    for rows in tables.groups(bench).values() if bench.sweep else ():
-        _plot(bench, rows)
-    say()
-    for note in tables.notes(bench):
-        say(note)
-    for target in bench.targets:
-        for problem in target.problems:
-            say(f"error: {target.name}: {problem}", "red")
-
-
-def _plot(bench: "Bench", rows: Sequence["BenchRow"]) -> None:
-    """A column stands for several values of a long sweep, and shows the largest of their counts."""
-    step = math.ceil(len(rows) / _PLOT_WIDTH)
-    for target in bench.targets:
-        counts = [row.counts.get(target.name, 0) for row in rows]
-        if not (most := max(counts)):
-            continue
-        columns = [max(counts[at : at + step]) for at in range(0, len(rows), step)]
-        say(f"\n{rows[0].op} {rows[0].dtype} on {target.name}, up to {most:,} {target.unit}")
-        for level in reversed(range(_PLOT_HEIGHT)):
-            marks = ("#" if count * _PLOT_HEIGHT > level * most else " " for count in columns)
-            say(f"|{''.join(marks)}".rstrip())
-        say(f"+{'-' * len(columns)} {bench.sweep} from {rows[0].value} to {rows[-1].value}")
-
-
-def _next_steps(
-    bench: "Bench",
-    shapes: Sequence["BenchShape"],
-    measured: Sequence["Measured"],
-    out: Path,
-) -> None:
-    """Keeps a case of each kind of failure to replay, or else the worst shape to profile."""
-    from kernelrig.performance.bench_files import keep_case
-    from kernelrig.results.bench_tables import failure_in_words, failures
-    from kernelrig.results.replay import command_line, replay_options
-    from kernelrig.targets.emulator_target import EmulatorTarget
-
-    def command_for(command: str, run: "RunRecord", row: "BenchRow", name: str) -> str:
-        folder = keep_case(shapes[bench.rows.index(row)].case, out)
-        return command_line(command, folder, *replay_options(run, name, row.op))
-
-    for name, rows in failures(bench):
-        say(f"\n{failure_in_words(name, rows)}", "red")
-        say(f"  {command_for('replay', bench.run, rows[0], name)}")
-    last = measured[-1].target
-    if not bench.exit_status and isinstance(last, EmulatorTarget):
-        name = last.name
-        row = min(bench.rows, key=lambda r: (r.speedups.get(name, 1e9), -r.counts.get(name, 0)))
-        say(f"To see where {name} spends its instructions on {row.op} {row.shape}:")
-        plain = replace(bench.run, selection={"strict": bench.run.selection.get("strict")})
-        say(f"  {command_for('profile', plain, row, name)}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from kernelrig.cli.summary import say
+from kernelrig.cli.terminal import say
 from kernelrig.errors import RigError
 
 _COLOURS = {"ok": None, "note": "yellow", "FAIL": "red"}

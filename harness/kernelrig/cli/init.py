@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import say
+from kernelrig.cli.terminal import say
 from kernelrig.errors import InputError, spelling
 
 
 def command(
+    context: Context,
     folder: Annotated[Path, Argument(metavar="DIR")],
     kernel: Annotated[
         str | None,
@@ -38,24 +39,19 @@ def command(
 ) -> None:
     """Write a kernel to start from, or the runner for an SDK or for a project of your own."""
     if kernel is not None:
-        _refuse("with --kernel", {"--for": sdk, "--engine": engine, "--tflm": tflm, "--op": ops})
+        options.refuse(context, "with --kernel", "sdk", "engine", "tflm", "ops")
     if sdk is None:
-        _refuse("without --for", {"--board": board, "--port": port})
+        options.refuse(context, "without --for", "board", "port")
     engine = spelling(engine or "tflm", ("tflm", "builtin"), "engine")
     if engine != "tflm":
-        _refuse(f"with --engine {engine}", {"--tflm": tflm})
+        options.refuse(context, f"with --engine {engine}", "tflm")
     if kernel is not None:
         _kernel(folder, kernel)
     elif sdk is not None:
-        _refuse("with --for, which takes the SDK's own TFLM", {"--tflm": tflm})
+        options.refuse(context, "with --for, which takes the SDK's own TFLM", "tflm")
         _application(folder, sdk, engine, ops or (), board, port)
     else:
         _sources(folder, engine, ops or (), tflm)
-
-
-def _refuse(when: str, values: Mapping[str, object]) -> None:
-    if given := [name for name, value in values.items() if value]:
-        raise InputError(f"{given[0]} has no use {when}: leave it out")
 
 
 def _application(

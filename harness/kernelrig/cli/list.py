@@ -2,20 +2,25 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Context
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import say, table
-from kernelrig.errors import spelling
+from kernelrig.cli.terminal import say, table
+from kernelrig.errors import InputError, spelling
 
 
 def command(
+    context: Context,
     what: Annotated[str, Argument(metavar="ops|targets|chips")],
     op: Annotated[str | None, Argument(metavar="[OPERATOR]", help="List its choices.")] = None,
     suite: options.SuiteName = "smoke",
 ) -> None:
     """List the operators, one operator's choices, the shipped targets, or pyOCD's chips."""
     what = spelling(what, ("ops", "targets", "chips"), "list")
+    if what != "ops":
+        options.refuse(context, f"with `list {what}`", "suite")
+        if op:
+            raise InputError(f"`list {what}` lists them all, and takes no name: leave out {op}")
     if what == "targets":
         _targets()
     elif what == "chips":

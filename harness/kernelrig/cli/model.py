@@ -1,19 +1,23 @@
 """kernelrig model"""
 
 import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Exit
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import progress, say, shown_run, table
+from kernelrig.cli.terminal import progress, say
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
     from kernelrig.model_check.layers.check import ModelCheck
     from kernelrig.model_check.layers.trace import Trace
+    from kernelrig.run import Plan
+    from kernelrig.tflite import Graph
+    from kernelrig.workers.crew import Crew
 
 _INPUT_HELP = (
     "For each input in turn: .npy, raw bytes, CSV, a C array, WAV or an image; or one .npz.  "
@@ -27,6 +31,7 @@ _STEPS_HELP = "Invokes.  [default: as many as --input has, or 8 for a stateful m
 _EXPORT_HELP = "Write the first wrong layer here, with made-up weights and inputs."
 _DESKTOP_HELP = "Also say where LiteRT's default kernels part from TFLM's arithmetic."
 _OBSERVED_HELP = "Run no target: say what reproduces the output in FILE, such as a serial log."
+_of_inputs, _of_logs = options.under("The model's inputs"), options.under("Your firmware's log")
 
 
 def command(
@@ -34,90 +39,77 @@ def command(
     file: Annotated[Path, Argument(metavar="MODEL", help="A .tflite file, or its C array.")],
     target: options.Targets = None,
     inputs: Annotated[
-        list[Path] | None, Option("--input", metavar="FILE", help=_INPUT_HELP)
+        list[Path] | None, _of_inputs("--input", metavar="FILE", help=_INPUT_HELP)
     ] = None,
-    scaling: Annotated[str | None, Option(metavar="HOW", help=_SCALING_HELP)] = None,
-    layout: Annotated[str | None, Option(metavar="ORDER", help=_LAYOUT_HELP)] = None,
-    resize: Annotated[str | None, Option(metavar="HOW", help=_RESIZE_HELP)] = None,
-    seed: options.Seed = None,
-    steps: Annotated[int | None, Option(metavar="N", min=1, help=_STEPS_HELP)] = None,
-    suite: Annotated[
-        str, Option(metavar="FILE", help="A suite whose plugins define custom operators.")
-    ] = "smoke",
+    scaling: Annotated[str | None, _of_inputs(metavar="HOW", help=_SCALING_HELP)] = None,
+    layout: Annotated[str | None, _of_inputs(metavar="ORDER", help=_LAYOUT_HELP)] = None,
+    resize: Annotated[str | None, _of_inputs(metavar="HOW", help=_RESIZE_HELP)] = None,
+    seed: Annotated[
+        int | None, _of_inputs(metavar="N", min=0, max=2**63 - 1, help="Draw other inputs.")
+    ] = None,
+    steps: Annotated[int | None, _of_inputs(metavar="N", min=1, help=_STEPS_HELP)] = None,
+    suite: options.PluginSuite = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
     allow_unchecked: Annotated[
-        bool, Option("--allow-unchecked", help="Pass although the model was not checked in full.")
+        bool,
+        options.of_checks(
+            "--allow-unchecked", help="Pass although the model was not checked in full."
+        ),
     ] = False,
-    export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
-    desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
-    observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
-    score_index: Annotated[int | None, Option(metavar="N", min=0, help=_INDEX_HELP)] = None,
+    export: Annotated[Path | None, options.of_results(metavar="DIR", help=_EXPORT_HELP)] = None,
+    desktop: Annotated[bool, options.of_checks("--desktop", help=_DESKTOP_HELP)] = False,
+    observed: Annotated[Path | None, _of_logs(metavar="FILE", help=_OBSERVED_HELP)] = None,
+    score_index: Annotated[int | None, _of_logs(metavar="N", min=0, help=_INDEX_HELP)] = None,
     commit: options.Commit = None,
     history: options.HistoryFile = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+    out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Say whether a model runs on a target, and name its first wrong layer."""
-    from kernelrig.cases.suite import load_suite
     from kernelrig.judge.known import load_known
     from kernelrig.model_check.files.conversion import Conversion
     from kernelrig.model_check.files.inputs import read_inputs
     from kernelrig.model_check.files.load import load_model
-    from kernelrig.model_check.firmware_needs import arena_line, resolver_lines
-    from kernelrig.model_check.layers import export as exporting
-    from kernelrig.model_check.layers.check import ModelCheck
-    from kernelrig.model_check.layers.desktop import against_desktop
-    from kernelrig.model_check.layers.parts import layer_case, separable
+    from kernelrig.model_check.layers.export import check_root
     from kernelrig.model_check.layers.references import LiteRtReferences
-    from kernelrig.model_check.layers.stimulus import dullness, varied_trace
+    from kernelrig.model_check.layers.stimulus import trace_on_inputs
     from kernelrig.model_check.layers.trace import trace_model
     from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan
-    from kernelrig.workers.crew import Crew
 
     if inputs and seed is not None:
         raise InputError("--input and --seed each give the model's inputs: give one")
     how = Conversion.of(scaling, layout, resize)
-    if how != Conversion() and not inputs:
-        raise InputError("--scaling, --layout and --resize say how to read --input: give that too")
-    if score_index is not None and not observed:
-        raise InputError("--score-index says how to read --observed: give that too")
-    model, loaded = load_model(file), load_suite(suite)
+    if not inputs:
+        options.refuse(context, "without --input", "scaling", "layout", "resize")
+    if observed:
+        of_a_run = "target", "seed", "known", "strict", "sanitize", "allow_unchecked", "export"
+        options.refuse(
+            context, "with --observed, which runs no target", *of_a_run, "commit", "history", "out"
+        )
+    else:
+        options.refuse(context, "without --observed", "score_index")
+    model, loaded = load_model(file), options.plugin_suite(suite)
     operators = loaded.operators
     given = read_inputs(inputs, model.graph, how, say) if inputs else ()
     litert = context.with_resource(contextlib.closing(LiteRtReferences()))
     if observed:
-        from kernelrig.cli.observed_summary import show_observed
-        from kernelrig.model_check.logs.printed import read_printed
-
-        if target or export or sanitize is not None or known:
-            raise InputError(
-                "--observed runs no target: leave out -t, --export, --known and --sanitize"
-            )
         if model.graph.inputs and not inputs:
             raise InputError("--observed needs the input that your firmware had: give --input")
-        count = steps or len(given) or 1
-        log = read_printed(observed, model.graph.outputs, count, score_index)
-        trace = trace_model(model, operators, given, 0, count, litert)
-        if trace.is_stateful and (printed := max(map(len, log))) > count:
-            # The firmware has invoked it in a loop, and each invoke gives another output.
-            trace = trace_model(model, operators, given, 0, printed, litert)
-        status = show_observed(trace, observed, log)
-        if desktop:
-            say(f"\n{against_desktop(trace)}")
-        raise Exit(status)
-
-    if given:
-        trace = trace_model(model, operators, given, 0, steps, litert)
-    else:
-        trace = varied_trace(model, operators, seed or 0, steps, litert)
+        trace_for = partial(trace_model, model, operators, given, 0, second=litert)
+        raise Exit(
+            _observe(
+                model.graph, trace_for, steps or len(given) or 1, observed, score_index, desktop
+            )
+        )
+    trace = trace_on_inputs(model, operators, given, seed or 0, steps, litert)
     targets = options.chosen_targets(target, operators)
     for source in (file, *(inputs or ())):
         options.check_apart(source, out)
     if export:
-        exporting.check_root(export, operators)
+        check_root(export, operators)
     described = {
         "model": file.name,
         **({"inputs": [each.name for each in inputs]} if inputs else {"seed": seed or 0}),
@@ -139,34 +131,64 @@ def command(
         history=history,
         inspection=Inspection(sanitize),
     )
-    checks: dict[str, ModelCheck] = {}
+    _check(plan, trace, export, desktop, allow_unchecked)
 
-    def check_on(crew: Crew) -> None:
+
+def _observe(
+    graph: "Graph",
+    trace_for: Callable[[int], "Trace"],
+    steps: int,
+    path: Path,
+    score_index: int | None,
+    desktop: bool,
+) -> int:
+    """Returns the exit status. `trace_for` runs the model for so many steps."""
+    from kernelrig.cli.output.observed import show_observed
+    from kernelrig.model_check.layers.desktop import against_desktop
+    from kernelrig.model_check.logs.printed import read_printed
+
+    log = read_printed(path, graph.outputs, steps, score_index)
+    trace = trace_for(steps)
+    if trace.is_stateful and (printed := max(map(len, log))) > steps:
+        # The firmware has invoked it in a loop, and each invoke gives another output.
+        trace = trace_for(printed)
+    status = show_observed(trace, path, log)
+    if desktop:
+        say(f"\n{against_desktop(trace)}")
+    return status
+
+
+def _check(
+    plan: "Plan", trace: "Trace", export: Path | None, desktop: bool, allow_unchecked: bool
+) -> None:
+    from kernelrig.cli.output.layers import show_layers
+    from kernelrig.cli.output.run import shown_run
+    from kernelrig.model_check.firmware_needs import arena_line, resolver_lines
+    from kernelrig.model_check.layers.desktop import against_desktop
+    from kernelrig.model_check.layers.export import export_first_wrong
+    from kernelrig.model_check.layers.stimulus import dullness
+
+    def notes(crew: "Crew", check: "ModelCheck") -> Iterator[str]:
+        name, is_first = crew.target.name, len(run.model_checks) == 1
+        if export:
+            root = export / name if len(plan.targets) > 1 else export
+            yield export_first_wrong(crew, check, run.recorder, root)
+        if desktop and is_first:
+            yield against_desktop(trace)
+        if check.runs and check.whole and check.whole.arena:
+            is_on_host = run.recorder.targets[name].provenance.get("cpu", "host") == "host"
+            yield arena_line(check.whole.arena, check.engine, is_on_host)
+        if is_first:
+            yield resolver_lines(trace.model.graph)
+        if check.runs and (warning := dullness(trace)):
+            yield warning
+
+    def check_on(crew: "Crew") -> None:
         name, recorder = crew.target.name, run.recorder
         advance(name, None)
-        run.record(crew, ())
-        check = checks[name] = ModelCheck(crew, trace, recorder, strict)
-        check.run(partial(advance, name))
-        wrong = check.first_wrong
-        if export and wrong is not None and wrong not in separable(trace):
-            why = "the wrong layer has no reference, or cannot run alone"
-            recorder.note(name, f"No reproducer was written, since {why}.")
-        elif export and wrong is not None:
-            layer, verdict = layer_case(trace, wrong), check.layers[wrong].verdict
-            root = export / name if len(targets) > 1 else export
-            replay = plan.replay_options(name, layer.op)
-            recorder.note(name, exporting.export(crew, layer, verdict, recorder, root, replay))
-        elif export:
-            recorder.note(name, "No reproducer was written, since no layer fails alone.")
-        if desktop and len(checks) == 1:
-            recorder.note(name, against_desktop(trace))
-        if check.runs and check.whole and check.whole.arena:
-            is_on_host = recorder.targets[name].provenance.get("cpu", "host") == "host"
-            recorder.note(name, arena_line(check.whole.arena, check.engine, is_on_host))
-        if len(checks) == 1:
-            recorder.note(name, resolver_lines(model.graph))
-        if check.runs and (warning := dullness(trace)):
-            recorder.note(name, warning)
+        check = run.check_model(crew, trace, partial(advance, name))
+        for note in notes(crew, check):
+            recorder.note(name, note)
         left_out = list(check.left_out())
         if left_out and allow_unchecked and recorder.tallies[name].compared_ops:
             recorder.note(name, "\n  ".join(("The model was not checked in full:", *left_out)))
@@ -175,35 +197,10 @@ def command(
         if not recorder.targets[name].problems and not recorder.tallies[name].failed:
             run.weigh_evidence(crew.target, (), lambda _: False)
 
-    with (
-        shown_run(plan, lambda name: _layers(checks[name], trace)) as run,
-        progress(len(model.graph.nodes) + 1) as advance,
-    ):
+    def tabulate(name: str) -> None:
+        show_layers(run.model_checks[name])
+
+    with shown_run(plan, tabulate) as run, progress(len(trace.model.graph.nodes) + 1) as advance:
         for each in run.plan.targets.values():
             with run.crew(each) as crew:
                 check_on(crew)
-
-
-def _layers(check: "ModelCheck", trace: "Trace") -> None:
-    from kernelrig.judge.verdict import FAILURES
-    from kernelrig.model_check.files.load import describe
-
-    graph = trace.model.graph
-    if check.whole and check.runs:
-        say("The whole model loads and runs.")
-    elif check.whole and check.whole.verdict in FAILURES:
-        say(f"The model does not run: {check.whole.explanation}", "red")
-    elif check.whole:
-        say(f"The whole model was not run: {check.whole.explanation}", "yellow")
-    lines = [(str(i), graph.nodes[i].outputs, check.layers[i]) for i in sorted(check.layers)]
-    lines += [("whole", graph.outputs, check.whole)] if check.whole else []
-    units = [result.count_unit or "count" for *_, result in lines if result.count is not None][:1]
-    rows = [
-        (
-            *(index, result.op, " ".join(map(describe, outputs[:1])), result.verdict),
-            "-" if result.error is None else f"{result.error:g}",
-            *("-" if result.count is None else result.count for _ in units),
-        )
-        for index, outputs, result in lines
-    ]
-    table(("layer", "operator", "output", "verdict", "largest error", *units), rows, text_columns=4)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import say, table
+from kernelrig.cli.terminal import say, table
 
 _PROBE_HELP = "Further random draws of each operator, in which to look for feasible pairs."
 

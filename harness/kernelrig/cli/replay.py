@@ -6,16 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import progress, shown_run
+from kernelrig.cli.terminal import progress
 from kernelrig.errors import InputError
 
 
 def command(
     case_dir: Annotated[Path, Argument(metavar="CASE_DIR", help="A case folder.")],
     target: options.Targets = None,
-    suite: Annotated[
-        str, Option(metavar="FILE", help="A suite whose plugins define the case's operator.")
-    ] = "smoke",
+    suite: options.PluginSuite = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
@@ -30,13 +28,13 @@ def command(
 
     from kernelrig.cases.folder import EARLIER, read_case
     from kernelrig.cases.recipes import AtHand
-    from kernelrig.cases.suite import load_suite
+    from kernelrig.cli.output.run import shown_run
     from kernelrig.judge.known import load_known
     from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload
 
-    chosen = load_suite(suite)
+    chosen = options.plugin_suite(suite)
     case = read_case(case_dir, chosen.operators)
     earlier = [read_case(f, chosen.operators) for f in sorted((case_dir / EARLIER).glob("*/"))]
     targets = options.chosen_targets(target, chosen.operators)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import say
+from kernelrig.cli.terminal import say
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def command(
     """Build the dashboard."""
     from kernelrig.dashboard import page
     from kernelrig.dashboard.coverage_page import write_coverage
-    from kernelrig.folders import replacing
+    from kernelrig.files import replacing
     from kernelrig.history.benches import find_benches, merge_bench, read_bench
     from kernelrig.history.coverage_bits import read_coverage
     from kernelrig.history.database import connected

@@ -6,16 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context
 
 from kernelrig.cli import options, times
-from kernelrig.cli.summary import progress, say, shown_run
+from kernelrig.cli.terminal import progress, say
 from kernelrig.errors import InputError
 
 if TYPE_CHECKING:
     from kernelrig.run import Run
 
-_JOBS_HELP = "Devices for each target.  [default: all listed boards; for a long run, the cores]"
 _SUITE_HELP = (
     "smoke, full, large, invalid or a YAML file.  "
     "[default: every kind of case for your own kernels; if there are none, smoke]"
@@ -24,47 +23,59 @@ _COVERAGE_HELP = "Write coverage.info. With --for, also search for cases that re
 
 
 def command(
+    context: Context,
     target: options.Targets = None,
     op: options.Ops = None,
-    suite: Annotated[str | None, Option(metavar="NAME|FILE", help=_SUITE_HELP)] = None,
+    suite: Annotated[str | None, options.of_cases(metavar="NAME|FILE", help=_SUITE_HELP)] = None,
     cases: options.Cases = None,
     seed: options.Seed = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
     settings: options.Settings = None,
     vectors: Annotated[
-        Path | None, Option(metavar="DIR", help="Run the case folders under DIR instead.")
+        Path | None, options.of_cases(metavar="DIR", help="Run the case folders under DIR instead.")
     ] = None,
     like: Annotated[
-        Path | None, Option(metavar="MODEL", help="Draw cases like this model's layers instead.")
+        Path | None,
+        options.of_cases(metavar="MODEL", help="Draw cases like this model's layers instead."),
     ] = None,
     duration: Annotated[
-        str | None, Option("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h.")
+        str | None,
+        options.of_cases("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h."),
     ] = None,
-    shard: Annotated[str, Option(metavar="I/N", help="Only every Nth case, from the Ith.")] = "1/1",
-    jobs: Annotated[
-        int | None, Option("--jobs", "-j", metavar="N", min=1, max=256, help=_JOBS_HELP)
-    ] = None,
+    shard: Annotated[
+        str, options.of_cases(metavar="I/N", help="Only every Nth case, from the Ith.")
+    ] = "1/1",
+    jobs: options.Jobs = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
-    coverage: Annotated[bool, Option("--coverage", help=_COVERAGE_HELP)] = False,
+    coverage: Annotated[bool, options.of_checks("--coverage", help=_COVERAGE_HELP)] = False,
     with_source: options.WithSource = False,
     shrink: Annotated[
-        str, Option(metavar="TIME", help="For experiments on a target's failures; 0 for none.")
+        str,
+        options.of_checks(
+            metavar="TIME", help="For experiments on a target's failures; 0 for none."
+        ),
     ] = "20s",
     verbose: Annotated[
-        bool, Option("--verbose", "-v", help="Show every operator, and every finding in full.")
+        bool,
+        options.of_results(
+            "--verbose", "-v", help="Show every operator, and every finding in full."
+        ),
     ] = False,
     commit: options.Commit = None,
     history: options.HistoryFile = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
-    out: Annotated[Path, Option(metavar="DIR", help="Where results go.")] = Path("kernelrig-out"),
+    resume: Annotated[
+        bool, options.of_results("--resume", help="Go on with the run in --out.")
+    ] = False,
+    out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Run cases on targets and compare every bit."""
     from kernelrig.cases.focus import Focus
     from kernelrig.cases.select import Shard, endless_recipes, only_of, recipes_of, whole_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
+    from kernelrig.cli.output.run import shown_run
     from kernelrig.judge.known import load_known
     from kernelrig.outcome import Inspection
     from kernelrig.results.record import RunRecord
@@ -77,15 +88,16 @@ def command(
     named = [each.name for each in chosen.ops] if op else []
     if cases and duration:
         raise InputError("--cases and --for each say when to stop: give one")
-    if vectors and (cases or duration or like or seed is not None):
-        raise InputError("--vectors runs stored cases: leave out --cases, --seed, --for and --like")
-    if with_source and not coverage:
-        raise InputError("--include-source is for the page of coverage: add --coverage")
+    if vectors:
+        options.refuse(
+            context, "with --vectors, which runs stored cases", "cases", "seed", "duration", "like"
+        )
+    if not coverage:
+        options.refuse(context, "without --coverage", "with_source")
     if coverage and resume:
         raise InputError("a journal keeps no coverage, so --coverage cannot --resume: start again")
     if source := vectors or like:
-        if settings:
-            raise InputError(f"--set changes drawn cases, and those of {source} are given")
+        options.refuse(context, f"with the cases of {source}, which are given", "settings")
         options.check_apart(source, out)
 
     workload = partial(Workload, seconds=seconds, named_ops=named, shard=part)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from kernelrig.cli import options
-from kernelrig.cli.summary import say
+from kernelrig.cli.terminal import say
 from kernelrig.errors import InputError
 
 

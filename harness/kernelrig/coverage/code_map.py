@@ -2,16 +2,17 @@
 
 import bisect
 import contextlib
-import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import kernelrig
-from kernelrig.binary.elf import Symbol, is_riscv, names_defined_in, sections, symbols
-from kernelrig.binary.instructions import Instruction, riscv, thumb
+from kernelrig.binary.elf import Elf, read_elf
+from kernelrig.binary.encoding import Instruction
 from kernelrig.binary.line_table import LineRow, rows_of
+from kernelrig.binary.machine_code import MachineCode
+from kernelrig.binary.object_files import objects_in
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.compiler import cache_folder, digest, write_whole
 
@@ -41,7 +42,7 @@ def code_map(elf: Path, sources: Sequence[Path], libraries: Sequence[Path]) -> C
 
     The map is cached, since that of a TFLM library takes many seconds to make.
     """
-    content = elf.read_bytes()
+    content = read_elf(elf).content
     key = digest(kernelrig.__version__, content, *map(str, (*sources, "", *libraries)))
     cached = cache_folder() / "code-maps" / key
     with contextlib.suppress(OSError, ValueError):
@@ -55,15 +56,16 @@ def code_map(elf: Path, sources: Sequence[Path], libraries: Sequence[Path]) -> C
                 for name, code, lines, starts in functions
             ],
         )
-    made = _made(content, sources, libraries)
+    made = _made(read_elf(elf), sources, libraries)
     write_whole(cached, json.dumps(made).encode())
     return made
 
 
-def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> CodeMap:
-    rows, defined = rows_of(elf), list(symbols(elf))
+def _made(elf: Elf, sources: Sequence[Path], libraries: Sequence[Path]) -> CodeMap:
+    rows = rows_of(elf)
     starts = [row.address for row in rows]
-    in_libraries = {name for library in libraries for name in names_defined_in(library)}
+    members = (each.elf for library in libraries for each in objects_in(library, library))
+    in_libraries = {name for member in members if member for name in member.named}
     units = {unit: Path(unit).resolve() for unit in {row.unit for row in rows}}
     own = {*map(Path.resolve, sources if sources or libraries else _STOCK_KERNELS.glob("*.c"))}
     files, functions = {"": 0}, []
@@ -75,7 +77,7 @@ def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> Cod
     def line_of(row: LineRow | None) -> LineKey:
         return (files.setdefault(row.file, len(files)), row.line) if row else (0, 0)
 
-    for symbol, code in _functions(elf, defined):
+    for symbol, code in MachineCode(elf).functions():
         first = next(filter(None, (row_at(each.address) for each in code)), None)
         unit = units[first.unit] if first else Path()
         # Our adapter has its own copies of some of the library's inline functions.
@@ -91,37 +93,3 @@ def _made(elf: bytes, sources: Sequence[Path], libraries: Sequence[Path]) -> Cod
             lines = [line_of(row_at(each.address)) for each in code]
             functions.append(MappedFunction(symbol.name, code, lines, statements))
     return CodeMap([*files], functions)
-
-
-def _functions(elf: bytes, defined: list[Symbol]) -> Iterator[tuple[Symbol, list[Instruction]]]:
-    decode = riscv if is_riscv(elf) else thumb
-    # An assembler marks where data begins among the code with $d, and where it ends with another $.
-    marks = sorted(
-        (each.address, each.name[1] != "d")
-        for each in defined
-        if each.name[:2] in ("$d", "$t", "$x")
-    )
-    for section in (each for each in sections(elf) if each.is_code):
-        end = section.address + section.size
-        # Assembly may name a routine by a bare label, with no type or size.
-        named = {
-            each.address: each
-            for each in sorted(defined, key=lambda each: each.size)
-            if section.address <= each.address < end
-            and (each.is_function or each.is_global or each.size)
-        }
-        starts = sorted(named)
-        for start, following in zip(starts, [*starts[1:], end], strict=True):
-            symbol, code = named[start], list[Instruction]()
-            if symbol.size and not symbol.is_function:
-                continue
-            stop = min(following, start + symbol.size) if symbol.size else following
-            inner = marks[
-                bisect.bisect_left(marks, (start, False)) : bisect.bisect_left(marks, (stop, False))
-            ]
-            parts = [(start, True), *inner, (stop, False)]
-            for (low, is_code), (high, _) in itertools.pairwise(parts):
-                at = section.offset - section.address
-                code += decode(elf[at + low : at + high], low) if is_code else ()
-            if code:
-                yield symbol, code

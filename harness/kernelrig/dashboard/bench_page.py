@@ -4,8 +4,8 @@ import html
 import math
 from collections.abc import Iterator, Sequence
 
-from kernelrig.performance.bench import Bench, BenchRow, BenchTarget
 from kernelrig.results import bench_tables as tables
+from kernelrig.results.bench import Bench, BenchRow, BenchTarget
 from kernelrig.results.text import printable
 
 _HEAD = """<!doctype html>

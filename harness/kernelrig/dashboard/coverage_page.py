@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kernelrig.coverage.reached import Share
 from kernelrig.coverage.tracefile import Coverage, FileCoverage, tracefile
-from kernelrig.folders import replacing
+from kernelrig.files import replacing
 from kernelrig.results.stored import COVERAGE_PAGE, TRACEFILE
 from kernelrig.results.text import printable
 

@@ -1,9 +1,10 @@
 """Runs of `kernelrig bench`, as the dashboard's scripts take them."""
 
 from kernelrig.dashboard.featured_cases import Json
-from kernelrig.history.benches import Bench, stored_bench
+from kernelrig.history.benches import stored_bench
 from kernelrig.history.pictures import as_pairs
 from kernelrig.history.reading import History
+from kernelrig.results.bench import Bench
 
 _MOST_RUNS, _MOST_KINDS = 500, 20
 
@@ -28,11 +29,12 @@ def _shown(runs: list[Bench]) -> Json:
         "sweep": last.sweep,
         "complete": last.run.complete,
         "targets": [
-            each.model_dump() | {"code_bytes": list(each.code_bytes.items())}
+            _keys(each, "name", "unit", "problems") | {"code_bytes": [*each.code_bytes.items()]}
             for each in last.targets
         ],
         "rows": [
-            row.model_dump() | {key: list(map(getattr(row, key).get, names)) for key in by_target}
+            _keys(row, "op", "dtype", "shape", "work", "work_unit", "value", "wrong")
+            | {key: list(map(getattr(row, key).get, names)) for key in by_target}
             for row in last.rows
         ],
         "runs": [
@@ -46,7 +48,11 @@ def _shown(runs: list[Bench]) -> Json:
     }
 
 
+def _keys(record: object, *names: str) -> Json:
+    return {name: getattr(record, name) for name in names}
+
+
 def _overall(bench: Bench) -> list[Json]:
     """A run of one operator has no entry for all operators together."""
     together = [each for each in bench.summary if each.op is None]
-    return [each.model_dump() for each in together or bench.summary]
+    return [vars(each) for each in together or bench.summary]

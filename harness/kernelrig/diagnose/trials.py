@@ -7,20 +7,12 @@ from typing import TypeVar
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand, Recipe
 from kernelrig.errors import InputError
-from kernelrig.judge.verdict import Judgement
-from kernelrig.outcome import Outcome
+from kernelrig.results.bug_report import Failure
 from kernelrig.workers.worker import Trial
 
 T = TypeVar("T")
 Experiment = Generator[Sequence[Recipe], list[Trial | None], T]
 """It yields recipes, and is sent a trial for each, or None where there was no case to run."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    case: Case
-    judgement: Judgement
-    outcome: Outcome
 
 
 @dataclass(frozen=True)

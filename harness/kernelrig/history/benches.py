@@ -3,67 +3,18 @@
 import json
 import sqlite3
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from kernelrig.documents import validate
 from kernelrig.errors import InputError
-from kernelrig.folders import walk
+from kernelrig.files import walk
 from kernelrig.history.database import transaction
-from kernelrig.results.record import RunRecord
+from kernelrig.results.bench import BENCH, Bench
+from kernelrig.results.record import as_json
 from kernelrig.results.text import printable
 
-BENCH = "bench.json"
 MAX_BYTES = 64 << 20
-
-_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class _Target(_Record):
-    name: str
-    unit: str | None = None
-    code_bytes: dict[str, int] = {}
-    problems: list[str] = []
-
-
-class _Row(_Record):
-    op: str
-    dtype: str
-    shape: str
-    counts: dict[str, _Amount]
-    speedups: dict[str, _Amount] = {}
-    verdicts: dict[str, str] = {}
-    wrong: list[str] = []
-    explanations: dict[str, str] = {}
-    spread: dict[str, tuple[_Amount, _Amount]] = {}
-    work: _Amount | None = None
-    work_unit: str | None = None
-    value: _Amount | None = None
-
-
-class _Summary(_Record):
-    op: str | None = None
-    target: str
-    shapes: int
-    wrong: int
-    geometric_mean: _Amount | None = None
-
-
-class Bench(_Record):
-    """The keys that the dashboard shows."""
-
-    format: Literal[1]
-    run: RunRecord
-    sweep: str | None = None
-    targets: Annotated[list[_Target], Field(min_length=1)]
-    """The first is the base."""
-    rows: list[_Row]
-    summary: list[_Summary] = []
 
 
 def find_benches(root: Path) -> list[Path]:
@@ -95,7 +46,11 @@ def read_bench(path: Path) -> Bench:
 def merge_bench(database: sqlite3.Connection, bench: Bench) -> bool:
     """False if the history has it already."""
     with transaction(database, writes=True):
-        row = printable(bench.run.id), printable(bench.run.started), json.dumps(bench.model_dump())
+        row = (
+            printable(bench.run.id),
+            printable(bench.run.started),
+            json.dumps(bench, default=as_json),
+        )
         return database.execute("INSERT OR IGNORE INTO benches VALUES (?,?,?)", row).rowcount > 0
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from kernelrig.binary.cpp_names import bare_name
 from kernelrig.cases.case import Case
 from kernelrig.errors import InputError, spelling
 from kernelrig.judge.decide import judge
@@ -97,7 +98,7 @@ class Place(NamedTuple):
             return False
         if not (self.within and way.within):
             return True
-        return any(_is_same_function(self.within, name) for name in way.within)
+        return bare_name(self.within) in map(bare_name, way.within)
 
     def __str__(self) -> str:
         return f"{self.event} in {self.within}" if self.within else self.event
@@ -110,12 +111,6 @@ def parse_place(text: str) -> Place:
     if event == "refusal" and found[2]:
         return Place(event, spelling(found[2], ("load", "reset", "invoke"), "phase of a refusal"))
     return Place(event, found[2])
-
-
-def _is_same_function(a: str, b: str) -> bool:
-    """Without debug information there is only a symbol, which C++ mangles."""
-    short, long = sorted((a, b), key=len)
-    return short == long or (long.startswith("_Z") and f"{len(short)}{short}" in long)
 
 
 class Faults(NamedTuple):
@@ -185,8 +180,7 @@ def _kind_of(fault: Fault) -> str:
 
 def _functions(*sites: Site | None) -> tuple[str, ...]:
     names = (name for site in filter(None, sites) for name in (site.function, site.inlined_in))
-    # Without the arguments of a template, or the `.part.0` that ends the name of a clone of GCC's.
-    return tuple(dict.fromkeys(re.split(r"[.<]", name)[0] for name in names if name))
+    return tuple(dict.fromkeys(bare_name(name) for name in names if name))
 
 
 def _bytes_of(outputs: Outputs) -> Iterator[bytes]:

@@ -102,14 +102,13 @@ class Process:
             return LinkLostError(f"{self.name} closed its output")
         self._error_pump.join(_EXIT_WAIT)
         name = {-s.value: s.name for s in signal.Signals}.get(status)
-        message = f"{self.name} " + (f"was ended by {name}" if name else f"exited with {status}")
-        if errors := self._errors.take().strip():
-            message += f": {errors}"
+        how = f"{self.name} " + (f"was ended by {name}" if name else f"exited with {status}")
+        ended = DeviceEndedError(how, errors := self._errors.take().strip())
         if status == OWN_FAULT:
-            return RigError(errors or message)
+            return RigError(errors or how)
         if name == "SIGXFSZ":
-            return RigError(f"{message}: a file in {tempfile.gettempdir()} is over the size limit")
-        return LinkLostError(message) if status in self.from_outside else DeviceEndedError(message)
+            return RigError(f"{ended}: a file in {tempfile.gettempdir()} is over the size limit")
+        return LinkLostError(str(ended)) if status in self.from_outside else ended
 
     def close(self) -> None:
         # QEMU ignores a request to terminate while the guest waits for input.

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from kernelrig.errors import RigError
+from kernelrig.outcome import Exit
 
 
 class LinkLostError(RigError):
@@ -15,6 +16,10 @@ class SilenceError(LinkLostError):
 
 class DeviceEndedError(RigError):
     """The process that is the device ended by itself. During a case, that is a crash."""
+
+    def __init__(self, how: str, last_words: str = "") -> None:
+        super().__init__(f"{how}: {last_words}" if last_words else how)
+        self.exit = Exit(how, last_words or None)
 
 
 class ByteStream(Protocol):

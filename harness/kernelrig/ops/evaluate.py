@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernelrig.numerics import Arithmetic
-from kernelrig.ops.operator import Draft, Inputs, State
+from kernelrig.ops.operator import Draft, Inputs, NoReferenceError, State
 from kernelrig.ops.registry import Operators
 from kernelrig.tflite import Array, Graph, Node, Tensor
 from kernelrig.tflite.graph import storage
@@ -78,7 +78,7 @@ class Interpreter:
     def _run(self, node: Node, state: State, values: Values) -> None:
         reference = self._operators[node.op].reference
         if reference is None:
-            raise ValueError(f"{node.op} has no reference")
+            raise NoReferenceError(f"{node.op} has no reference")
         try:
             # Overflow to infinity and invalid operations are results like any other.
             with np.errstate(all="ignore"):

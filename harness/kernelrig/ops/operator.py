@@ -44,3 +44,7 @@ class Operator:
     """It leaves parts of its outputs as they were, so only variables can be compared."""
     on_spec: Params = field(default_factory=dict, hash=False)
     """For an operator that notes some cases as `off_spec`: the choices that rule those out."""
+
+
+class NoReferenceError(ValueError):
+    """A reference does not cover this node. The message is a whole sentence for the user."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
 from kernelrig.dashboard.bench_page import bench_page
-from kernelrig.folders import replacing
-from kernelrig.performance.bench import Bench
+from kernelrig.files import replacing
 from kernelrig.results import bench_tables as tables
+from kernelrig.results.bench import BENCH, Bench
 from kernelrig.results.ownership import check_cases, check_file, check_markdown, write_markdown
 from kernelrig.results.record import as_json
 from kernelrig.results.stored import PAGE, RESULTS
@@ -18,7 +18,7 @@ from kernelrig.results.text import one_line
 
 _CASES = "bench-cases"
 # Each with the kind of file that begins as it does.
-_FILES = {"bench.json": RESULTS, "bench.html": PAGE}
+_FILES = {BENCH: RESULTS, "bench.html": PAGE}
 _MARKDOWN = "bench.md"
 _MOST_MARKDOWN = 60_000
 """GitHub refuses a comment of over 65,536 characters."""
@@ -33,7 +33,7 @@ def check_folder(out: Path) -> None:
 
 
 def write_bench(bench: Bench, out: Path) -> None:
-    record = json.dumps({"format": 1, **as_json(bench)}, default=as_json, indent=1)
+    record = json.dumps(bench, default=as_json, indent=1)
     write_markdown(out / _MARKDOWN, f"{_markdown(bench)}\n\n")
     for name, text in zip(_FILES, (record, bench_page(bench)), strict=True):
         with replacing(out / name) as draft:

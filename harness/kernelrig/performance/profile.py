@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from kernelrig.binary.disassembly import disassembled
+from kernelrig.binary.elf import read_elf
 from kernelrig.binary.extensions import Extension, extension_at
 from kernelrig.binary.machine_code import MachineCode
 from kernelrig.binary.source_frames import Frame
@@ -106,7 +107,7 @@ class Profile:
 
 def profile_of(case: Case, outcome: Outcome, samples: Samples, elf: Path, cpu: str) -> Profile:
     assert outcome.count is not None
-    code, times = MachineCode(elf.read_bytes()), samples.times
+    code, times = MachineCode(read_elf(elf)), samples.times
     rest = outcome.count - times.total()
     if not 0 <= rest <= _MOST_FOR_THE_COUNTER * len(outcome.statuses):
         raise RigError(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kernelrig.binary.elf import Elf
 from kernelrig.binary.machine_code import MachineCode
 from kernelrig.binary.source_frames import Frame, Frames, frames_at
 from kernelrig.cases.case import Case
@@ -45,7 +46,7 @@ class Samples:
         return total
 
 
-def samples_of(case: Case, outcome: Outcome, elf: bytes) -> Samples:
+def samples_of(case: Case, outcome: Outcome, elf: Elf) -> Samples:
     code, calls = MachineCode(elf), outcome.calls
     times, steps = [Counter[int]() for _ in calls], set[tuple[int, int]]()
     blocks = {(block.start, block.size) for call in calls for block in call.blocks}

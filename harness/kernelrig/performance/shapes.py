@@ -4,17 +4,21 @@ import contextlib
 import itertools
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import AbandonedError, draw_case
+from kernelrig.cases.recipes import Recipe
 from kernelrig.cases.selection import Selection
 from kernelrig.choices import Params, Value
 from kernelrig.choices.record import ANY_SIZE, Budget, Domain
 from kernelrig.choices.stream import UnfitError
 from kernelrig.errors import InputError
+from kernelrig.model_check.layers.layer_choices import with_choices
+from kernelrig.model_check.layers.like import Like
 from kernelrig.ops.limits import OversizeError
 from kernelrig.ops.registry import Operators
 from kernelrig.performance.typical import FEATURE_MAPS, PLAINEST, SHAPES
@@ -31,9 +35,42 @@ _GEOMETRY = {"window", "strides", "groups"}
 class BenchShape(NamedTuple):
     name: str
     case: Case
+    recipe: Recipe
     layer: int | None = None
     value: int | None = None
     """Of the choice that is swept."""
+
+
+class _Sized(NamedTuple):
+    """The recipe of a case whose open sizes are as large as usual."""
+
+    id: str
+    op: str
+    origin: tuple[int, int]
+    liked: Params
+    needed: Params
+
+    def make(self, operators: Operators) -> Case:
+        return self.drawn(operators, None)[0]
+
+    def drawn(
+        self, operators: Operators, watch: Callable[[Params], None] | None
+    ) -> tuple[Case, dict[str, Domain]]:
+        def steer(_: str, domain: Domain, drawn: Value) -> Value:
+            return max(domain.values) if domain.stretches_to else drawn
+
+        given = {**self.liked, **self.needed}
+        case, domains = draw_case(
+            operators, self.op, self.origin, True, given, watch, steer, self.needed, _BUDGET
+        )
+        return replace(case, id=self.id), domains
+
+
+class _LikeLayer(NamedTuple):
+    like: Like
+
+    def make(self, operators: Operators) -> Case:
+        return with_choices(self.like.make(operators))
 
 
 class Sweep(NamedTuple):
@@ -60,14 +97,19 @@ def parse_sweep(text: str) -> Sweep:
     return Sweep(found[1].casefold(), values)
 
 
+def layer_shape(model: Path, layer: int, seed: int, operators: Operators) -> BenchShape:
+    case = (recipe := _LikeLayer(Like(model, layer, seed))).make(operators)
+    return BenchShape(f"layer {layer}: {shape_in_words(case)}", case, recipe, layer)
+
+
 def typical_shapes(
     operators: Operators, op: str, seed: int, selection: Selection, most: int | None = None
 ) -> Iterator[BenchShape]:
     """At most `most` of each type. Where --set makes two shapes the same, one is left out."""
     for each in _by_type(selection):
         drawn = (_draw(operators, op, seed, each, sizes) for sizes in SHAPES.get(op, FEATURE_MAPS))
-        named = {shape_in_words(case): case for case, _ in filter(None, drawn)}
-        yield from itertools.starmap(BenchShape, itertools.islice(named.items(), most))
+        named = {shape.name: shape for shape, _ in filter(None, drawn)}
+        yield from itertools.islice(named.values(), most)
 
 
 def swept_shapes(
@@ -81,9 +123,9 @@ def swept_shapes(
         first, sizes = start
         for value in sweep.values:
             point = replace(each, settings={**each.settings, sweep.name: value})
-            if drawn := _draw(operators, op, seed, point, sizes, first.params):
-                name = f"{sweep.name}={value}: {shape_in_words(drawn[0])}"
-                yield BenchShape(name, drawn[0], value=value)
+            if drawn := _draw(operators, op, seed, point, sizes, first.case.params):
+                shape, _ = drawn
+                yield shape._replace(name=f"{sweep.name}={value}: {shape.name}", value=value)
 
 
 def _by_type(selection: Selection) -> Iterable[Selection]:
@@ -97,8 +139,8 @@ def _draw(
     selection: Selection,
     shape: Params,
     held: Params | None = None,
-) -> tuple[Case, Params] | None:
-    """The case, and the sizes that it has. Those that `shape` leaves open are as large as usual."""
+) -> tuple[BenchShape, Params] | None:
+    """With the sizes that it has. Those that `shape` leaves open are as large as usual."""
     fixed = {**shape, **selection.settings}
     typed = {"weights_type" if t == "int4" else "dtype": t for t in selection.dtypes}
     needed = {**_implied(fixed), **typed, **fixed}
@@ -109,24 +151,19 @@ def _draw(
         if selection.decide(params) is False:
             raise AbandonedError
 
-    def steer(_: str, domain: Domain, drawn: Value) -> Value:
-        return max(domain.values) if domain.stretches_to else drawn
-
     for attempt in range(_ATTEMPTS):
         liked = {**PLAINEST, **operators[op].on_spec, **(held or {})}
         if attempt >= _PLAIN_ATTEMPTS and not held:
             asked = selection.where.names if selection.where else set[str]()
             kept = liked.keys() - asked if attempt < _ATTEMPTS // 2 else _GEOMETRY
             liked = {name: value for name, value in liked.items() if name in kept}
-        given = {**liked, **needed}
+        recipe = _Sized(label, op, (seed, attempt), liked, needed)
         with contextlib.suppress(AbandonedError, UnfitError, OversizeError):
-            case, domains = draw_case(
-                operators, op, (seed, attempt), True, given, watch, steer, needed, _BUDGET
-            )
+            case, domains = recipe.drawn(operators, watch)
             if selection.takes(case):
                 sizes = {n: case.params[n] for n, domain in domains.items() if domain.stretches_to}
                 sizes = {n: size for n, size in sizes.items() if not n.startswith("group_")}
-                return replace(case, id=label), {**sizes, **shape}
+                return BenchShape(shape_in_words(case), case, recipe), {**sizes, **shape}
     return None
 
 

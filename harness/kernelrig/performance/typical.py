@@ -5,6 +5,7 @@ pictures, and some are cut down so that an emulator runs an operator's shapes in
 Stored results are matched by shape, so add to these lists and change no entry.
 """
 
+from kernelrig.cases.network_shapes import dense_sizes, map_sizes, window_sizes
 from kernelrig.choices import Params
 
 PLAINEST: Params = {
@@ -25,13 +26,11 @@ PLAINEST: Params = {
 def _window(
     image: tuple[int, int, int], kernel: tuple[int, int], stride: int, **others: int | str
 ) -> Params:
-    names = "height", "width", "in_channels", "kernel_h", "kernel_w", "stride_h", "stride_w"
-    return {**dict(zip(names, (*image, *kernel, stride, stride), strict=True)), **others}
+    return {**window_sizes(image, kernel, stride), **others}
 
 
 def _dense(batch: int, depth: int, units: int) -> Params:
-    sizes = {"batch": batch, "in_channels": depth, "out_channels": units}
-    return {**sizes, "rank": 2, "per_channel": False}
+    return {**dense_sizes(batch, depth, units), "rank": 2, "per_channel": False}
 
 
 def _rows(batch: int, depth: int) -> Params:
@@ -39,11 +38,7 @@ def _rows(batch: int, depth: int) -> Params:
 
 
 def _map(height: int, width: int, channels: int) -> Params:
-    """Under all the names that operators have for these sizes."""
-    sizes = {"dim_0": 1, "dim_1": height, "dim_2": width, "dim_3": channels}
-    sizes |= {"batch": 1, "middle_0": height, "middle_1": width, "depth": channels}
-    sizes |= {"reduced_batch": height, "reduced_depth": width}
-    return {**sizes, "height": height, "width": width, "channels": channels, "rank": 4}
+    return {**map_sizes(height, width, channels), "batch": 1, "rank": 4}
 
 
 FEATURE_MAPS = (_map(8, 8, 16), _map(25, 5, 64), _map(32, 32, 16), _map(7, 7, 40))

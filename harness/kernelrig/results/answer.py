@@ -64,6 +64,7 @@ def result_for(
         stack=seen.stack,
         count=seen.count,
         count_unit=seen.count_unit,
+        spread=seen.spread,
         stalls=seen.stalls or None,
         facts=_stored(judgement.facts) if judgement.facts else None,
         answer=case.answer_digest if outcome else None,

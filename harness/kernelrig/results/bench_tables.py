@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kernelrig.performance.bench import Bench, BenchRow, BenchSummary
+from kernelrig.results.bench import Bench, BenchRow, BenchSummary
 from kernelrig.results.text import plural
 
 SHORT_UNITS = {"multiply-accumulate": "MAC", "element": "element"}

@@ -60,8 +60,8 @@ def words_for(seen: facts.Facts) -> str:
             return f"the kernel left {what} changed, which it must preserve, in step {step}"
         case outcome.Fault():
             return _fault(seen)
-        case outcome.Exit(message):
-            return message
+        case outcome.Exit(message, last_words):
+            return _joined(": ", message, last_words)
         case outcome.Restart(times, after):
             return "the device restarted during the case" + ", twice" * (times > 1) + _after(after)
         case outcome.Silence(seconds, after):

@@ -13,7 +13,7 @@ import filelock
 from kernelrig.cases.folder import FILES
 from kernelrig.cases.varied import VARIED
 from kernelrig.errors import InputError
-from kernelrig.folders import replacing, write_folder, writing
+from kernelrig.files import replacing, write_folder, writing
 from kernelrig.ops.registry import Operators
 from kernelrig.results.junit import write_junit
 from kernelrig.results.ownership import own_corpus, own_coverage_files, own_failure_folders

@@ -9,7 +9,7 @@ from pathlib import Path
 from kernelrig.cases.folder import EARLIER, FILES, read_case, seal
 from kernelrig.cases.recipes import Drawn
 from kernelrig.errors import InputError
-from kernelrig.folders import writing
+from kernelrig.files import writing
 from kernelrig.judge.witness import OUTCOMES
 from kernelrig.ops.registry import Operators
 from kernelrig.results.stored import (

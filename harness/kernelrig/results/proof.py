@@ -4,7 +4,7 @@ A failure is evidence against a kernel, but the lack of one is no evidence for i
 claims, and each that its results do not bear out keeps it from passing.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from kernelrig.errors import RigError
@@ -62,18 +62,20 @@ def claims(record: TargetRecord, tally: Tally, asked: Collection[str]) -> dict[s
     return found | {CODE_UNDER_TEST: _why_untested(record, tally)}
 
 
+def users_kernels(record: TargetRecord) -> Sequence[str]:
+    """Every kernel of a library is the user's own, but those that they replaced are the point."""
+    return (record.engine != "builtin" and record.provenance.get("kernels")) or record.own
+
+
 def _why_untested(record: TargetRecord, tally: Tally) -> str | None:
     if not tally.kernels:
         return (
             f"nothing was compared: {next(iter(tally.first_skips.values()), 'the run has no case')}"
         )
-    # Every kernel of a library is the user's own, but those that they replaced are the point.
-    is_library = record.engine != "builtin"
-    own = (is_library and record.provenance.get("kernels")) or record.own
-    if own and tally.kernels.isdisjoint(own):
+    if (own := users_kernels(record)) and tally.kernels.isdisjoint(own):
         return (
             f"none of your kernels ({', '.join(own)}) ran in a case that was compared, so only "
-            + ("the library's" if is_library else "kernelrig's own")
+            + ("the library's" if record.engine != "builtin" else "kernelrig's own")
             + " were tested"
         )
     return None

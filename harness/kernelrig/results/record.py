@@ -45,6 +45,8 @@ class Result:
     stack: int | None = None
     count: int | None = None
     count_unit: str | None = None
+    spread: tuple[int, int] | None = None
+    """The least and the greatest count, if `count` is the median of several."""
     stalls: int | None = None
     """How often the device fell silent on this case, and then ran it after a restart."""
     facts: dict[str, Any] | None = None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from kernelrig.documents import validate
 from kernelrig.errors import InputError
-from kernelrig.folders import walk
+from kernelrig.files import walk
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
 
 FORMAT = 1

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Protocol
 
-from kernelrig.binary.elf import is_riscv, symbols
+from kernelrig.binary.elf import RISCV, read_elf
 from kernelrig.errors import InputError, RigError
 
 LOOPBACK = "127.0.0.1"
@@ -39,7 +39,7 @@ def check_port_is_free(port: int) -> None:
 
 def stop_at_first_eval(debugger: Debugger, elf: Path, port: int) -> None:
     """Returns at once, so that the case can be sent. A thread then prints how to attach."""
-    named = {each.name: each.address for each in symbols(elf.read_bytes())}
+    named = {name: each.address for name, each in read_elf(elf).named.items()}
     if not {"kr_before_eval", "kr_next_eval"} <= named.keys():
         raise RigError(f"{elf} has no symbol kr_before_eval: build it with this kernelrig's runner")
     debugger.run_to(named["kr_before_eval"])
@@ -57,7 +57,7 @@ def stop_at_first_eval(debugger: Debugger, elf: Path, port: int) -> None:
 
 
 def _command(elf: Path, port: int) -> str:
-    cross = "riscv64-unknown-elf-gdb" if is_riscv(elf.read_bytes()) else "arm-none-eabi-gdb"
+    cross = "riscv64-unknown-elf-gdb" if read_elf(elf).machine == RISCV else "arm-none-eabi-gdb"
     program = "gdb-multiarch" if shutil.which("gdb-multiarch") else cross
     path = f'"{elf}"' if sys.platform == "win32" else shlex.quote(str(elf))
     return f'{program} {path} -ex "target remote {LOOPBACK}:{port}" -ex "break kr_report_fault"'

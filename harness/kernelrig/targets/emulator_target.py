@@ -1,6 +1,7 @@
 """A target whose emulator can load the instrument."""
 
 import contextlib
+from dataclasses import replace
 
 from kernelrig.outcome import Inspection
 from kernelrig.targets.firmware_target import FirmwareTarget
@@ -26,6 +27,8 @@ class EmulatorTarget(FirmwareTarget):
 
     def start(self) -> Device:
         image, wanted = self.image(), self.inspection
+        if wanted.counts and not self.has_counter:
+            wanted = replace(wanted, calls=True)
         is_needed = wanted.sanitize or wanted.coverage or wanted.footprints or wanted.calls
         with contextlib.ExitStack() as held:
             instrument = None

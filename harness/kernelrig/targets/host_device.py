@@ -123,7 +123,7 @@ class HostDevice:
             outcome = Outcome(Silence(timeout))
         except DeviceEndedError as error:
             self.close()
-            outcome = Outcome(Exit(str(error)))
+            outcome = Outcome(error.exit)
         # Nothing guards the runtime's heap from a kernel that ran on an invalid model.
         if outcome.stop is None and not case.valid:
             self.close()

@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from kernelrig.binary.elf import Symbol, sections, symbols
+from kernelrig.binary.elf import Elf, Symbol, read_elf
 from kernelrig.binary.machine_code import MachineCode
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
-from kernelrig.folders import writing
+from kernelrig.files import writing
 from kernelrig.link.job import TAGS
 from kernelrig.link.report import named_buffer
 from kernelrig.outcome import (
@@ -54,7 +54,7 @@ class Instrument:
         self._elf, self._reads_past = elf, inspection.reads_past
         self._folder = tempfile.TemporaryDirectory(prefix="kernelrig-", ignore_cleanup_errors=True)
         settings = Path(self._folder.name, "settings")
-        text = _settings(elf.read_bytes(), inspection)
+        text = _settings(read_elf(elf), inspection)
         with writing(settings):
             settings.write_text(text, "ascii")
         self.environment = {"KERNELRIG_INSTRUMENT": str(settings)}
@@ -115,7 +115,7 @@ class Instrument:
 
     @functools.cached_property
     def _code(self) -> MachineCode:
-        return MachineCode(self._elf.read_bytes())
+        return MachineCode(read_elf(self._elf))
 
     def _with_calls(
         self, outcome: Outcome, calls: list[list[int]], blocks: list[list[int]]
@@ -203,9 +203,8 @@ def access_of(numbers: Sequence[int], case: Case) -> Access:
     )
 
 
-def _settings(elf: bytes, inspection: Inspection) -> str:
-    parts, defined = sections(elf), list(symbols(elf))
-    named = {each.name: each for each in defined}
+def _settings(elf: Elf, inspection: Inspection) -> str:
+    parts, defined, named = elf.sections, elf.symbols, elf.named
     if not {"kr_mailbox", "kr_tell"} <= named.keys():
         raise RigError(
             "the firmware has lost the symbols kr_mailbox and kr_tell, through which its "

@@ -20,7 +20,6 @@ from kernelrig.outcome import (
     PLAIN,
     Access,
     Engine,
-    Exit,
     Fault,
     Inspection,
     Outcome,
@@ -290,7 +289,7 @@ class RunnerDevice:
         began = session.stage != "idle"
         self._drop(restart=isinstance(error, SilenceError | DeviceEndedError))
         if began and isinstance(error, DeviceEndedError):
-            return Outcome(Exit(str(error)))
+            return Outcome(error.exit)
         turn.resets += began and self._has_restarted(error)
         # A board may lose its power once. Nothing but the code restarts a chip behind a pipe.
         if turn.resets == (1 if self._queues else 2):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelrig.binary.elf import symbols
+from kernelrig.binary.elf import read_elf
 from kernelrig.errors import RigError
 
 ROOM_FOR_CASES = 16 << 10
@@ -41,8 +41,8 @@ class BareChip:
 def link_for(chip: BareChip, link: Callable[[bytes], Path]) -> Path:
     """`link` links with the given memory.ld. It is called once to measure, and once to place."""
     stack = 8 << 10 if len(chip.ram) >= 64 << 10 else 4 << 10 if len(chip.ram) >= 32 << 10 else 2048
-    measured = link(_script(_ROOMY_CODE, _ROOMY_RAM, stack)).read_bytes()
-    at = {symbol.name: symbol.address for symbol in symbols(measured)}
+    measured = link(_script(_ROOMY_CODE, _ROOMY_RAM, stack))
+    at = {symbol.name: symbol.address for symbol in read_elf(measured).symbols}
     code = at["kr_data_image"] + at["kr_data_end"] - at["kr_data_start"] - _ROOMY_CODE.start
     code += -code % _GRAIN
     statics = at["kr_free_start"] - _ROOMY_RAM.start

@@ -16,7 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from kernelrig.errors import RigError
-from kernelrig.folders import writing
+from kernelrig.files import writing
 
 _TIMEOUT = 900
 # zig turns these into -O0, -O2 or -Os without a word, and code that was never built would pass.

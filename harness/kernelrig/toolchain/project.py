@@ -7,7 +7,7 @@ from typing import Literal
 
 from kernelrig.documents import Document, read_yaml, validate
 from kernelrig.errors import InputError
-from kernelrig.folders import writing
+from kernelrig.files import writing
 from kernelrig.shipped import FIRMWARE
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.compiler import digest

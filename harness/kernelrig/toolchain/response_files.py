@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kernelrig.documents import MAX_BYTES
 from kernelrig.errors import InputError
+from kernelrig.files import read_text
 
 MAX_FILES = 100
 
@@ -33,9 +34,7 @@ def spelt_out(flags: Iterable[str]) -> tuple[str, ...]:
 def _flags_in(path: Path) -> list[str]:
     if not path.is_file():
         raise InputError(f"`flags`: there is no response file {path.absolute()}")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"`flags`: {path} is over the limit of {MAX_BYTES} bytes")
     try:
-        return shlex.split(path.read_text("utf-8-sig"))
+        return shlex.split(read_text(path, MAX_BYTES))
     except ValueError as error:
         raise InputError(f"`flags`: cannot read the response file {path}: {error}") from None

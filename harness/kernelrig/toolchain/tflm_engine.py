@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from kernelrig.binary.object_files import ObjectFile
+from kernelrig.binary.cpp_names import bare_name
+from kernelrig.binary.object_files import ObjectFile, objects_in
+from kernelrig.documents import MAX_BYTES
 from kernelrig.errors import InputError, spelling
+from kernelrig.files import read_text
 from kernelrig.ops.registry import load_operators
 from kernelrig.shipped import FIRMWARE
 from kernelrig.tflite.schema import BUILTIN_CODES
@@ -167,7 +169,7 @@ def _find_headers(include: tuple[Path, ...]) -> tuple[str, Path]:
 
 
 def _code(header: Path) -> str:
-    return _COMMENT.sub(" ", header.read_text("utf-8", errors="replace"))
+    return _COMMENT.sub(" ", read_text(header, MAX_BYTES))
 
 
 def _offers(code: str) -> Iterator[_Offer | str]:
@@ -206,19 +208,15 @@ def _declared(function: str, offer: _Offer) -> tuple[str, str]:
 
 def _check_registrations(settings: BuildSettings, image: Path) -> None:
     """Without the library's defines, its headers quietly put the general kernel in their place."""
-    for function in settings.registrations.values():
-        from elftools.elf.elffile import ELFFile
-
-        name = function.rpartition("::")[2]
-        mangled = f"{len(name)}{name}"
-        if not any(mangled.encode() in path.read_bytes() for path in settings.libraries):
-            continue
-        with image.open("rb") as file:
-            if file.read(4) != b"\x7fELF":
-                return
-            table: Any = ELFFile(file).get_section_by_name(".symtab")
-            if not any(mangled in symbol.name for symbol in table.iter_symbols()):
-                raise InputError(
-                    f"the library has {name}, but its headers replace it: give `defines` all that "
-                    "the library was built with, such as CMSIS_NN"
-                )
+    if not settings.registrations:
+        return
+    members = (each for path in settings.libraries for each in objects_in(path, path))
+    offered = {bare_name(name) for each in members for name in each.defined}
+    (linked,) = objects_in(image, image)
+    present = set(map(bare_name, linked.elf.named if linked.elf else ()))
+    for name in map(bare_name, settings.registrations.values()):
+        if name in offered - present:
+            raise InputError(
+                f"the library has {name}, but its headers replace it: give `defines` all that "
+                "the library was built with, such as CMSIS_NN"
+            )

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from kernelrig.binary.elf import global_symbols, is_elf, loaded_content
+from kernelrig.binary.elf import Elf, is_elf
 from kernelrig.binary.object_files import ObjectFile, objects_in
 from kernelrig.errors import InputError
-from kernelrig.folders import writing
+from kernelrig.files import writing
 
 _KERNEL = re.compile(r"kr_(?:custom_)?kernel_(\w+)")
 _CXX_FUNCTION = re.compile(r"_Z(\d+)(\w+)")
@@ -164,13 +164,12 @@ class UserCode:
 
 
 def _sizes_in(image: Path) -> dict[str, int]:
-    content = image.read_bytes()
-    found = global_symbols(content) if is_elf(content) else ()
-    return {each.name: each.size for each in found if each.is_defined}
+    (linked,) = objects_in(image, image)
+    return {name: symbol.size for name, symbol in linked.defined.items()}
 
 
 def _program(image: bytes) -> object:
-    return loaded_content(image) if is_elf(image) else image
+    return Elf(image, "the firmware").program if is_elf(image) else image
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """One device's cases from outcome to final judgement, with any further runs that this takes."""
 
+import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,11 +13,12 @@ from kernelrig.judge.decide import judge
 from kernelrig.judge.excuses import Excuses
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import why_skipped
-from kernelrig.judge.verdict import Judgement
+from kernelrig.judge.verdict import UNCOMPARED, Judgement
 from kernelrig.ops.registry import Operators
 from kernelrig.outcome import Damage, Exit, Fault, Outcome, Restart, Silence
 from kernelrig.targets.target import BaseTarget, Device
 from kernelrig.tflite.work import stored_bytes
+from kernelrig.workers.counting import Counting, count_of
 
 MOST_EARLIER = 50_000
 """How many cases since the device's last start are kept to be run again."""
@@ -46,9 +48,10 @@ class Examiner:
         operators: Operators,
         known: Sequence[KnownFailure],
         strict: bool,
+        counting: Counting | None,
     ) -> None:
         self._target, self._device, self._operators = target, device, operators
-        self._strict = strict
+        self._strict, self._counting = strict, counting
         subject = device.engine.name, device.provenance.get("cpu"), target.arithmetic
         self._excuses = Excuses(known, *subject, self._witness)
         self._earlier: deque[tuple[Recipe, int]] = deque()
@@ -105,21 +108,45 @@ class Examiner:
 
     def needs_device(self, seen: Seen) -> bool:
         """Whether `settled` may run cases, and so must wait until the device has none in hand."""
-        if seen.earlier:
+        if seen.earlier or self._runs_for(seen) > 1:
             return True
         return seen.judgement.fails(self._strict) and self._excuses.may_run_a_witness(seen.case)
 
     def settled(self, seen: Seen) -> Seen:
         """Raises RigError."""
-        if seen.earlier and not seen.judgement.fails(self._strict):
-            seen = self._after_earlier_cases(seen, seen.earlier)
-        case, judgement, outcome, _ = seen
+        seen = self._after_any_lapse(seen)
+        case, judgement, outcome, _ = seen = self._measured(seen) if self._runs_for(seen) else seen
         if not judgement.fails(self._strict):
             return seen
         return Seen(case, *self._excuses.applied(case, outcome, judgement, self._strict))
 
-    def _after_earlier_cases(self, seen: Seen, earlier: Earlier) -> Seen:
-        """The restart before the second attempt cleared whatever the earlier cases had left."""
+    def _runs_for(self, seen: Seen) -> int:
+        """How often a case must run to be measured. One that is not right is not measured."""
+        is_right = seen.judgement.verdict not in UNCOMPARED and not seen.judgement.fails(
+            self._strict
+        )
+        return (
+            self._counting.runs_for(seen.outcome, self._target)
+            if self._counting and is_right
+            else 0
+        )
+
+    def _measured(self, seen: Seen) -> Seen:
+        """With the median of its counts, or else as the first repeat that was not right."""
+        counts = [count_of(seen.outcome, self._target)]
+        while len(counts) < self._runs_for(seen):
+            (ran,) = self.run([(AtHand(seen.case), seen.case)])
+            if not self._runs_for(seen := self._after_any_lapse(self.judged(*ran))):
+                return seen
+            counts.append(count_of(seen.outcome, self._target))
+        spread = (min(counts), max(counts)) if len(counts) > 1 else None
+        outcome = replace(seen.outcome, count=statistics.median_low(counts), spread=spread)
+        return seen._replace(outcome=outcome)
+
+    def _after_any_lapse(self, seen: Seen) -> Seen:
+        """The restart before a second attempt cleared whatever the earlier cases had left."""
+        if not (earlier := seen.earlier) or seen.judgement.fails(self._strict):
+            return seen
         stop, is_board = seen.outcome.unrepeated, bool(self._target.hardware)
         assert stop
         # Only a board has a link or a supply that can fail for a moment.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, Dispensable, Recipe
 from kernelrig.errors import InputError, RigError
-from kernelrig.folders import is_the_rigs
+from kernelrig.files import is_the_rigs
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
@@ -22,6 +22,7 @@ from kernelrig.results.proof import check_required
 from kernelrig.results.record import Result, TargetRecord
 from kernelrig.results.resume import check_same_case
 from kernelrig.targets.target import BaseTarget, Device
+from kernelrig.workers.counting import Counting
 from kernelrig.workers.examiner import Examiner, Seen
 
 _LONGEST_BATCH = 0.5
@@ -40,6 +41,7 @@ class Briefing:
     strict: bool
     finished: Mapping[str, Result]
     """By id, the cases that the run which is being resumed has done."""
+    counting: Counting | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, operators=load_operators(state["plugins"]))
@@ -129,7 +131,7 @@ class Worker:
                 device = self._device = self._target.start()
                 told = self._briefing
                 self._examiner = Examiner(
-                    self._target, device, told.operators, told.known, told.strict
+                    self._target, device, told.operators, told.known, told.strict, told.counting
                 )
                 yield Started(device.engine, self._target.reached_as_typed(device.provenance))
                 check_required(self._target, device.engine)

@@ -10,7 +10,7 @@ import numpy as np
 from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size
 from kernelrig.diagnose.findings.footprints import SourceLine
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.findings.symptom import UNCLAMPED, Symptom
+from kernelrig.diagnose.findings.symptom import Symptom
 from kernelrig.judge.variants import Matches
 from kernelrig.tflite import Array
 
@@ -68,7 +68,7 @@ class Member:
 
     @property
     def lacks_a_clamp(self) -> bool:
-        unclamped = sum(each.pattern[0] == UNCLAMPED for each in self.symptoms)
+        unclamped = sum(each.manner == ("wrong_values", "unclamped") for each in self.symptoms)
         return unclamped >= 0.9 * len(self.symptoms)
 
     @property

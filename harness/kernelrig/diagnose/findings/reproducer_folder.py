@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.folder import EARLIER, case_files
-from kernelrig.diagnose.bug_report import write_report
 from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.trials import input_elements
-from kernelrig.folders import write_folder
+from kernelrig.files import write_folder
 from kernelrig.results.answer import failure_files
+from kernelrig.results.bug_report import write_report
 from kernelrig.results.explanation import explain, suspect_in_words
 from kernelrig.results.folder import RunFolder
 from kernelrig.results.record import Finding

@@ -6,8 +6,9 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, AtHand, Recipe
 from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.trials import Experiment, Failure, Reproducer
+from kernelrig.diagnose.trials import Experiment, Reproducer
 from kernelrig.errors import InputError
+from kernelrig.results.bug_report import Failure
 
 _SINGLES = 4
 _MOST_ATTEMPTS = 40

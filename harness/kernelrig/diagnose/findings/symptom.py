@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kernelrig.judge.verdict import Verdict
@@ -12,8 +13,6 @@ from kernelrig.results.record import Result
 StopKey = tuple[object, ...]
 SPOILT: StopKey = ()
 """The stop of all that one wrong index could give: wrong values, stray writes and faults."""
-UNCLAMPED = "wrong_values unclamped"
-"""The manner of results that all lie beyond the activation's range."""
 # A case that got further than a cause's verdict shows that the cause did not strike.
 _STAGES = {"crash": 0, "hang": 0, "refused": 0, "memory": 1}
 _LAST_STAGE = 2
@@ -31,8 +30,10 @@ class Symptom(NamedTuple):
     site: tuple[str | None, str | None, int | None] | None
     """The function, file and line of the fault or the bad access."""
     address: int | None
-    pattern: tuple[str, str]
-    """The manner of the difference, and where in the output it lies."""
+    manner: tuple[str | None, str | None]
+    """The kind of the failure's facts, and what they say of its manner."""
+    region: str | None
+    """Where in the output, or beside a buffer, it lies."""
     matches: tuple[list[str], ...]
     """The other arithmetics that give the device's output."""
     wrong_elements: int
@@ -54,11 +55,13 @@ def symptom_of(result: Result) -> Symptom:
     stop, is_placed = _stop(result, facts, site)
     region = (facts.get("place") or {}).get("region") or {}
     manner = facts.get("manner", {}).get("name") or facts.get("source") or facts.get("what")
-    where = region.get("part") or facts.get("side") or facts.get("when") or ""
-    pattern = f"{facts.get('kind')} {manner}", where
+    pattern = (
+        (facts.get("kind"), manner),
+        region.get("part") or facts.get("side") or facts.get("when"),
+    )
     differences = (*facts.get("matches", ()),), (facts.get("place") or {}).get("count", 0)
     return Symptom(
-        result.verdict, stop, is_placed, place, site.get("address"), pattern, *differences
+        result.verdict, stop, is_placed, place, site.get("address"), *pattern, *differences
     )
 
 
@@ -73,21 +76,26 @@ def _stop(
         return ("null", function), bool(function)
     if kind == "access" and facts["action"] == "read":
         return ("read", function), bool(function)
-    if kind in ("refusal", "exit"):
-        said = f"{facts.get('message', '')}\n{result.log or ''}".replace(result.op, "")
-        words = _NUMBERS.sub("", said).strip()
-        lines = tuple(dict.fromkeys(words.splitlines()))
-        return (kind, facts.get("phase"), lines[: 1 if kind == "exit" else 4]), False
+    if kind == "exit":
+        return (kind, facts["message"], _said(facts.get("last_words", ""), result.op)[:1]), False
+    if kind == "refusal":
+        said = _said(f"{facts.get('message', '')}\n{result.log or ''}", result.op)
+        return (kind, facts.get("phase"), said[:4]), False
     if kind in ("fault", "access", "damage", "fills_differ", "wrong_values"):
         return SPOILT, False
     return (kind, facts.get("name")), False
 
 
+def _said(text: str, op: str) -> tuple[str, ...]:
+    """The distinct lines that a device or runtime printed, without what differs between cases."""
+    return tuple(dict.fromkeys(_NUMBERS.sub("", text.replace(op, "")).strip().splitlines()))
+
+
 def look_different(first: Iterable[Symptom], second: Iterable[Symptom]) -> bool:
     """Whether the patterns of two sets of failures have hardly anything in common."""
     sides = [*first], [*second]
-    for part in range(2):
-        a, b = (Counter(each.pattern[part] for each in side) for side in sides)
+    for part in attrgetter("manner"), attrgetter("region"):
+        a, b = (Counter(map(part, side)) for side in sides)
         if a and b and sum(min(a[key] / a.total(), b[key] / b.total()) for key in a) < 0.15:
             return True
     return False

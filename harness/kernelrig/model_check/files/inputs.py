@@ -87,6 +87,8 @@ def read_inputs(
     tell: Callable[[str], None] = lambda _: None,
 ) -> Steps:
     """A file for each input in turn, or one .npz for all. `tell` hears of each conversion."""
+    if how.resize and not any(p.suffix.casefold() in (*IMAGE_SUFFIXES, ".wav") for p in paths):
+        raise InputError("--resize fits an image or a sound, and no --input is one: leave it out")
     found: list[tuple[Path, Array | None]] = []
     for path in paths:
         _check_file(path)

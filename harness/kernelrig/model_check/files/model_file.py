@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from kernelrig.errors import InputError
+from kernelrig.files import read_text
 from kernelrig.tflite.c_source import MAX_SOURCE_BYTES, c_arrays
 from kernelrig.tflite.read import MAX_MODEL_BYTES, is_model
 
@@ -15,7 +16,6 @@ _OTHER_FILES = {
     rb"PK\x03\x04": f"a zip archive: unpack it, or if it is a Keras or PyTorch model, {_CONVERT}",
     rb"\x1f\x8b": "compressed with gzip: unpack it",
     rb"(?i)\s*<(!doctype|html)": "a web page: download the raw file, and not the page about it",
-    rb"\xff\xfe|\xfe\xff": "text in UTF-16: save it as UTF-8",
 }
 # Source that holds no model, by what it has in its place.
 _OTHER_SOURCES = {
@@ -44,10 +44,10 @@ def model_bytes(path: Path) -> bytes:
         if re.match(start, data[:256]):
             raise InputError(f"{path} is not a .tflite model but {what}")
     if b"\0" in data[:256] or not data:
-        raise InputError(f"{path} is not a .tflite model, nor C source: it has {size} other bytes")
-    if size > MAX_SOURCE_BYTES:
-        raise InputError(f"{path} has {size} bytes, over the limit of {MAX_SOURCE_BYTES} for text")
-    return _in_source(path, path.read_text("utf-8-sig", "replace"))
+        raise InputError(
+            f"{path} is not a .tflite model, nor C source in UTF-8: it has {size} other bytes"
+        )
+    return _in_source(path, read_text(path, MAX_SOURCE_BYTES))
 
 
 def _in_source(path: Path, text: str) -> bytes:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from kernelrig.errors import InputError
+from kernelrig.files import read_text
 from kernelrig.model_check.logs.monitor import without_stamp
 from kernelrig.tflite import Array, Tensor
 from kernelrig.tflite.c_source import MAX_SOURCE_BYTES, CArray, c_arrays
@@ -34,7 +35,7 @@ class FileValues:
 
 
 def from_text(path: Path, tensor: Tensor) -> FileValues:
-    text, size = _text(path), tensor.size
+    text, size = read_text(path, MAX_SOURCE_BYTES), tensor.size
     if re.search(r"\]\s*=\s*\{", text):
         return from_source(path, tensor)
     rows: list[list[str]] = []
@@ -86,7 +87,7 @@ def _check_table(path: Path, rows: list[list[str]], size: int, has_headings: boo
 
 
 def from_source(path: Path, tensor: Tensor) -> FileValues:
-    arrays, size = c_arrays(_text(path), path), tensor.size
+    arrays, size = c_arrays(read_text(path, MAX_SOURCE_BYTES), path), tensor.size
     sizes = size, tensor_bytes(tensor)
     fitting = [each for each in arrays if each.values.size in sizes or _is_packed(each, tensor)]
     if len(fitting or arrays) != 1:
@@ -127,12 +128,3 @@ def _listed(array: CArray, origin: str, tensor: Tensor) -> FileValues:
     if array.is_bits and (content := array.content()):
         return FileValues(np.frombuffer(content, np.uint8), "bytes", f"bytes in {origin}")
     return FileValues(array.values, "numbers", origin)
-
-
-def _text(path: Path) -> str:
-    if path.stat().st_size > MAX_SOURCE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_SOURCE_BYTES} bytes for text")
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not text in UTF-8 ({error.reason}): save it so") from None

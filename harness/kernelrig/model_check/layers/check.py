@@ -68,7 +68,7 @@ class ModelCheck:
 
     def __init__(self, crew: Crew, trace: Trace, recorder: Recorder, strict: bool) -> None:
         assert crew.started
-        self._crew, self._trace, self._recorder = crew, trace, recorder
+        self._crew, self.trace, self._recorder = crew, trace, recorder
         self._strict, self._clock = strict, time.monotonic()
         self._nodes, self.engine = trace.model.graph.nodes, crew.started.engine.name
         kernels = crew.started.engine.kernels or {}
@@ -179,7 +179,7 @@ class ModelCheck:
             raise
 
     def _layer(self, index: int) -> _Seen:
-        trace, case = self._trace, layer_case(self._trace, index)
+        trace, case = self.trace, layer_case(self.trace, index)
         if not trace.steps[index]:
             return _Seen(
                 case, Judgement("unchecked", remark="no step reaches it: give more --steps")
@@ -215,7 +215,7 @@ class ModelCheck:
             if any(each.verdict == "exact" for each in users):
                 return _Seen(alone, Judgement("exact", remark="so is a layer that uses the handle"))
             why = "no layer that uses the handle is exact"
-        elif case := state_case(self._trace, index):
+        elif case := state_case(self.trace, index):
             return self._tried(case, index).adding("checked by reading the variable back")
         else:
             why = "on these inputs it changes no variable"
@@ -241,7 +241,7 @@ class ModelCheck:
         return seen if seen.ran and self.engine != "tflm" else seen.adding(found.text)
 
     def _whole_obstacle(self) -> Obstacle | None:
-        if self.engine == "tflm" and stores_by_offset(self._trace.model.data):
+        if self.engine == "tflm" and stores_by_offset(self.trace.model.data):
             return Obstacle(STORED_BY_OFFSET)
         uncompared = (index for index, each in sorted(self.layers.items()) if not each.compared)
         for index in (*self._wrong_layers(), *uncompared):
@@ -251,7 +251,7 @@ class ModelCheck:
 
     def _whole(self) -> tuple[_Seen, Sequence[Values]]:
         """With the values that the device's own layers gave, if those were needed."""
-        trace, case = self._trace, whole_case(self._trace)
+        trace, case = self.trace, whole_case(self.trace)
         data = trace.model.data
         if self.engine != "tflm" and (stores_by_offset(data) or not has_identifier(data)):
             case = replace(case, stored_model=None)
@@ -293,7 +293,7 @@ class ModelCheck:
 
     def _with_state(self, whole: _Seen) -> _Seen:
         """The outputs are right, and so must be what the variables hold for later invokes."""
-        if case := whole_with_state(self._trace):
+        if case := whole_with_state(self.trace):
             seen = self._tried(case, None)
             if seen.judgement.verdict == "skipped":
                 return seen.adding("it was run to read its variables back")
@@ -304,7 +304,7 @@ class ModelCheck:
 
     def _warn_of_tflm(self) -> None:
         """Another engine may run what TFLM does not."""
-        causes = [STORED_BY_OFFSET] * stores_by_offset(self._trace.model.data)
+        causes = [STORED_BY_OFFSET] * stores_by_offset(self.trace.model.data)
         causes += [
             f"in layer {index}, {found.text}"
             for index, found in enumerate(self._obstacles)
@@ -318,7 +318,7 @@ class ModelCheck:
         if self._wrong_layers():
             lead = "The whole model fails in more ways than its layers do alone"
         try:
-            found = shortest_failing_prefix(self._crew, self._trace, followed)
+            found = shortest_failing_prefix(self._crew, self.trace, followed)
         except (InputError, RigError) as error:
             self._note(f"{lead}. The search for where stopped: {error}")
             return

@@ -1,6 +1,5 @@
 """A wrong layer as a reproducer that can be shared."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,16 +7,17 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
 from kernelrig.cases.recipes import AtHand
 from kernelrig.choices.stream import Stream
-from kernelrig.diagnose.bug_report import write_report
-from kernelrig.diagnose.trials import Failure
 from kernelrig.errors import InputError, RigError
 from kernelrig.judge.verdict import Verdict
 from kernelrig.model_check.files.load import describe
+from kernelrig.model_check.layers.check import ModelCheck
+from kernelrig.model_check.layers.parts import layer_case, separable
 from kernelrig.model_check.layers.synthetic import kept_operands, synthetic
 from kernelrig.ops.registry import Operators
+from kernelrig.results.bug_report import Failure, write_report
 from kernelrig.results.ownership import check_cases
 from kernelrig.results.recorder import Recorder
-from kernelrig.results.replay import replay_command
+from kernelrig.results.replay import replay_command, replay_options
 from kernelrig.results.stored import BUG_REPORT
 from kernelrig.workers.crew import Crew
 
@@ -31,10 +31,14 @@ def check_root(root: Path, operators: Operators) -> None:
     check_cases(folders, operators, "--export")
 
 
-def export(
-    crew: Crew, layer: Case, verdict: Verdict, recorder: Recorder, root: Path, replay: Sequence[str]
-) -> str:
+def export_first_wrong(crew: Crew, check: ModelCheck, recorder: Recorder, root: Path) -> str:
     """Writes it under `root` only if it still fails in the same way. Returns what became of it."""
+    if (wrong := check.first_wrong) is None:
+        return "No reproducer was written, since no layer fails alone."
+    if wrong not in separable(check.trace):
+        why = "the wrong layer has no reference, or cannot run alone"
+        return f"No reproducer was written, since {why}."
+    layer, verdict = layer_case(check.trace, wrong), check.layers[wrong].verdict
     kept = list(kept_operands(layer))
     if layer.graph.nodes[0].subgraphs or any(tensor.size > _MAX_KEPT for tensor in kept):
         return (
@@ -55,6 +59,7 @@ def export(
     origin += "\nWeights and inputs are made up."
     origin += "".join(f"\nAn operand {describe(tensor)} is the layer's own." for tensor in kept)
     target = recorder.targets[crew.target.name]
+    replay = replay_options(recorder.run, target.name, layer.op)
     write_report(folder, failure, recorder.run, target, replay, [("Origin", origin)])
     return (
         f"A reproducer with made-up weights and inputs fails too: see {folder / BUG_REPORT}\n"

@@ -15,6 +15,7 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.ops import Draft, Inputs, State
 from kernelrig.ops.evaluate import AbortError
 from kernelrig.ops.limits import OversizeError
+from kernelrig.ops.operator import NoReferenceError
 from kernelrig.ops.registry import Operators, located, shipped_operators
 from kernelrig.outcome import Outcome
 from kernelrig.targets.target import Device
@@ -155,7 +156,7 @@ class References:
 def _gap(node: Node, error: Exception) -> GapError:
     if node.op not in shipped_operators():
         return GapError(f"the reference of {node.op} does not cover it: {located(error)}")
-    if str(error).startswith(node.op):
+    if isinstance(error, NoReferenceError):
         return GapError(str(error))
     is_misfit = isinstance(error, ValueError) and {t.type for t in node.tensors} <= _USUAL_TYPES
     text = f"there is no reference for {node.op} from {_listed(node.inputs)} with these options"

@@ -26,7 +26,21 @@ _PATTERNS = (
 _HALVINGS = 8
 
 
-def varied_trace(
+def trace_on_inputs(
+    model: Model,
+    operators: Operators,
+    given: Steps,
+    seed: int,
+    steps: int | None,
+    second: LiteRtReferences | None,
+) -> Trace:
+    """On the inputs that are given or, if there are none, on some that make its outputs vary."""
+    if given:
+        return trace_model(model, operators, given, 0, steps, second)
+    return _varied_trace(model, operators, seed, steps, second)
+
+
+def _varied_trace(
     model: Model,
     operators: Operators,
     seed: int,

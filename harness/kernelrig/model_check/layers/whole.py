@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand
-from kernelrig.diagnose.trials import Failure
 from kernelrig.judge.compare import as_arrays
 from kernelrig.judge.decide import judge
 from kernelrig.judge.facts import WrongValues
@@ -16,6 +15,7 @@ from kernelrig.model_check.layers.parts import layer_case, prefix_case
 from kernelrig.model_check.layers.trace import Trace
 from kernelrig.ops.evaluate import Values
 from kernelrig.outcome import Outcome
+from kernelrig.results.bug_report import Failure
 from kernelrig.results.explanation import explain
 from kernelrig.workers.crew import Crew
 

@@ -32,6 +32,7 @@ class Mistake:
     """For each invoke in turn."""
     any_start: bool = False
     """The log may begin at any of them."""
+    is_reordering: bool = False
 
 
 def mistakes(trace: Trace, matcher: Matcher, right: Sequence[ModelOutput]) -> Iterator[Mistake]:
@@ -80,6 +81,7 @@ def _in_printing(trace: Trace, matcher: Matcher, right: Sequence[ModelOutput]) -
             f"the outputs are in another order: {', '.join(map(str, order))}",
             "The converter may number outputs otherwise than Keras: tell them by their shapes.",
             [each.reordered(places) for each in right],
+            is_reordering=True,
         )
 
 

@@ -121,6 +121,7 @@ class Observer:
         """The strongest first."""
         right = self._arithmetics[0][1]
         found: dict[str, Explanation] = {}
+        has_reordering = False
         for mistake in self._mistakes:
             starts = range(len(mistake.results)) if mistake.any_start else [None]
             for start in starts if mistake.results else ():
@@ -130,9 +131,10 @@ class Observer:
                     )
                     evidence = self._evidence(log, pairs, 0)
                     found.setdefault(name, Explanation(name, mistake.cure, evidence))
+                    has_reordering |= mistake.is_reordering
                     break
         pairs = [(p, self._matcher.sorted_like(p, r)) for p, r in self._paired(log, right)]
-        if not any("another order" in name for name in found) and self._gives(pairs):
+        if not has_reordering and self._gives(pairs):
             evidence = self._evidence(log, pairs, orders(pairs[0][1]))
             name = "the outputs are in another order"
             found[name] = Explanation(name, _ANOTHER_ORDER, evidence)

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from kernelrig.errors import InputError
+from kernelrig.files import read_text
 from kernelrig.model_check.files.inputs import read_numpy
 from kernelrig.model_check.files.load import describe
 from kernelrig.model_check.logs.monitor import MAX_LINES, LogLine, Number, monitor_lines
@@ -73,14 +74,9 @@ def read_printed(
         return [_from_numpy(path, outputs, size, steps)]
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES} bytes for text")
-    # A chip that starts at another baud rate prints bytes that are no text.
-    text = path.read_text("utf-8-sig", "replace")
+    text = read_text(path, MAX_TEXT_BYTES)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} is over the limit of {MAX_LINES} lines")
-    if "\0\n\0" in text or (text.startswith("\ufffd\ufffd") and "\0" in text[:5]):
-        raise InputError(f"{path} is not text in UTF-8: save it so")
     if found := re.search(r"[,;]\([\d.]{1,40}\)", text):
         raise InputError(f"{path}: {found[0][1:]} may be negative: drop its brackets")
     if found := _FAILURE.search(text):

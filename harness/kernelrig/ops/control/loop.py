@@ -23,6 +23,7 @@ from kernelrig.ops.control.subgraphs import (
     reversed_in_turn,
 )
 from kernelrig.ops.evaluate import Interpreter
+from kernelrig.ops.operator import NoReferenceError
 from kernelrig.ops.sketch import constant
 from kernelrig.ops.stateful_sketch import StatefulSketch
 
@@ -36,7 +37,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
         if not interpreter.call(node.options["cond_subgraph_index"], carried)[0].item():
             return carried
         carried = interpreter.call(node.options["body_subgraph_index"], carried)
-    raise ValueError(f"WHILE has not ended after the limit of {MAX_TURNS} turns")
+    raise NoReferenceError(f"WHILE has not ended after the limit of {MAX_TURNS} turns")
 
 
 def _less(a: Tensor, b: Tensor) -> Node:

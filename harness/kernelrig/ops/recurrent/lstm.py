@@ -14,6 +14,7 @@ from kernelrig.numerics.affine import centred
 from kernelrig.numerics.sigmoid import logistic_int16, tanh_int16
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
 from kernelrig.ops.linear.products import accumulate, scaled
+from kernelrig.ops.operator import NoReferenceError
 from kernelrig.tflite.graph import limits
 
 TANH_CODE = 4
@@ -30,7 +31,7 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     present = [i for i, value in enumerate(inputs) if value is not None]
     hybrid = (inputs[0].dtype == np.float32) != (inputs[2].dtype == np.float32)
     if present != _USED or hybrid or node.options["fused_activation_function"] != TANH_CODE:
-        raise ValueError(f"{node.op} has a reference only for four plain gates with tanh")
+        raise NoReferenceError(f"{node.op} has a reference only for four plain gates with tanh")
     axis = 0 if node.options["time_major"] else 1
     frames = np.moveaxis(inputs[0], axis, 0)
     hidden, cell = (inputs[i].reshape(frames.shape[1], -1) for i in (HIDDEN, CELL))

@@ -7,6 +7,7 @@ from kernelrig.numerics.affine import centred
 from kernelrig.numerics.fused import ACTIVATIONS, activation_range
 from kernelrig.ops import Arithmetic, Array, Inputs, Node, State, Tensor
 from kernelrig.ops.linear.products import accumulate, scaled
+from kernelrig.ops.operator import NoReferenceError
 from kernelrig.tflite.graph import limits
 
 
@@ -60,7 +61,7 @@ def _float(
     """
     x, feature, time, bias, _ = inputs
     if feature.dtype != np.float32 or node.options["fused_activation_function"] >= len(ACTIVATIONS):
-        raise ValueError("SVDF has no reference for hybrid weights, or for a tanh or sign")
+        raise NoReferenceError("SVDF has no reference for hybrid weights, or for a tanh or sign")
     history[...] = pushed(history, _products(x[:, None], feature, arithmetic))
     filters = _products(history, time, arithmetic).reshape(*node.output.shape, -1)
     units = start = np.zeros((), np.float32) if bias is None else bias

@@ -151,7 +151,6 @@ class PyocdTarget(BoardTarget, FirmwareTarget, BareChipKeys):
         )
 
     def _layout(self, image: Image, data: ChipData) -> ImageLayout:
-        build_id(image.path)  # raises if it is no ELF file
         layout = read_layout(image.path)
         if self._is_bare:
             return layout.in_flash_of(data.family) if layout.start in data.flash else layout

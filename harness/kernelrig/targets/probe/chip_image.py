@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-
+from kernelrig.binary.elf import ARM, read_elf
 from kernelrig.errors import InputError, RigError
 from kernelrig.targets.probe.chip_families import Family
 from kernelrig.targets.probe.flash_owner import blanked, first_foreign_byte, our_image
@@ -72,27 +70,19 @@ class ImageLayout:
 def read_layout(path: Path) -> ImageLayout:
     """By sections, since a segment may begin with the ELF's headers, on top of a bootloader."""
     parts, occupied, unstored = {}, {}, []
-    with path.open("rb") as file:
-        elf: Any = ELFFile(file)
-        if elf["e_machine"] != "EM_ARM":
-            raise InputError(
-                f"{path} is not for Arm, so pyOCD cannot flash it: use `kind: command`"
-            )
-        segments = list(elf.iter_segments("PT_LOAD"))
-        for section in elf.iter_sections():
-            if not (section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]):
-                continue
-            start, offset = section["sh_addr"], section["sh_offset"]
-            occupied[section.name] = range(start, start + section["sh_size"])
-            if section["sh_type"] == "SHT_NOBITS":
-                unstored.append(section.name)
-                continue
-            for segment in segments:
-                if 0 <= offset - segment["p_offset"] < segment["p_filesz"]:
-                    parts[segment["p_paddr"] + offset - segment["p_offset"]] = section.data()
-        symbols = elf.get_section_by_name(".symtab")
-        if symbols and (end := symbols.get_symbol_by_name("kr_free_end")):
-            occupied["RAM's last byte"] = range(end[0]["st_value"] - 1, end[0]["st_value"])
+    if (elf := read_elf(path)).machine != ARM:
+        raise InputError(f"{path} is not for Arm, so pyOCD cannot flash it: use `kind: command`")
+    for section in elf.sections:
+        name = elf.name_of(section)
+        occupied[name] = range(section.address, section.address + section.size)
+        if not section.is_stored:
+            unstored.append(name)
+            continue
+        for segment in elf.segments:
+            if 0 <= (inside := section.offset - segment.offset) < segment.size:
+                parts[segment.load_address + inside] = elf.bytes_of(section)
+    if end := elf.named.get("kr_free_end"):
+        occupied["RAM's last byte"] = range(end.address - 1, end.address)
     if not parts:
         raise InputError(f"{path} has nothing to load: give the linker's output")
     rooms = (occupied[name] for name in (".stack", ".bss", "bss") if name in unstored)

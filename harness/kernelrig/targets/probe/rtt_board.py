@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kernelrig.binary.elf import symbols
+from kernelrig.binary.elf import read_elf
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.stream import DeviceEndedError, LinkLostError
 from kernelrig.targets.probe.chip import Chip, ProbeError
@@ -32,7 +32,7 @@ _RAM_SAMPLES = 64
 
 
 def control_block(elf: Path) -> int:
-    for symbol in symbols(elf.read_bytes()):
+    for symbol in read_elf(elf).symbols:
         if symbol.name == SYMBOL:
             return symbol.address
     raise InputError(

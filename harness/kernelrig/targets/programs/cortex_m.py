@@ -3,9 +3,12 @@
 Unicorn has the core but not its exception logic, so this takes a fault as the Armv7-M
 Architecture Reference Manual (B1.5.6) says a core does: it pushes a frame, sets CFSR and enters
 the HardFault handler. The guest reaches no file of the host.
+
+Its arguments are the file and, as JSON, its segments, its RAM and any instrument to load.
 """
 
 import ctypes
+import json
 import os
 import struct
 import sys
@@ -13,7 +16,6 @@ import traceback
 from typing import Any
 
 import unicorn as uc
-from elftools.elf.elffile import ELFFile
 from unicorn import arm_const as arm
 
 OWN_FAULT = 75
@@ -28,13 +30,12 @@ CAUSES = {1: UNDEFINED, 3: FETCH_ERROR, 4: 1 << 24, 17: 1 << 19, 18: NOT_THUMB, 
 
 
 class Core:
-    def __init__(self, elf: Any) -> None:
+    def __init__(self, loads: list[tuple[int, bytes]], ram: range) -> None:
         self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.cause = self.address = self.resume = 0
         self.at_fault: list[int] = []
         self.is_reset = False
-        loads = [(s["p_paddr"], s.data()) for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]]
         flash = bytearray(max(at + len(data) for at, data in loads))
         for at, data in loads:
             flash[at : at + len(data)] = data
@@ -43,8 +44,7 @@ class Core:
         self.cpu.mem_map(PAGE, len(flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
         self.cpu.mem_write(PAGE, bytes(flash[PAGE:]))
 
-        symbols = elf.get_section_by_name(".symtab")
-        self.ram = range(*(_value(symbols, name) for name in ("kr_stack_limit", "kr_free_end")))
+        self.ram = ram
         self.cpu.mem_map(self.ram.start, len(self.ram), uc.UC_PROT_READ | uc.UC_PROT_WRITE)
         self.cpu.mem_map(SYSTEM_CONTROL, PAGE, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
         self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
@@ -149,16 +149,16 @@ class Core:
         return self.is_reset
 
 
-def _value(symbols: Any, name: str) -> int:
-    return int(symbols.get_symbol_by_name(name)[0]["st_value"])
-
-
 if __name__ == "__main__":
     try:
         with open(sys.argv[1], "rb") as file:  # noqa: PTH123
-            core = Core(ELFFile(file))
-        if len(sys.argv) > 2:
-            core.install(sys.argv[2])
+            image = file.read()
+        segments, ram, instrument = json.loads(sys.argv[2])
+        core = Core(
+            [(at, image[offset : offset + size]) for at, offset, size in segments], range(*ram)
+        )
+        if instrument:
+            core.install(instrument)
         while core.run():
             core.power_cycle()
     except Exception as error:

@@ -4,14 +4,17 @@ import contextlib
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from kernelrig.diagnose.trials import Failure
-from kernelrig.folders import replacing
+from kernelrig.cases.case import Case
+from kernelrig.files import replacing
 from kernelrig.judge.compare import MisshapenError, as_arrays
+from kernelrig.judge.verdict import Judgement
 from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import Outcome
 from kernelrig.results.explanation import explain
 from kernelrig.results.ownership import sealed_report
 from kernelrig.results.record import RunRecord, TargetRecord
@@ -22,6 +25,13 @@ from kernelrig.tflite import Array, Graph, Tensor
 
 _SHOWN_VALUES = 64
 _SHOWN_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Failure:
+    case: Case
+    judgement: Judgement
+    outcome: Outcome
 
 
 def write_report(

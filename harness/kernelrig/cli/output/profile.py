@@ -2,17 +2,15 @@
 
 import shutil
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
 
-from kernelrig.cli.summary import say, table
-
-if TYPE_CHECKING:
-    from kernelrig.performance.profile import LoopCost, Profile
+from kernelrig.binary.disassembly import OBJDUMP, needs_objdump
+from kernelrig.cli.terminal import say, table
+from kernelrig.performance.profile import WHOLE, LoopCost, Profile
 
 _SHOWN_INSTRUCTIONS = 100
 
 
-def show_profile(profile: "Profile", cpu: str, top: int) -> None:
+def show_profile(profile: Profile, cpu: str, top: int) -> None:
     _layers(profile)
     rows = [
         (each.name, _place(each.file), _few(each.inlined_in or []), each.count)
@@ -55,8 +53,7 @@ def _largest(
     table((*header, "instructions", "share"), lines, len(header))
 
 
-def _layers(profile: "Profile") -> None:
-    from kernelrig.performance.profile import WHOLE
+def _layers(profile: Profile) -> None:
 
     header = "layer", "operator", "shape", "code", "mostly in", "instructions", "share"
     rows = [
@@ -86,8 +83,7 @@ def _layers(profile: "Profile") -> None:
             say(f"{words} in {which}: {share} of the instructions.", colour)
 
 
-def _loop(loop: "LoopCost", total: int, cpu: str) -> None:
-    from kernelrig.binary.disassembly import OBJDUMP, needs_objdump
+def _loop(loop: LoopCost, total: int, cpu: str) -> None:
 
     layers = f", in layer {', '.join(map(str, loop.layers))}" * bool(loop.layers)
     say(f"\nThe hottest loop is in {loop.function}{layers}.")

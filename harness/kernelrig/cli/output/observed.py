@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from kernelrig.cli.summary import say, table
+from kernelrig.cli.terminal import say, table
 from kernelrig.errors import RigError
-
-if TYPE_CHECKING:
-    from kernelrig.model_check.layers.trace import Trace
-    from kernelrig.model_check.logs.observed import ArithmeticFit, Explanation, MatchOdds
-    from kernelrig.model_check.logs.printed import PrintedSeries
+from kernelrig.model_check.files.load import label
+from kernelrig.model_check.layers.obstacles import STORED_BY_OFFSET, obstacle
+from kernelrig.model_check.layers.trace import Trace
+from kernelrig.model_check.logs.observed import ArithmeticFit, Explanation, MatchOdds, Observer
+from kernelrig.model_check.logs.printed import PrintedSeries, line_ranges
+from kernelrig.tflite.read import stores_by_offset
 
 _SHOWN_VALUES = 12
 _SHOWN_MISTAKES = 4
 
 
-def show_observed(trace: "Trace", path: Path, log: Sequence["PrintedSeries"]) -> int:
+def show_observed(trace: Trace, path: Path, log: Sequence[PrintedSeries]) -> int:
     """Returns the exit status."""
-    from kernelrig.model_check.logs.observed import Observer
 
     if _model_is_at_fault(trace):
         return 1
@@ -57,8 +56,7 @@ def show_observed(trace: "Trace", path: Path, log: Sequence["PrintedSeries"]) ->
     return 1
 
 
-def _what_was_read(path: Path, series: "PrintedSeries") -> None:
-    from kernelrig.model_check.logs.printed import line_ranges
+def _what_was_read(path: Path, series: PrintedSeries) -> None:
 
     first = series[0]
     lines = [number for each in series for number in each.lines]
@@ -81,11 +79,8 @@ def _what_was_read(path: Path, series: "PrintedSeries") -> None:
     say(f"Read {f'{line_ranges(lines)} of ' * bool(lines)}{path}: {values}")
 
 
-def _model_is_at_fault(trace: "Trace") -> bool:
+def _model_is_at_fault(trace: Trace) -> bool:
     """Whatever the firmware printed then, it is not the model's output."""
-    from kernelrig.model_check.files.load import label
-    from kernelrig.model_check.layers.obstacles import STORED_BY_OFFSET, obstacle
-    from kernelrig.tflite.read import stores_by_offset
 
     graph = trace.model.graph
     for index in sorted(trace.misshapen)[:1]:
@@ -104,7 +99,7 @@ def _model_is_at_fault(trace: "Trace") -> bool:
     return False
 
 
-def _mistakes(explanations: Sequence["Explanation"], is_explained: bool) -> None:
+def _mistakes(explanations: Sequence[Explanation], is_explained: bool) -> None:
     """Weak guesses are shown only where there is nothing better."""
     for each in explanations[:_SHOWN_MISTAKES]:
         if each.evidence.strength != "weak":
@@ -116,7 +111,7 @@ def _mistakes(explanations: Sequence["Explanation"], is_explained: bool) -> None
         say(_strength(explanations[0].evidence))
 
 
-def _strength(evidence: "MatchOdds") -> str:
+def _strength(evidence: MatchOdds) -> str:
     text = f"The evidence is {evidence.strength}: on {evidence.compared} value"
     text += "s" * (evidence.compared > 1)
     text += f", {evidence.saturated} of them saturated" * bool(evidence.saturated)
@@ -136,8 +131,7 @@ def _odds(log_chance: float) -> str:
     return f"about 1 in {float(f'{10**-log_chance:.1g}'):,.0f}"
 
 
-def _unexplained(default: "ArithmeticFit", has_guesses: bool) -> None:
-    from kernelrig.model_check.logs.printed import line_ranges
+def _unexplained(default: ArithmeticFit, has_guesses: bool) -> None:
 
     if not has_guesses:
         say("Nor does any of the usual mistakes with the input, the state or the printing.")

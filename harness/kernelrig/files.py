@@ -1,4 +1,4 @@
-"""Reading folders without passing any over, and writing files so that a kill leaves no half."""
+"""Reading text and whole folders, and writing files so that a kill leaves no half of one."""
 
 import contextlib
 import errno
@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from kernelrig.errors import RigError
+from kernelrig.errors import InputError, RigError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -29,6 +29,20 @@ def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
             seen.add(identity)
             below.sort()
             yield folder, below, names
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """Of any text that a user gives, but for YAML, whose library decodes it.
+
+    A byte that is no UTF-8 becomes U+FFFD, since a serial log may begin with noise, and a comment
+    may be in another encoding.
+    """
+    if (size := path.stat().st_size) > most_bytes:
+        raise InputError(f"{path} has {size} bytes, over the limit of {most_bytes} bytes for text")
+    text = path.read_text("utf-8-sig", "replace")
+    if 3 * text.count("\0") > len(text):
+        raise InputError(f"{path} is not text in UTF-8: save it so")
+    return text
 
 
 def is_the_rigs(error: Exception) -> bool:

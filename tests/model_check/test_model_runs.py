@@ -207,7 +207,9 @@ def test_the_arena_is_about_the_least_with_which_tflm_loads_the_model(model, tmp
 
 
 def test_the_resolvers_methods_are_those_of_tflms_header():
-    path = os.environ.get("KERNELRIG_TFLM_M4") or pytest.skip("KERNELRIG_TFLM_M4 is not set")
+    path = os.environ.get("KERNELRIG_TFLM_M4") or pytest.skip(
+        "KERNELRIG_TFLM_M4 names no target file"
+    )
     calls = adapter_headers(load_target(path).include)["kr_tflm_operators.inc"]
     methods = dict(re.findall(r'KR_OPERATOR\("(\w+)", (\w+)', calls))
     assert methods == {op: resolver_method(op) for op in load_operators() if is_in_tflm(op)}

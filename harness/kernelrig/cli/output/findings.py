@@ -1,19 +1,21 @@
 """A target's findings on the terminal: a line for each, and in full as many as fit a screen."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from kernelrig.cli.summary import indented, say
+import yaml
 
-if TYPE_CHECKING:
-    from kernelrig.results.record import Finding
-    from kernelrig.run import Run
+from kernelrig.cli.terminal import indented, say
+from kernelrig.results.explanation import suspect_in_words
+from kernelrig.results.record import Finding
+from kernelrig.results.replay import replay_command
+from kernelrig.results.stored import BUG_REPORT, FAILURES, PAGE
+from kernelrig.results.text import one_line, plural
+from kernelrig.run import Run
 
 _MOST_LINES, _MOST_IN_FULL, _SHOWN_SUSPECTS = 60, 3, 3
 
 
-def show_causes(findings: Sequence["Finding"], verbose: bool) -> None:
-    from kernelrig.results.text import one_line, plural
+def show_causes(findings: Sequence[Finding], verbose: bool) -> None:
 
     failed = plural(sum(each.failed or 0 for each in findings), "failing case")
     order = ", the gravest first" * (len(findings) > 1)
@@ -27,8 +29,7 @@ def show_causes(findings: Sequence["Finding"], verbose: bool) -> None:
     say()
 
 
-def show_details(run: "Run", target: str, verbose: bool) -> None:
-    from kernelrig.results.stored import PAGE
+def show_details(run: Run, target: str, verbose: bool) -> None:
 
     findings = run.recorder.findings[target]
     shown = findings if verbose or len(findings) <= _MOST_IN_FULL else findings[:1]
@@ -41,12 +42,7 @@ def show_details(run: "Run", target: str, verbose: bool) -> None:
         say(f"\nThe other causes are explained in {page}, and --verbose prints them all.")
 
 
-def _in_full(run: "Run", finding: "Finding") -> None:
-    import yaml
-
-    from kernelrig.results.explanation import suspect_in_words
-    from kernelrig.results.replay import replay_command
-    from kernelrig.results.stored import BUG_REPORT, FAILURES
+def _in_full(run: Run, finding: Finding) -> None:
 
     assert run.recorder.folder
     indented(f"{finding.explanation}\n{finding.log or ''}")

@@ -1,10 +1,10 @@
 """A target's coverage on the terminal."""
 
 import itertools
-import re
 from pathlib import PurePath
 
-from kernelrig.cli.summary import say, table
+from kernelrig.binary.cpp_names import plain_name
+from kernelrig.cli.terminal import say, table
 from kernelrig.coverage.reached import Reached
 from kernelrig.dashboard.coverage_page import share
 from kernelrig.results.text import plural
@@ -35,16 +35,7 @@ def show_coverage(reached: Reached) -> None:
         say("The largest stretches that never ran:")
     for count, function, file, first, last in stretches[:_SHOWN_STRETCHES]:
         place = f" at {PurePath(file).name}:{first}" + f"-{last}" * (last > first) if file else ""
-        say(f"  {plural(count, 'instruction')} in {_plain_name(function)}{place}")
-
-
-def _plain_name(symbol: str) -> str:
-    """A C++ symbol spells each scope and then the function as a length and so many letters."""
-    name, rest = symbol, re.sub(r"^_ZN?K?", "", symbol) if symbol.startswith("_Z") else ""
-    while found := re.match(r"L?(\d+)", rest):
-        end = found.end() + int(found[1])
-        name, rest = rest[found.end() : end], rest[end:] if symbol.startswith("_ZN") else ""
-    return name
+        say(f"  {plural(count, 'instruction')} in {plain_name(function)}{place}")
 
 
 def _listed(header: tuple[str, ...], rows: dict[str, list[tuple[int, int]]]) -> None:

@@ -1,5 +1,6 @@
 """The assembler makes the encodings, and the architecture's manual says whose each one is."""
 
+from kernelrig.binary.elf import read_elf
 from kernelrig.binary.extensions import extension_at
 from kernelrig.binary.machine_code import MachineCode
 from kernelrig.toolchain.compiler import find_compiler
@@ -32,7 +33,7 @@ def test_each_instruction_is_given_to_its_extension(tmp_path):
     ]
     (tmp_path / "all.s").write_text("\n".join([".syntax unified", *(t for t, _ in listed), ""]))
     made = find_compiler("zig").compile(tmp_path / "all.s", CPUS["cortex-m55"].zig.split())
-    code = MachineCode(made.read_bytes())
-    addresses = code.addresses(0, len(code.read(0, 1 << 20)))
+    code = MachineCode(read_elf(made))
+    addresses = code.addresses(0, len(code.elf.read(0, 1 << 20)))
     pairs = zip(listed, addresses, strict=True)
     assert [(text, extension_at(code, address)) for (text, _), address in pairs] == listed

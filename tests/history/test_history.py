@@ -121,7 +121,7 @@ def overwrite(path, start):
         (lambda path: path.write_text("\n"), "not a kernelrig history"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "corrupt"),
         (lambda path: overwrite(path, path.stat().st_size - 4096), "corrupt"),
-        (lambda path: query(path, "PRAGMA user_version = 2"), "has format 2"),
+        (lambda path: query(path, "PRAGMA user_version = 3"), "has format 3"),
         (lambda path: query(path, "PRAGMA application_id = 0"), "another program's"),
     ],
 )

@@ -1,100 +1,36 @@
-"""A run's progress and summary on the terminal."""
+"""A run's summary on the terminal."""
 
 import contextlib
-import sys
-import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+import typer
 
-    from kernelrig.results.record import TargetRecord
-    from kernelrig.results.tally import Tally
-    from kernelrig.run import Plan, Run
+from kernelrig.cli.output.coverage import show_coverage
+from kernelrig.cli.output.findings import show_causes, show_details
+from kernelrig.cli.terminal import indented, last_word, say, table
+from kernelrig.judge.verdict import VERDICTS
+from kernelrig.results.explanation import known_upstream
+from kernelrig.results.inspection_notes import emulated_twin
+from kernelrig.results.proof import CODE_UNDER_TEST
+from kernelrig.results.record import TargetRecord
+from kernelrig.results.replay import replay_command
+from kernelrig.results.stored import FAILURES
+from kernelrig.results.tally import Tally
+from kernelrig.run import Plan, Run
 
 _INTERRUPTED = 130
 _SHOWN_FAILURES = 20
 _SHOWN_OPERATORS = 8
-_QUIET_SECONDS = 10
-
-
-def say(text: str = "", style: str | None = None) -> None:
-    import typer
-
-    from kernelrig.results.text import printable
-
-    typer.secho(printable(text), fg=style)
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], text_columns: int = 1) -> None:
-    """Numbers go right. Nothing is wrapped or cut, so that a log can be searched."""
-    from kernelrig.results.text import one_line
-
-    lines = [[one_line(str(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = enumerate(zip(line, widths, strict=True))
-        say(
-            "  ".join(
-                c.ljust(w) if i < text_columns else c.rjust(w) for i, (c, w) in cells
-            ).rstrip()
-        )
-
-
-@contextlib.contextmanager
-def progress(total: int | None) -> Iterator[Callable[[str, str | None], None]]:
-    """Gives a function to call with a target's name: with None as it starts, and with the operator
-    after each case. Without a terminal, it prints a line now and then.
-    """
-    done: Counter[str] = Counter()
-    bar = _bar() if sys.stderr.isatty() else None
-    interval = 0.1 if bar else _QUIET_SECONDS
-    tasks = {}
-    due: dict[str, float] = {}
-
-    def advance(target: str, op: str | None) -> None:
-        done[target] += op is not None
-        if op is not None and time.monotonic() < due[target]:
-            return
-        due[target] = time.monotonic() + interval
-        if not bar:
-            count = f"{done[target]}{f' of {total}' if total else ''} cases"
-            print(f"{target}: {'starting' if op is None else count}", file=sys.stderr)
-            return
-        from kernelrig.results.text import printable
-
-        if target not in tasks:
-            tasks[target] = bar.add_task("", total=total)
-        text = f"{target}: {'building and starting' if op is None else printable(op)}"
-        bar.update(tasks[target], completed=done[target], description=text, refresh=True)
-
-    with bar or contextlib.nullcontext():
-        yield advance
-
-
-def _bar() -> "Progress":
-    from rich import progress as bar
-    from rich.console import Console
-
-    text = bar.TextColumn("{task.description}", markup=False)
-    columns = bar.BarColumn(), bar.MofNCompleteColumn(), bar.TimeElapsedColumn(), text
-    # With no thread of its own, since workers are forked while it is shown.
-    return bar.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
 
 
 @contextlib.contextmanager
 def shown_run(
-    plan: "Plan", tabulate: Callable[[str], None] | None = None, verbose: bool = False
-) -> Iterator["Run"]:
+    plan: Plan, tabulate: Callable[[str], None] | None = None, verbose: bool = False
+) -> Iterator[Run]:
     """Keeps the results whatever happens in the block, and then prints the summary and exits.
 
     `tabulate` prints a target's table in place of the usual one.
     """
-    import typer
-
-    from kernelrig.run import Run
 
     run, complete = Run(plan), False
     try:
@@ -107,9 +43,7 @@ def shown_run(
     raise typer.Exit(run.recorder.exit_status if complete else _INTERRUPTED)
 
 
-def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool) -> None:
-    from kernelrig.cli.findings_summary import show_causes, show_details
-    from kernelrig.results.proof import CODE_UNDER_TEST
+def _summarise(run: Run, tabulate: Callable[[str], None] | None, verbose: bool) -> None:
 
     recorder = run.recorder
     for target in recorder.targets.values():
@@ -137,8 +71,6 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool
             say(f"\nThis shard compared no {', '.join(left)}: another must.", "yellow")
         _offer_emulator(run, target.name)
         if target.engine and (reached := recorder.reached.get(target.name)):
-            from kernelrig.cli.coverage_summary import show_coverage
-
             show_coverage(reached)
         if recorder.folder and (kept := len(recorder.corpus[target.name])):
             say(f"Cases that reached new code: {kept}, kept in {recorder.folder.path / 'corpus'}")
@@ -158,16 +90,8 @@ def _summarise(run: "Run", tabulate: Callable[[str], None] | None, verbose: bool
     say(f"\n{word}" + (f"; results in {recorder.folder.path}" if recorder.folder else ""), colour)
 
 
-def last_word(exit_status: int) -> tuple[str, str]:
-    """With its colour."""
-    return {0: ("PASSED", "green"), 1: ("FAILED", "red")}.get(exit_status, ("INCOMPLETE", "red"))
-
-
-def _offer_emulator(run: "Run", name: str) -> None:
+def _offer_emulator(run: Run, name: str) -> None:
     """A board cannot say which access went wrong, and an emulator with the same code can."""
-    from kernelrig.results.inspection_notes import emulated_twin
-    from kernelrig.results.replay import replay_command
-    from kernelrig.results.stored import FAILURES
 
     failures = run.recorder.tallies[name].examples.values()
     first = next((each for each in failures if each.verdict in ("memory", "crash")), None)
@@ -182,7 +106,7 @@ def _offer_emulator(run: "Run", name: str) -> None:
         say(f"  {replay_command(run.recorder.folder.path / FAILURES / first.id, options)}")
 
 
-def _heading(target: "TargetRecord") -> None:
+def _heading(target: TargetRecord) -> None:
     if target.engine is None:
         say(f"{target.name}: did not run")
         return
@@ -194,7 +118,7 @@ def _heading(target: "TargetRecord") -> None:
 
 
 def _counts(
-    target: "TargetRecord", tally: "Tally", tabulate: Callable[[str], None] | None, verbose: bool
+    target: TargetRecord, tally: Tally, tabulate: Callable[[str], None] | None, verbose: bool
 ) -> None:
     if tabulate:
         tabulate(target.name)
@@ -223,7 +147,7 @@ def _counts(
         say("Only kernelrig's own kernels were tested: this says nothing of your TFLM build.")
 
 
-def _skips(target: "TargetRecord", tally: "Tally") -> None:
+def _skips(target: TargetRecord, tally: Tally) -> None:
     reasons = {
         "type": "need {subject}, which the kernel's `types` leave out",
         "kernel": f"need an operator that the {target.engine} engine has no kernel for",
@@ -238,8 +162,7 @@ def _skips(target: "TargetRecord", tally: "Tally") -> None:
         say(f"  {ops.total()} {reasons[missing].replace('{subject}', subject)} ({which})")
 
 
-def _operators(tally: "Tally", verbose: bool) -> None:
-    from kernelrig.judge.verdict import VERDICTS
+def _operators(tally: Tally, verbose: bool) -> None:
 
     verdicts = [verdict for verdict in VERDICTS if tally.verdicts[verdict]]
     extra = ["known"] if tally.known else []
@@ -267,15 +190,7 @@ def _operators(tally: "Tally", verbose: bool) -> None:
         table(["operator", *verdicts, *extra], [*rows, row("total", [*tally.by_op])])
 
 
-def indented(text: str) -> None:
-    for line in text.strip().splitlines()[:12]:
-        say(f"  {line}")
-
-
-def _failures(run: "Run", tally: "Tally") -> None:
-    from kernelrig.results.explanation import known_upstream
-    from kernelrig.results.replay import replay_command
-    from kernelrig.results.stored import FAILURES
+def _failures(run: Run, tally: Tally) -> None:
 
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")

@@ -1,0 +1,90 @@
+"""The records of bench.json, as docs/formats.md lists them.
+
+A history of format 1 kept only some of the keys, so the others have defaults.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kernelrig.results.record import RunRecord
+
+BENCH = "bench.json"
+Count = Annotated[int, Field(ge=0)]
+Ratio = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True)
+class BenchRow:
+    """One shape. Each mapping is by the name of a target."""
+
+    op: str
+    dtype: str
+    shape: str
+    work: Count
+    work_unit: str
+    case: str = ""
+    digest: str = ""
+    layer: int | None = None
+    value: int | None = None
+    counts: dict[str, Count] = field(default_factory=dict)
+    speedups: dict[str, Ratio] = field(default_factory=dict)
+    spread: dict[str, tuple[Count, Count]] = field(default_factory=dict)
+    scratch: dict[str, int] = field(default_factory=dict)
+    stack: dict[str, int] = field(default_factory=dict)
+    verdicts: dict[str, str] = field(default_factory=dict)
+    explanations: dict[str, str] = field(default_factory=dict)
+    wrong: list[str] = field(default_factory=list)
+    known: dict[str, str] = field(default_factory=dict)
+    """The reason for a wrong result that is excused. It has no count all the same."""
+
+
+@dataclass(frozen=True)
+class BenchTarget:
+    name: str
+    unit: str | None = None
+    engine: str | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+    code_bytes: dict[str, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchSummary:
+    """One target against the base, on one operator or, without `op`, on all."""
+
+    op: str | None = None
+    target: str
+    shapes: int
+    """Those that have a speed-up."""
+    wrong: int
+    """Those that either of the two got wrong. With any, a mean of the others would mislead."""
+    geometric_mean: Ratio | None = None
+    worst: dict[str, Any] | None = None
+
+
+class Bench(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    format: Literal[1]
+    run: RunRecord
+    base: str = ""
+    """The name of the first target."""
+    unit: str | None = None
+    """None if the targets count in different units."""
+    sweep: str | None = None
+    targets: Annotated[list[BenchTarget], Field(min_length=1)]
+    rows: list[BenchRow]
+    summary: list[BenchSummary] = []
+
+    @property
+    def ops(self) -> list[str]:
+        return [*dict.fromkeys(row.op for row in self.rows)]
+
+    @property
+    def exit_status(self) -> int:
+        if any(row.wrong for row in self.rows):
+            return 1
+        return 3 if any(target.problems for target in self.targets) else 0
