@@ -14,9 +14,9 @@ def test_a_name_belongs_to_one_class_or_type():
         for node in ast.parse(path.read_text("utf-8")).body:
             if isinstance(node, ast.ClassDef):
                 homes[node.name].append(path.name)
-            elif isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name):
-                if name.id[0].isupper() and not name.id.isupper():
-                    homes[name.id].append(path.name)
+            for name in map(ast.unparse, getattr(node, "targets", ())):
+                if name[0].isupper() and not name.isupper():
+                    homes[name].append(path.name)
     assert len(homes) > 300
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
@@ -32,5 +32,5 @@ def test_a_name_belongs_to_one_class_or_type():
 )
 def test_a_skip_that_is_not_listed_fails(pytester, code):
     pytester.makepyfile(f"import pytest\n{code}")
-    done = pytester.runpytest("-p", "expected_skips")
+    done = pytester.runpytest("-p", "expected_skips", "-p", "no:labgrid")
     assert done.ret != 0 and "does not expect this skip" in done.stdout.str()

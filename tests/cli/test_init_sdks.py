@@ -1,4 +1,4 @@
-"""`init --for`, as far as it can be tried with no SDK: see docs/sdks.md for the rest."""
+"""`init --for`, as far as it can be tried with no SDK: see docs/porting.md for the rest."""
 
 import hashlib
 import re

@@ -173,7 +173,7 @@ def unchanged(**_):
     [
         (lambda depth, **_: depth == 16, "depth == 16, as do 0 of"),
         (lambda depth, **_: depth % 8 == 0, "depth % 8 == 0, as do 0 of"),
-        (lambda depth, relu, **_: depth > 15 and relu, "depth >= 16 and relu, as do 0 of"),
+        (lambda depth, relu, **_: depth > 15 and relu, "depth > 15 and relu, as do 0 of"),
     ],
 )
 def test_some_shapes_alone_are_a_regression_or_a_gain(tmp_path, slow, shared):

@@ -29,8 +29,10 @@ def test_a_sample_of_every_operator_on_tflm(out):
 
 @pytest.mark.parametrize(("op", "count"), _FURTHER_CASES.items())
 def test_further_cases_where_a_reference_is_likeliest_to_be_wrong(op, count, out):
-    arguments = ("--op", op, "--cases", count, "--seed", 1, "--known", "shipped", "--strict")
-    done = kernelrig("run", "-t", "tflm-host", *arguments, out=out)
+    arguments = ("--op", op, "--cases", count, "--seed", 1, "--known", "shipped")
+    # The floats of these two go through libm, whose last bits are not fixed.
+    strict = ["--strict"] * (op not in ("SOFTMAX", "UNIDIRECTIONAL_SEQUENCE_LSTM"))
+    done = kernelrig("run", "-t", "tflm-host", *arguments, *strict, out=out)
     assert done.status == 0, done.output
     assert len(done.cases) == count and done.verdicts["exact"] > 0.35 * count
 

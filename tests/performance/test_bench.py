@@ -161,7 +161,8 @@ def test_a_sweep_shows_a_planted_cliff(tmp_path, out):
     assert [row["value"] for row in found["rows"]] == [*range(2, 21)]
     assert [row["shape"] for row in found["rows"]] == [f"depth={n}: 8x8x{n}" for n in range(2, 21)]
     assert re.search(r"as depth reaches 9 \(\+\d+%\), 17 \(\+\d+%\)\.", done.output), done.output
-    assert (out / "bench.html").read_text().count("<circle") == 2 * 19
+    (shown,) = page_data(out / "bench.html")["benches"]
+    assert len(shown["rows"]) == 19 and "as depth reaches 9" in shown["notes"][0]
     assert "instructions\n|               #\n" in done.output
 
 
@@ -195,7 +196,6 @@ def test_cycles_are_repeated_and_never_compared_with_instructions(plain, tmp_pat
     assert row["speedups"] == {"near": 998 / 1100} and "plain" not in row["spread"]
     assert "~0.91x" in done.output and "998 cycles" in done.output and "50.7%" in done.output
     assert "unit" not in found and "no speed-up between different units" in done.output
-    assert (out / "bench.html").read_text().count("<svg") == 2
 
 
 def test_a_counter_that_stands_still_or_is_missing_is_the_rigs_fault(tmp_path, out):
@@ -212,8 +212,9 @@ def test_a_devices_words_stay_text(plain, tmp_path, out):
     bench(plain, target, out=out, options=["--known", known, "--cases", 1, "--commit", "<img>"])
     rendered = MarkdownIt().enable("table").render((out / "bench.md").read_text())
     assert rendered.count("<table>") == 2 and ">_a_</td>" in rendered
-    for page in rendered, (out / "bench.html").read_text():
-        assert "&lt;img src=x&gt; *a*" in page and "<img" not in page and "<em>" not in page
+    assert "&lt;img src=x&gt; *a*" in rendered and "<img" not in rendered and "<em>" not in rendered
+    assert "<img" not in (out / "bench.html").read_text()
+    assert "<img src=x> *a*" in page_data(out / "bench.html")["benches"][0]["notes"][0]
 
 
 @pytest.mark.parametrize("name", ["bench.json", "bench.md", "bench.html"])

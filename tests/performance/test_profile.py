@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from shutil import which
 
 import pytest
 
@@ -107,11 +108,11 @@ def test_an_instruction_that_straddles_two_pages_is_counted_once(tmp_path, out):
 
 
 def test_without_objdump_helium_is_given_as_bytes_and_not_misread(tmp_path, out, monkeypatch):
-    monkeypatch.setattr("kernelrig.binary.disassembly.OBJDUMP", "no-such-objdump")
+    monkeypatch.setattr("shutil.which", lambda name: None if "objdump" in name else which(name))
     done, found = profile(*reshapes(tmp_path, "vadd.i8 q0, q0, q0", extends="qemu-m55"), out)
     texts = [each["text"] for each in found["loop"]["instructions"]]
     assert texts[0] == ".short 0xef00, 0x0840" and texts[1].startswith("adds")
-    assert "put no-such-objdump on PATH" in done.output
+    assert "put arm-none-eabi-objdump on PATH" in done.output
 
 
 def test_a_library_without_debug_information_still_has_its_functions(tmp_path, out):

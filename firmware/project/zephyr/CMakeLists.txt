@@ -1,4 +1,4 @@
-# kernelrig's runner as a Zephyr application. kernelrig's docs/sdks.md explains each part.
+# kernelrig's runner as a Zephyr application. kernelrig's docs/porting.md explains each part.
 cmake_minimum_required(VERSION 3.20.0)
 find_package(Zephyr REQUIRED HINTS $ENV{ZEPHYR_BASE})
 project(kernelrig_runner)

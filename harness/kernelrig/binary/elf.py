@@ -102,6 +102,9 @@ class Elf:
             """Those that are loaded from the file."""
             if any(s.offset + s.size > len(content) for s in self._sections if s.is_stored):
                 raise ValueError("a section ends beyond the file")
+            tables = (each.link for each in self._sections if each.kind == _SYMBOL_TABLE)
+            if count and max((self._names, *tables)) >= count:
+                raise ValueError("a table of names is missing")
         except (ValueError, struct.error) as error:
             raise InputError(f"{origin} is truncated or corrupt: {error}") from None
         self.sections = [s for s in self._sections if s.flags & _OCCUPIES_MEMORY and s.size]
@@ -190,7 +193,11 @@ class Elf:
         """What it was built for, by the tags in the addenda to Arm's ABI."""
         values = {}
         for section in (each for each in self._sections if each.kind == _ARM_ATTRIBUTES):
-            if self.machine != ARM or self._text(section.offset + 5) != "aeabi":
+            if (
+                self.machine != ARM
+                or section.size < 16
+                or self._text(section.offset + 5) != "aeabi"
+            ):
                 continue
             # After the vendor's name come the attributes of the whole file, led by their size.
             (size,) = self._unpack("I", section.offset + 12)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-Encoded = tuple[int, int, int]
+Halfwords = tuple[int, int, int]
 """An instruction's address and its two halfwords. The second is no part of a short instruction."""
 
 
@@ -22,7 +22,7 @@ class Decoder(Protocol):
     def size(self, first: int) -> int:
         """Of the instruction that begins with this halfword."""
 
-    def instructions(self, code: Sequence[Encoded]) -> Iterator[Instruction]:
+    def instructions(self, code: Sequence[Halfwords]) -> Iterator[Instruction]:
         """NOPs are left out, since they mostly pad what nothing reaches."""
 
     def far_offset(self, first: int, second: int) -> int | None:
@@ -30,7 +30,7 @@ class Decoder(Protocol):
 
     def calls_through_register(self, first: int) -> bool: ...
 
-    def formed_numbers(self, code: Sequence[Encoded]) -> Iterator[int]:
+    def formed_numbers(self, code: Sequence[Halfwords]) -> Iterator[int]:
         """The words that pairs of instructions put together, as they do for an address."""
 
 

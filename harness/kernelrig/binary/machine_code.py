@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from kernelrig.binary import riscv, thumb
 from kernelrig.binary.elf import RISCV, Elf, Symbol
-from kernelrig.binary.encoding import Decoder, Encoded, Instruction
+from kernelrig.binary.encoding import Decoder, Halfwords, Instruction
 
 
-class Span(NamedTuple):
+class CodeOrData(NamedTuple):
     start: int
     size: int
     is_code: bool
@@ -31,7 +31,7 @@ class MachineCode:
     def size(self, address: int) -> int:
         return self.decoder.size(self.halfwords(address)[0])
 
-    def encoded(self, start: int, size: int) -> list[Encoded]:
+    def encoded(self, start: int, size: int) -> list[Halfwords]:
         """Each instruction in a stretch of code, without one that is only partly in it."""
         words = struct.unpack_from(
             f"<{size // 2 + 1}H", self.elf.read(start, size).ljust(size + 2, b"\0")
@@ -51,11 +51,11 @@ class MachineCode:
     def calls_through_register(self, address: int) -> bool:
         return self.decoder.calls_through_register(self.halfwords(address)[0])
 
-    def spans(self, start: int, end: int, is_code: bool) -> Iterator[Span]:
+    def spans(self, start: int, end: int, is_code: bool) -> Iterator[CodeOrData]:
         """The stretches of code and of data between two addresses. `is_code` is for the first."""
         low, high = (bisect.bisect_left(self._marks, (at, False)) for at in (start, end))
         for following, is_next_code in (*self._marks[low:high], (end, False)):
-            yield Span(start, following - start, is_code)
+            yield CodeOrData(start, following - start, is_code)
             start, is_code = following, is_next_code
 
     @functools.cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernelrig.binary.encoding import Encoded, Instruction, signed
+from kernelrig.binary.encoding import Halfwords, Instruction, signed
 
 _IMMEDIATE, _AUIPC, _LUI, _BRANCH, _JALR, _JAL = 0x13, 0x17, 0x37, 0x63, 0x67, 0x6F
 
@@ -11,7 +11,7 @@ def size(first: int) -> int:
     return 4 if first & 3 == 3 else 2
 
 
-def instructions(code: Sequence[Encoded]) -> Iterator[Instruction]:
+def instructions(code: Sequence[Halfwords]) -> Iterator[Instruction]:
     for address, first, second in code:
         if first not in (0, 1):
             is_branch = first & 0x7F == _BRANCH or first & 0xC003 == 0xC001
@@ -41,7 +41,7 @@ def calls_through_register(first: int) -> bool:
     return first & 0xF07F == 0x9002 or first & 0x7F == _JALR
 
 
-def formed_numbers(code: Sequence[Encoded]) -> Iterator[int]:
+def formed_numbers(code: Sequence[Halfwords]) -> Iterator[int]:
     """Those that a LUI or an AUIPC begins, and an ADDI or a JALR ends."""
     highs = {}
     for address, first, second in code:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from kernelrig.binary.encoding import Encoded, Instruction, signed
+from kernelrig.binary.encoding import Halfwords, Instruction, signed
 
 
 def size(first: int) -> int:
     return 4 if first >> 11 >= 0x1D else 2
 
 
-def instructions(code: Sequence[Encoded]) -> Iterator[Instruction]:
+def instructions(code: Sequence[Halfwords]) -> Iterator[Instruction]:
     conditional = 0
     for address, first, second in code:
         if first != 0xBF00 and (first, second) != (0xF3AF, 0x8000):
@@ -85,7 +85,7 @@ def calls_through_register(first: int) -> bool:
     return first & 0xFF87 == 0x4780
 
 
-def formed_numbers(code: Sequence[Encoded]) -> Iterator[int]:
+def formed_numbers(code: Sequence[Halfwords]) -> Iterator[int]:
     """By a MOVW and a MOVT."""
     lows = {}
     for _, first, second in code:

@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 
 import kernelrig
-from kernelrig.cli.parsing import Command
+from kernelrig.cli.parsing import StrictCommand
 from kernelrig.errors import InputError, RigError
 
 
@@ -47,7 +47,7 @@ def application() -> typer.Typer:
         if command := getattr(
             importlib.import_module(f"{__name__}.{module.name}"), "command", None
         ):
-            app.command(module.name, cls=Command, short_help=command.__doc__)(command)
+            app.command(module.name, cls=StrictCommand, short_help=command.__doc__)(command)
     return app
 
 

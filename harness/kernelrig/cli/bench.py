@@ -62,8 +62,6 @@ def command(
 ) -> None:
     """Check kernels on typical shapes, and say how much faster than the first target's they are."""
     from kernelrig.cli.output.bench import offer_next_steps, show_bench
-    from kernelrig.history.benches import merge_bench
-    from kernelrig.history.database import connected
     from kernelrig.judge.known import load_known
     from kernelrig.outcome import Inspection
     from kernelrig.performance.bench import run_bench
@@ -109,10 +107,7 @@ def command(
         raise InputError("no shape is left to measure: widen the selection")
     with progress(len(shapes)) as advance:
         bench = run_bench(plan, shapes, named, swept.name if swept else None, advance)
-    write_bench(bench, out)
-    if history:
-        with connected(history) as database:
-            merge_bench(database, bench)
+    write_bench(bench, out, history)
     show_bench(bench)
     offer_next_steps(bench, shapes, targets[-1], out)
     word, colour = last_word(bench.exit_status)

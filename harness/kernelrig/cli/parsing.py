@@ -13,7 +13,7 @@ _CHOOSE_WHAT_IS_TESTED = {"target", "suite", "where", "vectors", "like", "sweep"
 _MOST_UNDER_ONE_HEADING = 12
 
 
-class Command(TyperCommand):
+class StrictCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args([*args])
         for option, times in Counter(given).items():

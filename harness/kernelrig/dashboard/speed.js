@@ -32,6 +32,7 @@ function speedView(query) {
       each.problems.map((text) => notice("dead", `${each.name}: ${text}`)),
     ),
     benchMeans(bench).map((text) => h("p.explanation", `${text}.`)),
+    bench.notes.map((text) => h("p.quiet", text)),
     h(".halves", bench.sweep && sweepCards(bench), meansCard(bench)),
     card("By shape", shapeTable(bench)),
     sizes.length > 0 && card("Code size", table(["Operator", "Target", "Bytes#"], sizes)),
@@ -46,9 +47,13 @@ function shapeTable(bench) {
       const state = row.wrong.includes(bench.targets[i].name) ? "failed" : "uncompared";
       return [badge(state, verdict ?? "not run"), h("small.prose", row.explanations[i])];
     }
-    const each = row.work && `${(count / row.work).toPrecision(3)} each ${row.work_unit}`;
+    const each = `${(count / row.work).toPrecision(3)} each ${row.work_unit}`;
     const range = spread && spread.map(number).join(" to ");
-    return [number(count), [each, range].map((text) => (text ? h("small", text) : null))];
+    const bytes = ["scratch", "stack"].map(
+      (key) => row[key][i] !== null && `${number(row[key][i])} B of ${key}`,
+    );
+    const details = [each, range, bytes.filter(Boolean).join(", ")].filter(Boolean);
+    return [number(count), details.map((text) => h("small", text))];
   };
   const others = bench.targets.slice(1);
   return table(
@@ -68,27 +73,31 @@ function shapeTable(bench) {
   );
 }
 
-// Instructions and cycles never share an axis.
+// Instructions and cycles never share an axis. Each target has a chart of its own too, or the steps
+// of a fast kernel would be lost under a slow one's line.
 function sweepCards(bench) {
-  const swept = bench.rows.filter((row) => row.value !== null).sort((a, b) => a.value - b.value);
-  const units = new Set(bench.targets.map((each) => each.unit).filter(Boolean));
-  return [...Map.groupBy(swept, (row) => `${row.op} ${row.dtype}`)].flatMap(([kind, rows]) =>
-    [...units].map((unit) => {
+  const units = [...new Set(bench.targets.map((each) => each.unit))];
+  return [...Map.groupBy(bench.rows, (row) => `${row.op} ${row.dtype}`)].flatMap(([kind, rows]) => {
+    const plot = (title, isShown, divisor) => {
       const lines = bench.targets
         .map((target, i) => ({
           name: target.name,
           samples: rows.flatMap((row, at) => {
-            const [value, joined] = [row.counts[i], rows[at - 1]?.counts[i] != null];
-            const isShown = value !== null && target.unit === unit;
-            return isShown ? [{ x: row.value, value, joined, words: number(value) }] : [];
+            const [value, joined] = [row.counts[i] / divisor(row), rows[at - 1]?.counts[i] != null];
+            const words = value < 100 ? value.toPrecision(3) : number(value);
+            return value && isShown(target) ? [{ x: row.value, value, joined, words }] : [];
           }),
         }))
         .filter((line) => line.samples.length);
-      const name = (x) => `${bench.sweep} ${x}`;
-      const axis = { from: rows[0].value, to: rows.at(-1).value, name };
-      return lines.length > 0 && card(`${kind}, ${unit}`, chart(lines, axis));
-    }),
-  );
+      const axis = { from: rows[0].value, to: rows.at(-1).value, name: (x) => `${bench.sweep} ${x}` };
+      return lines.length > 0 && card(`${kind}, ${title}`, chart(lines, axis));
+    };
+    const perWork = (unit) =>
+      plot(`${unit} for each ${rows[0].work_unit}`, (each) => each.unit === unit, (row) => row.work);
+    const alone = (target) =>
+      plot(`${target.unit} on ${target.name}`, (each) => each === target, () => 1);
+    return [...units.map(perWork), ...bench.targets.map(alone)];
+  });
 }
 
 function meansCard(bench) {

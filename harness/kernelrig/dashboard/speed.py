@@ -5,6 +5,7 @@ from kernelrig.history.benches import stored_bench
 from kernelrig.history.pictures import as_pairs
 from kernelrig.history.reading import History
 from kernelrig.results.bench import Bench
+from kernelrig.results.bench_tables import notes
 
 _MOST_RUNS, _MOST_KINDS = 500, 20
 
@@ -23,10 +24,11 @@ def _shown(runs: list[Bench]) -> Json:
     last = runs[-1]
     names = [each.name for each in last.targets]
     selection = {key: value for key, value in last.run.selection.items() if key != "targets"}
-    by_target = "counts", "speedups", "verdicts", "explanations", "spread"
+    by_target = "counts", "speedups", "verdicts", "explanations", "spread", "scratch", "stack"
     return {
         "selection": ", ".join(" ".join(pair) for pair in as_pairs(selection) if pair[1]),
         "sweep": last.sweep,
+        "notes": [*notes(last)],
         "complete": last.run.complete,
         "targets": [
             _keys(each, "name", "unit", "problems") | {"code_bytes": [*each.code_bytes.items()]}

@@ -35,7 +35,7 @@ EVENTS = (
     *("read", "write", "access", "register"),
     *("abort", "null", "fault", "trap", "overflow", "exit", "refusal"),
 )
-"""What can happen at a place. docs/formats.md says what each word means."""
+"""What can happen at a place. docs/known-bugs.md says what each word means."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Float results that IEEE 754 does not fix, and how far off they may be. See docs/bounds.md."""
+"""Float results that IEEE 754 does not fix, and how far off they may be. See docs/arithmetic.md."""
 
 from collections.abc import Callable
 

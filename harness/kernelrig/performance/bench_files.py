@@ -7,8 +7,10 @@ from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import write_case
-from kernelrig.dashboard.bench_page import bench_page
+from kernelrig.dashboard import page
 from kernelrig.files import replacing
+from kernelrig.history.benches import merge_bench
+from kernelrig.history.database import connected
 from kernelrig.results import bench_tables as tables
 from kernelrig.results.bench import BENCH, Bench
 from kernelrig.results.ownership import check_cases, check_file, check_markdown, write_markdown
@@ -32,12 +34,18 @@ def check_folder(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
 
 
-def write_bench(bench: Bench, out: Path) -> None:
+def write_bench(bench: Bench, out: Path, history: Path | None) -> None:
     record = json.dumps(bench, default=as_json, indent=1)
     write_markdown(out / _MARKDOWN, f"{_markdown(bench)}\n\n")
-    for name, text in zip(_FILES, (record, bench_page(bench)), strict=True):
+    with connected(None) as database:
+        merge_bench(database, bench)
+        contents = f"{record}\n".encode(), page(database)
+    for name, content in zip(_FILES, contents, strict=True):
         with replacing(out / name) as draft:
-            draft.write_bytes(f"{text}\n".encode())
+            draft.write_bytes(content)
+    if history:
+        with connected(history) as database:
+            merge_bench(database, bench)
 
 
 def keep_case(case: Case, out: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The records of bench.json, as docs/formats.md lists them.
+"""The records of bench.json, as docs/results.md lists them.
 
 A history of format 1 kept only some of the keys, so the others have defaults.
 """
@@ -22,7 +22,7 @@ class BenchRow:
     op: str
     dtype: str
     shape: str
-    work: Count
+    work: Annotated[int, Field(ge=1)]
     work_unit: str
     case: str = ""
     digest: str = ""

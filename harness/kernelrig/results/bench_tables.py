@@ -1,4 +1,4 @@
-"""A bench's tables and notes, as the terminal, Markdown and the page all show them."""
+"""A bench's tables and notes, for the terminal and for Markdown."""
 
 import itertools
 from collections import Counter

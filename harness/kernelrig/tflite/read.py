@@ -140,7 +140,7 @@ class _Model:
             return CustomOptions(bytes(custom))
         # The bindings know each field's width and default.
         found = node.table(_OPTIONS)
-        place = found and flatbuffers.table.ChoiceTable(self._file, found.position)
+        place = found and flatbuffers.table.Table(self._file, found.position)
         table = fb.BuiltinOptionsCreator(node.scalar(_OPTIONS_TYPE, "B"), place)
         if table is None:
             return {}

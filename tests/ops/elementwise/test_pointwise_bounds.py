@@ -1,4 +1,4 @@
-"""An error just inside each bound of docs/bounds.md is `close`, and one just beyond is not."""
+"""An error just inside each bound of docs/arithmetic.md is `close`, and one just beyond is not."""
 
 import numpy as np
 import pytest

@@ -297,7 +297,7 @@ def test_frames_larger_than_the_rings_get_through(bench, tmp_path, size):
 
 def test_the_setup_in_the_manual_is_the_one_that_is_tested():
     code = SETUP.read_text("utf-8").partition("\n")[2]
-    assert f"```c\n{code}```" in (rig.ROOT / "docs" / "chips.md").read_text("utf-8")
+    assert f"```c\n{code}```" in (rig.ROOT / "docs" / "boards.md").read_text("utf-8")
 
 
 def test_a_vendors_port_needs_only_the_header(bench, run, tmp_path):

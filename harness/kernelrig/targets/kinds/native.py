@@ -49,7 +49,7 @@ class _NativeDevice(RunnerDevice):
 
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         """An access to a band that the runner poisoned is damage, and no crash."""
-        report = outcome.stop.message if isinstance(outcome.stop, Exit) else ""
+        report = (isinstance(outcome.stop, Exit) and outcome.stop.last_words) or ""
         if not (numbers := _ACCESS.search(report)):
             return super()._inspected(outcome, case, tag)
         access = access_of([*map(int, numbers[1].split())], case)

@@ -180,7 +180,7 @@ class PyocdTarget(BoardTarget, FirmwareTarget, BareChipKeys):
             # An image that is yet to be flashed goes through the probe, whatever the link.
             if is_jlink(probe) and not self.options.jlink_device and not gives_its_id:
                 tell(
-                    "a J-Link is slow unless it is told its core: see jlink.device in docs/chips.md"
+                    "a J-Link is slow until it is told its core: see jlink.device in docs/boards.md"
                 )
             if self.link == "rtt":
                 return self._start_on_rtt(chip, data, image, layout, held)

@@ -65,6 +65,6 @@ class BareChipKeys(Section):
             raise InputError(
                 f"{data.name} has {data.family.needs_setup}: write a target file with "
                 f"`chip: {data.name}` and `setup: FILE.c`, whose kr_chip_setup() sees to that "
-                "(see docs/chips.md)"
+                "(see docs/boards.md)"
             )
         return ram

@@ -124,7 +124,7 @@ def find_probe(wanted: str | None, wait: float = 0) -> Any:
     if not probes:
         raise RigError(
             "no debug probe was found: check the USB cable. A J-Link needs SEGGER's software, and "
-            "on Linux any probe needs a udev rule (see docs/chips.md)"
+            "on Linux any probe needs a udev rule (see docs/boards.md)"
         )
     listed = ", ".join(f"{probe.unique_id} ({probe.description})" for probe in probes)
     problem = f"{len(found)} debug probes were found" if found else f"no probe has the id {wanted}"
