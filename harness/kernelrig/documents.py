@@ -10,6 +10,7 @@ import pydantic
 import yaml
 
 from kernelrig.errors import InputError, spelling, suggestion
+from kernelrig.files import limited
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
@@ -106,9 +107,7 @@ def lower_keys(mapping: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES} bytes for a YAML file")
-    text = path.read_bytes()
+    text = limited(path, MAX_BYTES).read_bytes()
     try:
         _check_tree(yaml.compose(text, yaml.SafeLoader))
         content = yaml.load(text, _Loader)

@@ -31,15 +31,22 @@ def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
             yield folder, below, names
 
 
+def limited(path: Path, most_bytes: int) -> Path:
+    """Raises InputError unless it is a file of at most that size."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    if (size := path.stat().st_size) > most_bytes:
+        raise InputError(f"{path} has {size} bytes, which is over the limit of {most_bytes}")
+    return path
+
+
 def read_text(path: Path, most_bytes: int) -> str:
     """Of any text that a user gives, but for YAML, whose library decodes it.
 
     A byte that is no UTF-8 becomes U+FFFD, since a serial log may begin with noise, and a comment
     may be in another encoding.
     """
-    if (size := path.stat().st_size) > most_bytes:
-        raise InputError(f"{path} has {size} bytes, over the limit of {most_bytes} bytes for text")
-    text = path.read_text("utf-8-sig", "replace")
+    text = limited(path, most_bytes).read_text("utf-8-sig", "replace")
     if 3 * text.count("\0") > len(text):
         raise InputError(f"{path} is not text in UTF-8: save it so")
     return text

@@ -32,7 +32,6 @@ from kernelrig.numerics import Arithmetic
 from kernelrig.outcome import PLAIN, Inspection
 from kernelrig.results.answer import Answer
 from kernelrig.results.explanation import arithmetic_advice
-from kernelrig.results.folder import CoverageOutputs
 from kernelrig.results.inspection_notes import inspection_notes
 from kernelrig.results.proof import (
     CODE_UNDER_TEST,
@@ -136,15 +135,8 @@ class Run:
             # A history that cannot be used is refused now, and not after a night's run.
             with connected(plan.history):
                 pass
-        outputs = CoverageOutputs(plan.with_source, corpus=plan.is_guided)
-        self.recorder = Recorder(
-            record,
-            operators,
-            plan.out,
-            plan.known,
-            plan.resume,
-            outputs if plan.inspection.coverage else None,
-        )
+        outputs = plan.inspection.coverage, plan.is_guided
+        self.recorder = Recorder(record, operators, plan.out, plan.known, plan.resume, *outputs)
         self.model_checks: dict[str, ModelCheck] = {}
         """The last one on each target, as far as it got."""
         has_findings = plan.out is not None and plan.shrink_seconds is not None
@@ -358,11 +350,11 @@ class Run:
         # Whatever fails from here on, the results are whole and can be merged later.
         with contextlib.closing(folder):
             with connected(None) as database, replacing(folder.path / PAGE) as draft:
-                merge(database, stored)
+                merge(database, stored())
                 draft.write_bytes(page(database, True, plan.inspection.coverage))
             if plan.history:
                 with connected(plan.history) as database:
-                    merge(database, stored)
+                    merge(database, stored())
 
     def _conclude(self, name: str) -> None:
         recorder, diagnosis = self.recorder, self._diagnoses.get(name)

@@ -166,7 +166,7 @@ def test_a_counter_that_disagrees_with_the_instrument_is_an_error(case, tmp_path
 def test_bad_input(case, tmp_path, out):
     for arguments, words in (
         ((case, "-t", "native"), "cannot be profiled"),
-        ((case, "-t", "sim-m4", "-t", "qemu-m4"), "give -t once"),
+        ((case, "-t", "sim-m4", "-t", "qemu-m4"), "--target is given 2 times"),
         ((tmp_path / "nothing",), "give a case folder or a .tflite model"),
     ):
         done = kernelrig("profile", *arguments, out=out)

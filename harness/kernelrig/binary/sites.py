@@ -17,12 +17,13 @@ def located(fault: Fault, elf_path: Path | None) -> Fault:
     """With the names of its places, where the image has them."""
     site, caller = fault.site, fault.caller
     if elf_path and site:
-        site = _locate(elf_path, site.address)
+        site = _sites(read_elf(elf_path), site.address)[0]
     if site and site.line:
         # The return address is a sure guide only in a leaf such as memcpy, where it is most needed.
         caller = None
     elif elf_path and caller:
-        caller = replace(_locate(elf_path, (caller.address & ~1) - 1), address=caller.address)
+        call, *_ = _sites(read_elf(elf_path), (caller.address & ~1) - 1)
+        caller = replace(call, address=caller.address)
     return replace(fault, site=site, caller=caller)
 
 
@@ -33,10 +34,6 @@ def site_and_caller(elf_path: Path, address: int, caller: int | None) -> tuple[S
     """
     site, *outer = _sites(read_elf(elf_path), caller or address)
     return site, replace(outer[-1], inlined_in=None) if outer else None
-
-
-def _locate(elf_path: Path, address: int) -> Site:
-    return _sites(read_elf(elf_path), address)[0]
 
 
 @functools.lru_cache(4096)

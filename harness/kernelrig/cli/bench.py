@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Context, Exit
+from typer import Context, Exit, Option
 
 from kernelrig.cli import options
 from kernelrig.cli.terminal import last_word, progress, say
@@ -25,33 +25,24 @@ _REPEAT_HELP = "Measurements of each shape.  [default: 5 on a board, 1 on an emu
 def command(
     context: Context,
     target: Annotated[
-        list[str] | None, options.of_targets("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
+        list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
     ] = None,
     op: options.Ops = None,
     like: Annotated[
-        Path | None,
-        options.of_cases(metavar="MODEL", help="Take the shapes of this model's layers."),
+        Path | None, Option(metavar="MODEL", help="Take the shapes of this model's layers.")
     ] = None,
     settings: options.Settings = None,
-    sweep: Annotated[
-        str | None, options.of_cases(metavar="NAME=LOW:HIGH", help=_SWEEP_HELP)
-    ] = None,
+    sweep: Annotated[str | None, Option(metavar="NAME=LOW:HIGH", help=_SWEEP_HELP)] = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
     cases: Annotated[
-        int | None,
-        options.of_cases(metavar="N", min=1, help="Only the first N shapes of each operator."),
+        int | None, Option(metavar="N", min=1, help="Only the first N shapes of each operator.")
     ] = None,
     seed: Annotated[
-        int,
-        options.of_cases(
-            metavar="N", min=0, max=2**63 - 1, help="Put other values in the tensors."
-        ),
+        int, Option(metavar="N", min=0, max=2**63 - 1, help="Put other values in the tensors.")
     ] = 0,
     suite: options.PluginSuite = None,
-    repeat: Annotated[
-        int | None, options.of_checks(metavar="N", min=1, max=1000, help=_REPEAT_HELP)
-    ] = None,
+    repeat: Annotated[int | None, Option(metavar="N", min=1, max=1000, help=_REPEAT_HELP)] = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
@@ -72,14 +63,12 @@ def command(
     from kernelrig.targets.building import building
     from kernelrig.workers.counting import Counting
 
-    chosen = options.chosen_suite(options.plugin_suite(suite), op, None, seed)
+    chosen = options.plugin_suite(suite, op, seed)
     selection = options.chosen_selection(dtype, where, settings)
     swept = None if sweep is None else parse_sweep(sweep)
     named = [each.name for each in chosen.ops] if op else []
     if like:
-        options.refuse(
-            context, f"with the shapes of {like}, which are given", "settings", "sweep", "cases"
-        )
+        options.refuse(context, "with --like, whose shapes are given", "settings", "sweep", "cases")
     if swept:
         options.refuse(context, "with --sweep, which says which shapes there are", "cases")
     if swept and swept.name in selection.settings:
@@ -93,8 +82,8 @@ def command(
     described |= {"strict": strict, "repeat": repeat, "set": selection.settings}
     described = {k: v for k, v in described.items() if v}
     described |= {} if sanitize is None else {"sanitize": sanitize}
-    plan = Plan(RunRecord("bench", described, commit), by_typed_name, chosen, excuses, strict)
-    plan = replace(plan, history=history, jobs=jobs)
+    record = RunRecord("bench", described, commit)
+    plan = Plan(record, by_typed_name, chosen, excuses, strict, history=history, jobs=jobs)
     plan = replace(plan, inspection=Inspection(sanitize), counting=Counting(repeat))
 
     with building(targets):

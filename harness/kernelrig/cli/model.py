@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit
+from typer import Argument, Context, Exit, Option
 
 from kernelrig.cli import options
 from kernelrig.cli.terminal import progress, say
@@ -31,7 +31,6 @@ _STEPS_HELP = "Invokes.  [default: as many as --input has, or 8 for a stateful m
 _EXPORT_HELP = "Write the first wrong layer here, with made-up weights and inputs."
 _DESKTOP_HELP = "Also say where LiteRT's default kernels part from TFLM's arithmetic."
 _OBSERVED_HELP = "Run no target: say what reproduces the output in FILE, such as a serial log."
-_of_inputs, _of_logs = options.under("The model's inputs"), options.under("Your firmware's log")
 
 
 def command(
@@ -39,29 +38,24 @@ def command(
     file: Annotated[Path, Argument(metavar="MODEL", help="A .tflite file, or its C array.")],
     target: options.Targets = None,
     inputs: Annotated[
-        list[Path] | None, _of_inputs("--input", metavar="FILE", help=_INPUT_HELP)
+        list[Path] | None, Option("--input", metavar="FILE", help=_INPUT_HELP)
     ] = None,
-    scaling: Annotated[str | None, _of_inputs(metavar="HOW", help=_SCALING_HELP)] = None,
-    layout: Annotated[str | None, _of_inputs(metavar="ORDER", help=_LAYOUT_HELP)] = None,
-    resize: Annotated[str | None, _of_inputs(metavar="HOW", help=_RESIZE_HELP)] = None,
-    seed: Annotated[
-        int | None, _of_inputs(metavar="N", min=0, max=2**63 - 1, help="Draw other inputs.")
-    ] = None,
-    steps: Annotated[int | None, _of_inputs(metavar="N", min=1, help=_STEPS_HELP)] = None,
+    scaling: Annotated[str | None, Option(metavar="HOW", help=_SCALING_HELP)] = None,
+    layout: Annotated[str | None, Option(metavar="ORDER", help=_LAYOUT_HELP)] = None,
+    resize: Annotated[str | None, Option(metavar="HOW", help=_RESIZE_HELP)] = None,
+    seed: options.Seed = None,
+    steps: Annotated[int | None, Option(metavar="N", min=1, help=_STEPS_HELP)] = None,
     suite: options.PluginSuite = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
     allow_unchecked: Annotated[
-        bool,
-        options.of_checks(
-            "--allow-unchecked", help="Pass although the model was not checked in full."
-        ),
+        bool, Option("--allow-unchecked", help="Pass although the model was not checked in full.")
     ] = False,
-    export: Annotated[Path | None, options.of_results(metavar="DIR", help=_EXPORT_HELP)] = None,
-    desktop: Annotated[bool, options.of_checks("--desktop", help=_DESKTOP_HELP)] = False,
-    observed: Annotated[Path | None, _of_logs(metavar="FILE", help=_OBSERVED_HELP)] = None,
-    score_index: Annotated[int | None, _of_logs(metavar="N", min=0, help=_INDEX_HELP)] = None,
+    export: Annotated[Path | None, Option(metavar="DIR", help=_EXPORT_HELP)] = None,
+    desktop: Annotated[bool, Option("--desktop", help=_DESKTOP_HELP)] = False,
+    observed: Annotated[Path | None, Option(metavar="FILE", help=_OBSERVED_HELP)] = None,
+    score_index: Annotated[int | None, Option(metavar="N", min=0, help=_INDEX_HELP)] = None,
     commit: options.Commit = None,
     history: options.HistoryFile = None,
     out: options.Out = options.DEFAULT_OUT,
@@ -121,16 +115,8 @@ def command(
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("model", described, commit)
-    plan = Plan(
-        record,
-        targets,
-        loaded,
-        load_known(known or (), loaded),
-        strict=strict,
-        out=out,
-        history=history,
-        inspection=Inspection(sanitize),
-    )
+    excuses, inspection = load_known(known or (), loaded), Inspection(sanitize)
+    plan = Plan(record, targets, loaded, excuses, strict, out, history, inspection=inspection)
     _check(plan, trace, export, desktop, allow_unchecked)
 
 

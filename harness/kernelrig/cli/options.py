@@ -1,10 +1,8 @@
 """Options that several commands take, and what they stand for."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
@@ -20,69 +18,54 @@ if TYPE_CHECKING:
 DEFAULT_TARGET, DEFAULT_OUT = "sim-m4", Path("kernelrig-out")
 
 
-def under(heading: str) -> Callable[..., Any]:
-    """Makes options that --help shows under this heading."""
-    return partial(Option, rich_help_panel=heading)
-
-
-of_targets, of_cases = under("Where to run"), under("Which cases")
-of_checks, of_results = under("How to judge them"), under("Results")
-
 _TARGET_HELP = f"A shipped target or a YAML file.  [default: {DEFAULT_TARGET}]"
-Targets = Annotated[
-    list[str] | None, of_targets("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
-]
+Targets = Annotated[list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)]
 _JOBS_HELP = "Devices for each target.  [default: all listed boards; for a long run, the cores]"
-Jobs = Annotated[
-    int | None, of_targets("--jobs", "-j", metavar="N", min=1, max=256, help=_JOBS_HELP)
-]
-Ops = Annotated[list[str] | None, of_cases("--op", metavar="NAME", help="Only this operator.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", metavar="N", min=1, max=256, help=_JOBS_HELP)]
+Ops = Annotated[list[str] | None, Option("--op", metavar="NAME", help="Only this operator.")]
 SuiteName = Annotated[
-    str,
-    of_cases("--suite", metavar="NAME|FILE", help="smoke, full, large, invalid or a YAML file."),
+    str, Option("--suite", metavar="NAME|FILE", help="smoke, full, large, invalid or a YAML file.")
 ]
 PluginSuite = Annotated[
     str | None,
-    of_checks("--suite", metavar="FILE", help="A suite whose plugins define custom operators."),
+    Option("--suite", metavar="FILE", help="A suite whose plugins define custom operators."),
 ]
 Cases = Annotated[
-    int | None, of_cases("--cases", metavar="N", min=1, max=10**7, help="Cases for each operator.")
+    int | None, Option("--cases", metavar="N", min=1, max=10**7, help="Cases for each operator.")
 ]
 Seed = Annotated[
-    int | None, of_cases("--seed", metavar="N", min=0, max=2**63 - 1, help="Draw other cases.")
+    int | None, Option("--seed", metavar="N", min=0, max=2**63 - 1, help="Draw other cases.")
 ]
 Dtypes = Annotated[
-    list[str] | None, of_cases("--dtype", metavar="TYPE", help="Only cases of this type.")
+    list[str] | None, Option("--dtype", metavar="TYPE", help="Only cases of this type.")
 ]
 Where = Annotated[
     str | None,
-    of_cases("--where", metavar="CONDITION", help="Only such cases: 'batch > 1 and has_bias'."),
+    Option("--where", metavar="CONDITION", help="Only such cases: 'batch > 1 and has_bias'."),
 ]
 Settings = Annotated[
     list[str] | None,
-    of_cases("--set", metavar="NAME=VALUE", help="Fix a choice, even beyond its usual range."),
+    Option("--set", metavar="NAME=VALUE", help="Fix a choice, even beyond its usual range."),
 ]
 Known = Annotated[
     list[str] | None,
-    of_checks(
-        "--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."
-    ),
+    Option("--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."),
 ]
-Strict = Annotated[bool, of_checks("--strict", help="Fail a float result that is only close.")]
+Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
 _SANITIZE_HELP = (
     "Demand, or turn off, the checks of each access and of the registers.  "
     "[default: on wherever the target has them]"
 )
-Sanitize = Annotated[bool | None, of_checks("--sanitize/--no-sanitize", help=_SANITIZE_HELP)]
-Out = Annotated[Path, of_results("--out", metavar="DIR", help="Where results go.")]
+Sanitize = Annotated[bool | None, Option("--sanitize/--no-sanitize", help=_SANITIZE_HELP)]
+Out = Annotated[Path, Option("--out", metavar="DIR", help="Where results go.")]
 WithSource = Annotated[
-    bool, of_results("--include-source", help="Put the annotated source in the page of coverage.")
+    bool, Option("--include-source", help="Put the annotated source in the page of coverage.")
 ]
 Commit = Annotated[
-    str | None, of_results(metavar="REVISION", help="Record the revision of the code under test.")
+    str | None, Option(metavar="REVISION", help="Record the revision of the code under test.")
 ]
 HistoryFile = Annotated[
-    Path | None, of_results(metavar="FILE", help="Also add the run to this history.")
+    Path | None, Option(metavar="FILE", help="Also add the run to this history.")
 ]
 
 
@@ -96,22 +79,20 @@ def refuse(context: Context, when: str, *names: str) -> None:
             raise InputError(f"{typed} has no use {when}: leave it out")
 
 
-def plugin_suite(name: str | None) -> "Suite":
+def plugin_suite(
+    name: str | None, ops: list[str] | None = None, seed: int | None = None
+) -> "Suite":
     """For a command that takes nothing from a suite but its operators."""
-    from kernelrig.cases.suite import load_suite
-
-    suite = load_suite(name or "smoke")
+    suite = chosen_suite(name or "smoke", ops, None, seed)
     if name and not suite.plugins:
         say(f"warning: only a suite's plugins count here, and {name} has none", "yellow")
     return suite
 
 
-def chosen_suite(
-    suite: "str | Suite", ops: list[str] | None, cases: int | None, seed: int | None
-) -> "Suite":
+def chosen_suite(name: str, ops: list[str] | None, cases: int | None, seed: int | None) -> "Suite":
     from kernelrig.cases.suite import choose_ops, load_suite
 
-    suite = load_suite(suite) if isinstance(suite, str) else suite
+    suite = load_suite(name)
     return replace(
         suite if cases is None else suite.without_extras,
         ops=choose_ops(tuple(ops), suite.operators, suite.valid) if ops else suite.ops,

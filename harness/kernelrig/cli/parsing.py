@@ -10,7 +10,16 @@ from kernelrig.errors import InputError
 
 _CHOOSE_WHAT_IS_TESTED = {"target", "suite", "where", "vectors", "like", "sweep", "observed"}
 """To keep only the last of two of these would leave the other untested."""
-_MOST_UNDER_ONE_HEADING = 12
+_MOST_WITHOUT_HEADINGS = 12
+_HEADINGS = {
+    "Where to run": "target jobs",
+    "Which cases": "op suite cases seed dtype where settings vectors like sweep duration shard",
+    "The model's inputs": "inputs scaling layout resize steps",
+    "Your firmware's log": "observed score_index",
+    "How to judge": "known strict sanitize coverage shrink repeat allow_unchecked desktop",
+    "Results": "out resume history commit export with_source verbose",
+}
+"""For --help, the names of the parameters under each."""
 
 
 class StrictCommand(TyperCommand):
@@ -29,17 +38,13 @@ class StrictCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """A long list goes under the headings that its options name as their `rich_help_panel`."""
-        options = [each for each in self.get_params(ctx) if each.get_help_record(ctx)]
+        params = self.get_params(ctx)
+        headings = {name: heading for heading, names in _HEADINGS.items() for name in names.split()}
         sections = defaultdict(list)
-        for each in options:
-            heading = len(options) > _MOST_UNDER_ONE_HEADING and getattr(
-                each, "rich_help_panel", None
-            )
-            is_argument = each.param_type_name == "argument"
-            sections["Arguments" if is_argument else heading or "Options"].append(
-                each.get_help_record(ctx)
-            )
-        for heading, records in sections.items():
-            with formatter.section(heading):
+        for each in params:
+            usual = "Arguments" if each.param_type_name == "argument" else "Options"
+            heading = len(params) > _MOST_WITHOUT_HEADINGS and headings.get(each.name or "")
+            sections[heading or usual].append(each.get_help_record(ctx))
+        for title, records in sections.items():
+            with formatter.section(title):
                 formatter.write_dl(records)

@@ -9,15 +9,15 @@ from kernelrig.cli import options
 from kernelrig.cli.terminal import progress, say
 from kernelrig.errors import InputError
 
-_TARGET_HELP = f"One that extends qemu-* or sim-m4.  [default: {options.DEFAULT_TARGET}]"
+_TARGET_HELP = "One that extends qemu-* or sim-m4."
 _JSON, _CALLGRIND = "profile.json", "callgrind.out"
 
 
 def command(
     source: Annotated[Path, Argument(metavar="CASE_DIR|MODEL", help="A case folder or a model.")],
     target: Annotated[
-        list[str] | None, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
-    ] = None,
+        str, Option("--target", "-t", metavar="TARGET", help=_TARGET_HELP)
+    ] = options.DEFAULT_TARGET,
     top: Annotated[int, Option(metavar="N", min=1, help="Functions and lines to print.")] = 10,
     suite: options.PluginSuite = None,
     strict: options.Strict = False,
@@ -44,9 +44,7 @@ def command(
     from kernelrig.targets.emulator_target import EmulatorTarget
 
     operators = (loaded := options.plugin_suite(suite)).operators
-    if len(target or ()) > 1:
-        raise InputError("`profile` looks at one target: give -t once, or compare with `bench`")
-    (chosen,) = (targets := options.chosen_targets(target, operators)).values()
+    (chosen,) = (targets := options.chosen_targets([target], operators)).values()
     if not isinstance(chosen, EmulatorTarget):
         raise InputError(
             f"the target {chosen.name} cannot be profiled, which needs to watch an emulator: use "
@@ -70,14 +68,10 @@ def command(
         )
         raise Exit(1)
 
-    samples = samples_of(case, outcome, read_elf(chosen.build()))
+    samples, invokes = samples_of(case, outcome, read_elf(chosen.build())), len(outcome.statuses)
     profile = profile_of(case, outcome, samples, chosen.build(), chosen.cpu)
     about = {"format": 1, "run": record, "target": chosen.name, "case": case.id}
-    about |= {
-        "verdict": judgement.verdict,
-        "unit": "instructions",
-        "invokes": len(outcome.statuses),
-    }
+    about |= {"verdict": judgement.verdict, "unit": "instructions", "invokes": invokes}
     texts = {
         _JSON: json.dumps(about | as_json(profile), default=as_json, indent=1) + "\n",
         _CALLGRIND: callgrind(samples, profile.total, f"{case.id} on {chosen.name}"),
@@ -85,10 +79,8 @@ def command(
     for name, text in texts.items():
         with replacing(out / name) as draft:
             draft.write_bytes(text.encode())
-    invokes = f" in {len(outcome.statuses)} invokes" * (len(outcome.statuses) > 1)
-    say(
-        f"{case.id} on {chosen.name}: {profile.total:,} instructions{invokes}, which are not cycles"
-    )
+    total = f"{profile.total:,} instructions" + f" in {invokes} invokes" * (invokes > 1)
+    say(f"{case.id} on {chosen.name}: {total}, which are not cycles")
     show_profile(profile, chosen.cpu, top)
     files = f"{_JSON} and {_CALLGRIND} are in {out}"
     if judgement.fails(strict):

@@ -44,15 +44,8 @@ def command(
     chosen = replace(chosen, ops=tuple(op for op in chosen.ops if op.name == case.op))
     described = {"case": case.id, "strict": strict, "sanitize": sanitize, "known": known}
     record = RunRecord("replay", {k: v for k, v in described.items() if v is not None})
-    plan = Plan(
-        record,
-        targets,
-        chosen,
-        load_known(known or (), chosen),
-        strict,
-        out,
-        inspection=Inspection(sanitize, gdb_port=gdb),
-    )
+    excuses, inspection = load_known(known or (), chosen), Inspection(sanitize, gdb_port=gdb)
+    plan = Plan(record, targets, chosen, excuses, strict, out, inspection=inspection)
     recipes = [AtHand(each) for each in (*earlier, case)]
     with shown_run(plan) as run, progress(len(recipes)) as advance:
         run.run_everywhere(Workload(lambda _: recipes, len(recipes), named_ops=[case.op]), advance)

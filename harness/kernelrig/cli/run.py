@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Context
+from typer import Context, Option
 
 from kernelrig.cli import options, times
 from kernelrig.cli.terminal import progress, say
@@ -26,49 +26,37 @@ def command(
     context: Context,
     target: options.Targets = None,
     op: options.Ops = None,
-    suite: Annotated[str | None, options.of_cases(metavar="NAME|FILE", help=_SUITE_HELP)] = None,
+    suite: Annotated[str | None, Option(metavar="NAME|FILE", help=_SUITE_HELP)] = None,
     cases: options.Cases = None,
     seed: options.Seed = None,
     dtype: options.Dtypes = None,
     where: options.Where = None,
     settings: options.Settings = None,
     vectors: Annotated[
-        Path | None, options.of_cases(metavar="DIR", help="Run the case folders under DIR instead.")
+        Path | None, Option(metavar="DIR", help="Run the case folders under DIR instead.")
     ] = None,
     like: Annotated[
-        Path | None,
-        options.of_cases(metavar="MODEL", help="Draw cases like this model's layers instead."),
+        Path | None, Option(metavar="MODEL", help="Draw cases like this model's layers instead.")
     ] = None,
     duration: Annotated[
-        str | None,
-        options.of_cases("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h."),
+        str | None, Option("--for", metavar="TIME", help="Draw new cases for 90s, 10m or 2h.")
     ] = None,
-    shard: Annotated[
-        str, options.of_cases(metavar="I/N", help="Only every Nth case, from the Ith.")
-    ] = "1/1",
+    shard: Annotated[str, Option(metavar="I/N", help="Only every Nth case, from the Ith.")] = "1/1",
     jobs: options.Jobs = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
-    coverage: Annotated[bool, options.of_checks("--coverage", help=_COVERAGE_HELP)] = False,
+    coverage: Annotated[bool, Option("--coverage", help=_COVERAGE_HELP)] = False,
     with_source: options.WithSource = False,
     shrink: Annotated[
-        str,
-        options.of_checks(
-            metavar="TIME", help="For experiments on a target's failures; 0 for none."
-        ),
+        str, Option(metavar="TIME", help="For experiments on a target's failures; 0 for none.")
     ] = "20s",
     verbose: Annotated[
-        bool,
-        options.of_results(
-            "--verbose", "-v", help="Show every operator, and every finding in full."
-        ),
+        bool, Option("--verbose", "-v", help="Show every operator, and every finding in full.")
     ] = False,
     commit: options.Commit = None,
     history: options.HistoryFile = None,
-    resume: Annotated[
-        bool, options.of_results("--resume", help="Go on with the run in --out.")
-    ] = False,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Run cases on targets and compare every bit."""

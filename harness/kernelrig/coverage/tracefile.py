@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelrig.errors import InputError
+from kernelrig.files import limited
 
 TEST_NAME = "TN:kernelrig_"
 MAX_BYTES = 256 << 20
@@ -69,11 +70,11 @@ def _record(path: str, file: FileCoverage) -> Iterator[str]:
 
 def merge_tracefile(coverage: Coverage, path: Path) -> None:
     """Adds one that kernelrig wrote."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB")
     files: dict[str, FileCoverage] = {}
     name, file = "", FileCoverage()
-    for number, line in enumerate(os.fsdecode(path.read_bytes()).splitlines(), 1):
+    for number, line in enumerate(
+        os.fsdecode(limited(path, MAX_BYTES).read_bytes()).splitlines(), 1
+    ):
         key, _, value = line.partition(":")
         try:
             match key, value.split(",", 3 if key == "BRDA" else 1):

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from kernelrig.documents import validate
 from kernelrig.errors import InputError
-from kernelrig.files import walk
+from kernelrig.files import limited, walk
 from kernelrig.history.database import transaction
 from kernelrig.results.bench import BENCH, Bench
 from kernelrig.results.record import as_json
@@ -34,10 +34,8 @@ def _is_ours(path: Path) -> bool:
 
 
 def read_bench(path: Path) -> Bench:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB")
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(limited(path, MAX_BYTES).read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is truncated or corrupt: {error}") from None
     return validate(Bench, content, path)

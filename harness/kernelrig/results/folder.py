@@ -3,10 +3,8 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import filelock
 
@@ -39,12 +37,6 @@ _LOCK_SECONDS = 1
 """For which the workers of a run that was killed may still hold its lock."""
 
 
-class CoverageOutputs(NamedTuple):
-    with_source: bool = False
-    corpus: bool = False
-    """Whether each case that reaches new code is kept."""
-
-
 class RunFolder:
     """Replaces an earlier run's files at once, so that none can pass for this run's."""
 
@@ -54,16 +46,17 @@ class RunFolder:
         run: RunRecord,
         operators: Operators,
         resumed: StoredRun | None = None,
-        outputs: CoverageOutputs | None = None,
+        has_coverage: bool = False,
+        has_corpus: bool = False,
     ) -> None:
-        self.path = path
+        self.path, self.has_corpus = path, has_corpus
         earlier = (*resumed.targets, *resumed.cases) if resumed else ()
         failed = (e for e in earlier if isinstance(e, Result) and (e.failed or e.known))
         self._kept = Counter((each.target, each.op) for each in failed)
         self._remembered: list[Result] | None = None if resumed else []
         failures = own_failure_folders(path, operators)
-        earlier_coverage = own_coverage_files(path, will_write=outputs is not None)
-        corpus = own_corpus(path, operators) if outputs and outputs.corpus else []
+        earlier_coverage = own_coverage_files(path, will_write=has_coverage)
+        corpus = own_corpus(path, operators) if has_corpus else []
         path.mkdir(parents=True, exist_ok=True)
         self._lock = filelock.FileLock(path / LOCK, timeout=_LOCK_SECONDS)
         try:
@@ -77,7 +70,7 @@ class RunFolder:
             (path / name).unlink(missing_ok=True)
         for file_path in earlier_coverage:
             file_path.unlink()
-        if outputs and outputs.corpus:
+        if has_corpus:
             (path / CORPUS_MARK).touch()
         for folder in () if resumed else (*failures, *corpus):
             # Moved first, so that a kill leaves no half of a case under failures/.
@@ -133,7 +126,8 @@ class RunFolder:
         targets: list[TargetRecord],
         tallies: Mapping[str, Tally],
         findings: list[Finding],
-    ) -> StoredRun:
+    ) -> Callable[[], StoredRun]:
+        """Gives a function that reads the run back, without holding its results in memory."""
         with writing(self.path / JOURNAL):
             self._journal.close()
         with replacing(self.path / JUNIT) as draft:
@@ -149,24 +143,16 @@ class RunFolder:
             file.write(b"\n ]\n}\n")
         size = sum(tally.verdicts.total() for tally in tallies.values())
 
-        cases = _Reread(self, [each.name for each in targets])
-        return StoredRun(run, tuple(targets), cases, tuple(findings), size, self.path)
+        def stored() -> StoredRun:
+            cases = (each for target in targets for each in self.results(target.name))
+            return StoredRun(run, tuple(targets), cases, tuple(findings), size, self.path)
+
+        return stored
 
     def close(self) -> None:
         """Until the journal goes it stands for the run, so a kill before this can be resumed."""
         (self.path / JOURNAL).unlink()
         self._lock.release()
-
-
-@dataclass(frozen=True)
-class _Reread:
-    """A run's results, which can be gone through many times without being held in memory."""
-
-    folder: RunFolder
-    targets: list[str]
-
-    def __iter__(self) -> Iterator[Result]:
-        return (each for target in self.targets for each in self.folder.results(target))
 
 
 def _line(content: object) -> bytes:

@@ -1,7 +1,7 @@
 """The one writer of a run's journal, results and failures. It also gives the exit status."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from kernelrig.coverage.reached import Reached
 from kernelrig.judge.known import KnownFailure
 from kernelrig.ops.registry import Operators
 from kernelrig.results.answer import Answer
-from kernelrig.results.folder import CoverageOutputs, RunFolder
+from kernelrig.results.folder import RunFolder
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
 from kernelrig.results.resume import check_same_target, resumable
 from kernelrig.results.stored import INTERRUPTED
@@ -24,13 +24,14 @@ class Recorder:
         out: Path | None = None,
         known: Sequence[KnownFailure] = (),
         resume: bool = False,
-        coverage: CoverageOutputs | None = None,
+        coverage: bool = False,
+        corpus: bool = False,
     ) -> None:
+        """With `corpus`, each case that reaches new code is kept."""
         resumed = resumable(out, run) if out and resume else None
         warnings = tuple(dict.fromkeys(text for entry in known for text in entry.warnings))
         self.run = replace(resumed.run if resumed else run, warnings=warnings)
-        self.folder = RunFolder(out, self.run, operators, resumed, coverage) if out else None
-        self._coverage = coverage
+        self.folder = out and RunFolder(out, self.run, operators, resumed, coverage, corpus)
         self.reached: dict[str, Reached] = {}
         """For each target whose coverage is recorded."""
         self.corpus: dict[str, dict[str, Path | None]] = defaultdict(dict)
@@ -86,7 +87,7 @@ class Recorder:
         return result
 
     def _keep(self, answer: Answer) -> None:
-        if self.folder and self._coverage and self._coverage.corpus and answer.files:
+        if self.folder and self.folder.has_corpus and answer.files:
             result = answer.result
             folder = self.folder.keep_in_corpus(result.id, answer.files)
             self.corpus[result.target][result.id] = None if result.failed else folder
@@ -108,7 +109,7 @@ class Recorder:
             )
             self._still_fails[entry] = fails or self._still_fails.get(entry, False)
 
-    def finish(self, complete: bool) -> StoredRun | None:
+    def finish(self, complete: bool) -> Callable[[], StoredRun] | None:
         """Writes the results, if the run has a folder. The caller must then close that."""
         for name in () if complete else self.targets:
             self.complain(name, [INTERRUPTED])

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from kernelrig.documents import validate
 from kernelrig.errors import InputError
-from kernelrig.files import walk
+from kernelrig.files import limited, walk
 from kernelrig.results.record import Finding, Result, RunRecord, StoredRun, TargetRecord
 
 FORMAT = 1
@@ -59,8 +59,7 @@ def read_run(folder: Path) -> StoredRun:
     path = folder / (JOURNAL if (folder / JOURNAL).is_file() else RESULTS)
     if not path.is_file():
         raise InputError(f"{folder} has no {RESULTS}: give a folder that a run's --out named")
-    if path.stat().st_size > MAX_RESULTS_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_RESULTS_BYTES} bytes")
+    limited(path, MAX_RESULTS_BYTES)
     try:
         content = _from_journal(path) if path.name == JOURNAL else json.loads(path.read_bytes())
     except (ValueError, RecursionError, LookupError, TypeError) as error:

@@ -20,7 +20,6 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 64, 12
 
 
 def show_bench(bench: Bench) -> None:
-
     shown = [tables.shape_table(bench, rows) for rows in tables.groups(bench).values()]
     for each in *shown, tables.summary_table(bench):
         say(f"\n{each.title}")

@@ -16,7 +16,6 @@ _MOST_LINES, _MOST_IN_FULL, _SHOWN_SUSPECTS = 60, 3, 3
 
 
 def show_causes(findings: Sequence[Finding], verbose: bool) -> None:
-
     failed = plural(sum(each.failed or 0 for each in findings), "failing case")
     order = ", the gravest first" * (len(findings) > 1)
     say(f"{plural(len(findings), 'cause')} of {failed}{order}:", "red")
@@ -30,7 +29,6 @@ def show_causes(findings: Sequence[Finding], verbose: bool) -> None:
 
 
 def show_details(run: Run, target: str, verbose: bool) -> None:
-
     findings = run.recorder.findings[target]
     shown = findings if verbose or len(findings) <= _MOST_IN_FULL else findings[:1]
     for number, finding in enumerate(shown, 1):
@@ -43,7 +41,6 @@ def show_details(run: Run, target: str, verbose: bool) -> None:
 
 
 def _in_full(run: Run, finding: Finding) -> None:
-
     assert run.recorder.folder
     indented(f"{finding.explanation}\n{finding.log or ''}")
     if finding.suspects:

@@ -7,7 +7,6 @@ from kernelrig.model_check.layers.check import ModelCheck
 
 
 def show_layers(check: ModelCheck) -> None:
-
     graph = check.trace.model.graph
     if check.whole and check.runs:
         say("The whole model loads and runs.")

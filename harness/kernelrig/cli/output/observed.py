@@ -57,7 +57,6 @@ def show_observed(trace: Trace, path: Path, log: Sequence[PrintedSeries]) -> int
 
 
 def _what_was_read(path: Path, series: PrintedSeries) -> None:
-
     first = series[0]
     lines = [number for each in series for number in each.lines]
     start = first.values[:_SHOWN_VALUES]
@@ -132,7 +131,6 @@ def _odds(log_chance: float) -> str:
 
 
 def _unexplained(default: ArithmeticFit, has_guesses: bool) -> None:
-
     if not has_guesses:
         say("Nor does any of the usual mistakes with the input, the state or the printing.")
     if default.matching_lines:

@@ -54,7 +54,6 @@ def _largest(
 
 
 def _layers(profile: Profile) -> None:
-
     header = "layer", "operator", "shape", "code", "mostly in", "instructions", "share"
     rows = [
         (
@@ -84,7 +83,6 @@ def _layers(profile: Profile) -> None:
 
 
 def _loop(loop: LoopCost, total: int, cpu: str) -> None:
-
     layers = f", in layer {', '.join(map(str, loop.layers))}" * bool(loop.layers)
     say(f"\nThe hottest loop is in {loop.function}{layers}.")
     say(

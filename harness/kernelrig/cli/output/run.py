@@ -31,7 +31,6 @@ def shown_run(
 
     `tabulate` prints a target's table in place of the usual one.
     """
-
     run, complete = Run(plan), False
     try:
         with contextlib.suppress(KeyboardInterrupt):
@@ -44,7 +43,6 @@ def shown_run(
 
 
 def _summarise(run: Run, tabulate: Callable[[str], None] | None, verbose: bool) -> None:
-
     recorder = run.recorder
     for target in recorder.targets.values():
         say()
@@ -163,7 +161,6 @@ def _skips(target: TargetRecord, tally: Tally) -> None:
 
 
 def _operators(tally: Tally, verbose: bool) -> None:
-
     verdicts = [verdict for verdict in VERDICTS if tally.verdicts[verdict]]
     extra = ["known"] if tally.known else []
 
@@ -191,7 +188,6 @@ def _operators(tally: Tally, verbose: bool) -> None:
 
 
 def _failures(run: Run, tally: Tally) -> None:
-
     for result in list(tally.examples.values())[:_SHOWN_FAILURES]:
         say(f"\n{result.verdict}: {result.id} ({result.dtype})", "red")
         indented(f"{result.explanation}\n{result.log or ''}")

@@ -11,6 +11,7 @@ from kernelrig.cases.case import Steps
 from kernelrig.cases.folder import MAX_DATA_BYTES, read_arrays
 from kernelrig.choices.stream import Stream
 from kernelrig.errors import InputError
+from kernelrig.files import limited
 from kernelrig.model_check.files.conversion import Conversion, converted
 from kernelrig.model_check.files.images import IMAGE_SUFFIXES, from_image
 from kernelrig.model_check.files.load import describe
@@ -59,16 +60,9 @@ def seeded(stream: Stream, tensor: Tensor) -> Array:
     return stream.integers(max(low, -(1 << 15)), min(high, 1 << 16), tensor.shape).astype(dtype)
 
 
-def _check_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
-    if path.stat().st_size > MAX_DATA_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_DATA_BYTES} bytes")
-
-
 def read_numpy(path: Path) -> dict[str, Array]:
     """An .npy file's array has no name. Nothing is unpickled."""
-    _check_file(path)
+    limited(path, MAX_DATA_BYTES)
     if path.suffix.casefold() == ".npz" or zipfile.is_zipfile(path):
         return read_arrays(path)
     try:
@@ -91,8 +85,7 @@ def read_inputs(
         raise InputError("--resize fits an image or a sound, and no --input is one: leave it out")
     found: list[tuple[Path, Array | None]] = []
     for path in paths:
-        _check_file(path)
-        arrays = read_numpy(path) if _is_numpy(path) else None
+        arrays = read_numpy(path) if _is_numpy(limited(path, MAX_DATA_BYTES)) else None
         if arrays is None:
             found.append((path, None))
         elif len(paths) > 1:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from kernelrig.errors import InputError
-from kernelrig.files import read_text
+from kernelrig.files import limited, read_text
 from kernelrig.tflite.c_source import MAX_SOURCE_BYTES, c_arrays
 from kernelrig.tflite.read import MAX_MODEL_BYTES, is_model
 
@@ -33,20 +33,14 @@ _OTHER_SOURCES = {
 
 
 def model_bytes(path: Path) -> bytes:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}: give a .tflite model, or its C array")
-    if (size := path.stat().st_size) > MAX_MODEL_BYTES:
-        raise InputError(f"{path} has {size} bytes, over the limit of {MAX_MODEL_BYTES}")
-    data = path.read_bytes()
+    data = limited(path, MAX_MODEL_BYTES).read_bytes()
     if is_model(data):
         return data
     for start, what in _OTHER_FILES.items():
         if re.match(start, data[:256]):
             raise InputError(f"{path} is not a .tflite model but {what}")
     if b"\0" in data[:256] or not data:
-        raise InputError(
-            f"{path} is not a .tflite model, nor C source in UTF-8: it has {size} other bytes"
-        )
+        raise InputError(f"{path} is not a .tflite model, nor C source in UTF-8")
     return _in_source(path, read_text(path, MAX_SOURCE_BYTES))
 
 

@@ -34,23 +34,13 @@ def trace_on_inputs(
     steps: int | None,
     second: LiteRtReferences | None,
 ) -> Trace:
-    """On the inputs that are given or, if there are none, on some that make its outputs vary."""
-    if given:
-        return trace_model(model, operators, given, 0, steps, second)
-    return _varied_trace(model, operators, seed, steps, second)
-
-
-def _varied_trace(
-    model: Model,
-    operators: Operators,
-    seed: int,
-    steps: int | None,
-    second: LiteRtReferences | None,
-) -> Trace:
-    """Of uniform noise, or where that gives a dull output, of the best of some other inputs.
+    """On the inputs that are given. Without any, on uniform noise, or where that gives a dull
+    output, on the best of some other inputs.
 
     A stateless model keeps the noise as its first step, since that works its layers hardest.
     """
+    if given:
+        return trace_model(model, operators, given, 0, steps, second)
     noise = trace_model(model, operators, (), seed, steps, second)
     count = len(noise.inputs)
     if noise.gaps or not any(map(holds_reals, model.graph.inputs)):

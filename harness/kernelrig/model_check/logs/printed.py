@@ -72,8 +72,6 @@ def read_printed(
         raise InputError(f"--score-index is {index}, and the model's output has {size} values")
     if path.suffix.casefold() in (".npy", ".npz"):
         return [_from_numpy(path, outputs, size, steps)]
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
     text = read_text(path, MAX_TEXT_BYTES)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} is over the limit of {MAX_LINES} lines")
