@@ -52,16 +52,10 @@ def command(
     out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Check kernels on typical shapes, and say how much faster than the first target's they are."""
-    from kernelrig.cli.output.bench import offer_next_steps, show_bench
     from kernelrig.judge.known import load_known
-    from kernelrig.outcome import Inspection
-    from kernelrig.performance.bench import run_bench
-    from kernelrig.performance.bench_files import check_folder, write_bench
     from kernelrig.performance.shapes import parse_sweep
     from kernelrig.results.record import RunRecord
-    from kernelrig.run import Plan
     from kernelrig.targets.building import building
-    from kernelrig.workers.counting import Counting
 
     chosen = options.plugin_suite(suite, op, seed)
     selection = options.chosen_selection(dtype, where, settings)
@@ -76,17 +70,23 @@ def command(
     by_typed_name = options.chosen_targets(target, chosen.operators)
     targets = [*by_typed_name.values()]
     excuses = load_known(known or (), chosen)
-    check_folder(out)
     described: dict[str, object] = {"ops": named, "like": like and like.name, "known": known}
     described |= {"sweep": sweep, "dtypes": dtype, "where": where, "cases": cases, "seed": seed}
     described |= {"strict": strict, "repeat": repeat, "set": selection.settings}
     described = {k: v for k, v in described.items() if v}
     described |= {} if sanitize is None else {"sanitize": sanitize}
     record = RunRecord("bench", described, commit)
-    plan = Plan(record, by_typed_name, chosen, excuses, strict, history=history, jobs=jobs)
-    plan = replace(plan, inspection=Inspection(sanitize), counting=Counting(repeat))
 
     with building(targets):
+        # These load while the compiler works.
+        from kernelrig.cli.output.bench import offer_next_steps, show_bench
+        from kernelrig.outcome import Inspection
+        from kernelrig.performance.bench import run_bench
+        from kernelrig.performance.bench_files import check_folder, write_bench
+        from kernelrig.run import Plan
+        from kernelrig.workers.counting import Counting
+
+        check_folder(out)
         shapes = _layers(like, chosen, named, selection) if like else []
     if not like:
         shapes = _drawn(chosen, named or _default_ops(targets, chosen), selection, swept, cases)
@@ -94,6 +94,8 @@ def command(
         raise InputError(f"no shape of {absent[0]} is left to measure: widen the selection")
     if not shapes:
         raise InputError("no shape is left to measure: widen the selection")
+    plan = Plan(record, by_typed_name, chosen, excuses, strict, history=history, jobs=jobs)
+    plan = replace(plan, inspection=Inspection(sanitize), counting=Counting(repeat))
     with progress(len(shapes)) as advance:
         bench = run_bench(plan, shapes, named, swept.name if swept else None, advance)
     write_bench(bench, out, history)
@@ -119,13 +121,16 @@ def _layers(
     model: Path, suite: "Suite", ops: list[str], selection: "Selection"
 ) -> list["BenchShape"]:
     from kernelrig.cases.selection import EVERY_CASE
-    from kernelrig.model_check.layers.like import left_out, selected_layers
-    from kernelrig.performance.shapes import layer_shape
+    from kernelrig.model_check.layers.like import Like, left_out, selected_layers
+    from kernelrig.performance.shapes import BenchShape
+    from kernelrig.performance.work import shape_in_words
 
     layers = selected_layers(model, suite.operators, ops, selection)
     if not ops and selection == EVERY_CASE and (others := left_out(model, suite.operators)):
         say(f"warning: {others}", "yellow")
-    return [layer_shape(model, layer, suite.seed, suite.operators) for layer in layers]
+    recipes = (Like(model, layer, suite.seed, has_choices=True) for layer in layers)
+    cases = ((each, each.make(suite.operators)) for each in recipes)
+    return [BenchShape(f"layer {r.layer}: {shape_in_words(c)}", c, r, r.layer) for r, c in cases]
 
 
 def _drawn(

@@ -75,7 +75,8 @@ def _row(
     units: Mapping[str, str | None],
 ) -> BenchRow:
     case, (base, *others) = shape.case, names
-    facts = (*work_of(case), case.id, case.digest, shape.layer, shape.value)
+    digest = next((each.digest for each in results.values() if each.digest), None) or case.digest
+    facts = (*work_of(case), case.id, digest, shape.layer, shape.value)
     row = BenchRow(case.op, case.dtype, shape.name, *facts)
     for name in filter(results.__contains__, names):
         _enter(row, results[name], case.graph)

@@ -3,10 +3,10 @@
 import contextlib
 import itertools
 import re
+import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from kernelrig.cases.case import Case
@@ -17,8 +17,6 @@ from kernelrig.choices import Params, Value
 from kernelrig.choices.record import ANY_SIZE, Budget, Domain
 from kernelrig.choices.stream import UnfitError
 from kernelrig.errors import InputError
-from kernelrig.model_check.layers.layer_choices import with_choices
-from kernelrig.model_check.layers.like import Like
 from kernelrig.ops.limits import OversizeError
 from kernelrig.ops.registry import Operators
 from kernelrig.performance.typical import FEATURE_MAPS, PLAINEST, SHAPES
@@ -30,6 +28,8 @@ _BUDGET = Budget(1 << 22, 1 << 28)
 _PLAIN_ATTEMPTS, _ATTEMPTS = 8, 64
 """To meet a selection, later attempts draw the choices that --where names, and then all."""
 _GEOMETRY = {"window", "strides", "groups"}
+_drawn: weakref.WeakValueDictionary[str, Case] = weakref.WeakValueDictionary()
+"""By id, so that a worker which was forked need not draw the shapes again."""
 
 
 class BenchShape(NamedTuple):
@@ -51,7 +51,7 @@ class _Sized(NamedTuple):
     needed: Params
 
     def make(self, operators: Operators) -> Case:
-        return self.drawn(operators, None)[0]
+        return _drawn.get(self.id) or self.drawn(operators, None)[0]
 
     def drawn(
         self, operators: Operators, watch: Callable[[Params], None] | None
@@ -64,13 +64,6 @@ class _Sized(NamedTuple):
             operators, self.op, self.origin, True, given, watch, steer, self.needed, _BUDGET
         )
         return replace(case, id=self.id), domains
-
-
-class _LikeLayer(NamedTuple):
-    like: Like
-
-    def make(self, operators: Operators) -> Case:
-        return with_choices(self.like.make(operators))
 
 
 class Sweep(NamedTuple):
@@ -95,11 +88,6 @@ def parse_sweep(text: str) -> Sweep:
             "step, as in NAME=LOW:HIGH:STEP"
         )
     return Sweep(found[1].casefold(), values)
-
-
-def layer_shape(model: Path, layer: int, seed: int, operators: Operators) -> BenchShape:
-    case = (recipe := _LikeLayer(Like(model, layer, seed))).make(operators)
-    return BenchShape(f"layer {layer}: {shape_in_words(case)}", case, recipe, layer)
 
 
 def typical_shapes(
@@ -163,6 +151,7 @@ def _draw(
             if selection.takes(case):
                 sizes = {n: case.params[n] for n, domain in domains.items() if domain.stretches_to}
                 sizes = {n: size for n, size in sizes.items() if not n.startswith("group_")}
+                _drawn[label] = case
                 return BenchShape(shape_in_words(case), case, recipe), {**sizes, **shape}
     return None
 

@@ -46,18 +46,7 @@ _CASE_LINE = re.compile(rb'\s*\{"id": ("[^"]*")')
 # The folders that a run makes from its failures, which no result names.
 _DERIVED = re.compile(r".*-smallest-on-.*|.*-first-\d+-layers")
 _SEALED_REPORT = re.compile(r"(.*\n)<!-- kernelrig (\w+) -->\n", re.DOTALL)
-_KEYS_OF_0_1 = [
-    "format",
-    "id",
-    "op",
-    "dtype",
-    "params",
-    "steps",
-    "reset_before",
-    "valid",
-    "golden",
-    "digest",
-]
+_KEYS_OF_0_1 = "format id op dtype params steps reset_before valid golden digest"
 
 
 def check_file(path: Path, kind: str, option: str) -> None:
@@ -217,7 +206,7 @@ def _is_unedited_since_0_1(
 ) -> bool:
     """Version 0.1.0 wrote no seal, so each part of the case is checked by other means."""
     case = read_case(folder, operators)
-    if list(description) != _KEYS_OF_0_1 or description["digest"] != case.digest:
+    if " ".join(description) != _KEYS_OF_0_1 or description["digest"] != case.digest:
         return False
     if (report := folder / BUG_REPORT).exists():
         text = report.read_text("utf-8")

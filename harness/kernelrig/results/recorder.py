@@ -31,7 +31,8 @@ class Recorder:
         resumed = resumable(out, run) if out and resume else None
         warnings = tuple(dict.fromkeys(text for entry in known for text in entry.warnings))
         self.run = replace(resumed.run if resumed else run, warnings=warnings)
-        self.folder = out and RunFolder(out, self.run, operators, resumed, coverage, corpus)
+        outputs = coverage, corpus
+        self.folder = RunFolder(out, self.run, operators, resumed, *outputs) if out else None
         self.reached: dict[str, Reached] = {}
         """For each target whose coverage is recorded."""
         self.corpus: dict[str, dict[str, Path | None]] = defaultdict(dict)

@@ -11,6 +11,7 @@ from kernelrig.cases.selection import Selection
 from kernelrig.cases.typos import check_condition
 from kernelrig.choices.stream import Stream
 from kernelrig.model_check.files.load import label, load_model
+from kernelrig.model_check.layers.layer_choices import with_choices
 from kernelrig.model_check.layers.parts import layer_case, separable
 from kernelrig.model_check.layers.synthetic import synthetic
 from kernelrig.model_check.layers.trace import trace_model
@@ -28,13 +29,16 @@ class Like(NamedTuple):
     layer: int
     seed: int = 0
     number: int = 0
+    has_choices: bool = False
+    """Whether a failure is described by its operator's choices, which known failures name."""
 
     def make(self, operators: Operators) -> Case:
         layer = (_layers.get(self.model) or _read_layers(self.model, operators))[self.layer]
         gain = _GAINS[self.number % len(_GAINS)]
         case = synthetic(layer, Stream(f"{self.seed}/like/{self.layer}/{self.number}"), gain)
         params = {**layer.params, "input_gain": gain}
-        return replace(case, id=f"{layer.id}-s{self.seed}-{self.number:04}", params=params)
+        case = replace(case, id=f"{layer.id}-s{self.seed}-{self.number:04}", params=params)
+        return with_choices(case) if self.has_choices else case
 
 
 def _read_layers(path: Path, operators: Operators) -> dict[int, Case]:

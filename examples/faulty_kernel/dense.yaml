@@ -1,0 +1,2 @@
+extends: sim-m4
+sources: [dense.c]
