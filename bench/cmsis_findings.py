@@ -57,7 +57,7 @@ def report(run: StoredRun, is_verbose: bool) -> None:
     confirmed = sum(finding.is_confirmed for finding in run.findings)
     print(
         f"{len(run.findings)} findings, {confirmed} of them confirmed, for {len(shared)} entries "
-        f"with failing cases. {len(matched)} pairs each hold most of the other's cases."
+        f"with failing cases. {len(matched)} findings match one entry each."
     )
     print(*(note for target in run.targets for note in target.notes), sep="\n")
 

@@ -1,7 +1,7 @@
 """Faults behind five nested conditions, for the guided search.
 
-The search was improved with the first six. Those that are `HELD_ASIDE` were written later,
-and docs/benchmarks.md gives the result of their first run.
+The search was developed with the first six. Those that are `HELD_ASIDE` have been looked at too,
+so they are no blind test either.
 """
 
 from rig import planted

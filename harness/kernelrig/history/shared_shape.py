@@ -10,6 +10,9 @@ from kernelrig.conditions.search import Search, Sides
 from kernelrig.conditions.table import ChoiceTable
 from kernelrig.results.text import plural
 
+_MOST_OTHERS = 400
+"""By which the clauses are chosen. More would seldom change them."""
+
 
 def shared_shape(cases: Sequence[Params], others: Sequence[Params]) -> str | None:
     """Words that are true of all `cases`, with a condition that `--where` takes.
@@ -23,8 +26,8 @@ def shared_shape(cases: Sequence[Params], others: Sequence[Params]) -> str | Non
     table = ChoiceTable()
     for params in (*cases, *others):
         table.add(params)
-    these = np.arange(len(table)) < len(cases)
-    sides = Sides(these, ~these, np.zeros_like(these))
+    these = (rows := np.arange(len(table))) < len(cases)
+    sides = Sides(these, ~these & (rows < len(cases) + _MOST_OTHERS), np.zeros_like(these))
     if not (rule := Search(table, table.names, sides, range(len(cases))).likely_rule()):
         return None
     alike = int(rule_holds(rule, table)[~these].sum())
