@@ -75,6 +75,7 @@ def test_a_fault_and_a_profile_name_a_function_alike(name, tmp_path):
     assert (site.function, site.line, site.inlined_in) == (inner.function, 2, outer.function)
     assert (caller.function, caller.file, caller.line) == (outer.function, "a.cc", 3)
     assert site_and_caller(path, 0x7000_0000, None)[0].function is None
+    assert site_and_caller(tmp_path / "a.cc", address, None)[0].function is None
 
 
 @pytest.mark.parametrize("typed", ["Eval", "lib::ops::Eval", "_ZN3lib3ops4EvalEPVi"])

@@ -81,6 +81,19 @@ def test_a_kernel_that_is_wrong_only_in_a_repeat_gets_no_count(tmp_path, out):
     assert done.status == 1 and not found["rows"][0]["counts"]
 
 
+def test_a_case_whose_over_read_is_allowed_is_repeated_like_any_other(tmp_path, out):
+    past = "((const volatile int8_t *)node->inputs[0]->data)[node->inputs[0]->count]"
+    target = mul(tmp_path, "reads", f"(void){past}")
+    entry = {"engine": "builtin", "op": "MUL", "verdicts": "memory", "reason": "It may."}
+    entry |= {"reads_past": 1, "place": "read in eval"}
+    options = ["--cases", 1, "--repeat", 3]
+    assert bench(target, out=out, options=options)[0].status == 1
+    options += ["--known", write_yaml(tmp_path / "known.yaml", failures=[entry])]
+    done, found = bench(target, out=out, options=options)
+    (row,) = found["rows"]
+    assert done.status == 0 and row["spread"]["reads"] == [row["counts"]["reads"]] * 2
+
+
 def test_unicorn_and_qemu_count_the_same_instructions(out):
     _, found = bench("qemu-m4", "sim-m4", out=out, options=["--cases", 1])
     counts = [row["counts"] for row in found["rows"] if row["op"] != "TRANSPOSE_CONV"]

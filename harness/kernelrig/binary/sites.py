@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from kernelrig.binary.elf import Elf, read_elf
 from kernelrig.binary.source_frames import frames_at, routine_at
-from kernelrig.errors import RigError
+from kernelrig.errors import InputError, RigError
 from kernelrig.outcome import Fault, Site
 
 _LOOK_BACK = 128
@@ -17,12 +17,12 @@ def located(fault: Fault, elf_path: Path | None) -> Fault:
     """With the names of its places, where the image has them."""
     site, caller = fault.site, fault.caller
     if elf_path and site:
-        site = _sites(read_elf(elf_path), site.address)[0]
+        site = _sites(elf_path, site.address)[0]
     if site and site.line:
         # The return address is a sure guide only in a leaf such as memcpy, where it is most needed.
         caller = None
     elif elf_path and caller:
-        call, *_ = _sites(read_elf(elf_path), (caller.address & ~1) - 1)
+        call, *_ = _sites(elf_path, (caller.address & ~1) - 1)
         caller = replace(call, address=caller.address)
     return replace(fault, site=site, caller=caller)
 
@@ -32,19 +32,24 @@ def site_and_caller(elf_path: Path, address: int, caller: int | None) -> tuple[S
 
     If the site was inlined, the second is the line of the outermost function that it came from.
     """
-    site, *outer = _sites(read_elf(elf_path), caller or address)
+    site, *outer = _sites(elf_path, caller or address)
     return site, replace(outer[-1], inlined_in=None) if outer else None
 
 
-@functools.lru_cache(4096)
-def _sites(elf: Elf, address: int) -> list[Site]:
+def _sites(elf_path: Path, address: int) -> list[Site]:
     """The place in each function that was inlined at the address, from the innermost outwards."""
+    try:
+        return _sites_in(read_elf(elf_path), address)
+    except (InputError, RigError):
+        # The fault stands without its names, as in a program for macOS or Windows.
+        return [Site(address)]
+
+
+@functools.lru_cache(4096)
+def _sites_in(elf: Elf, address: int) -> list[Site]:
     routine = routine_at(elf, address)
     start = max(routine.address if routine else address, address - _LOOK_BACK)
-    try:
-        frames = frames_at(elf, range(address, start - 1, -2))[address]
-    except RigError:
-        return [Site(address)]
+    frames = frames_at(elf, range(address, start - 1, -2))[address]
     outermost = frames[0].function or None
     # A copy or a fill is the compiler's own, and its caller says more.
     if not frames[-1].line or frames[-1].file.endswith(".zig"):

@@ -80,9 +80,8 @@ def command(
         options.refuse(context, "without --input", "scaling", "layout", "resize")
     if observed:
         of_a_run = "target", "seed", "known", "strict", "sanitize", "allow_unchecked", "export"
-        options.refuse(
-            context, "with --observed, which runs no target", *of_a_run, "commit", "history", "out"
-        )
+        of_results = "commit", "history", "out"
+        options.refuse(context, "with --observed, which runs no target", *of_a_run, *of_results)
     else:
         options.refuse(context, "without --observed", "score_index")
     model, loaded = load_model(file), options.plugin_suite(suite)
@@ -93,11 +92,8 @@ def command(
         if model.graph.inputs and not inputs:
             raise InputError("--observed needs the input that your firmware had: give --input")
         trace_for = partial(trace_model, model, operators, given, 0, second=litert)
-        raise Exit(
-            _observe(
-                model.graph, trace_for, steps or len(given) or 1, observed, score_index, desktop
-            )
-        )
+        count = steps or len(given) or 1
+        raise Exit(_observe(model.graph, trace_for, count, observed, score_index, desktop))
     trace = trace_on_inputs(model, operators, given, seed or 0, steps, litert)
     targets = options.chosen_targets(target, operators)
     for source in (file, *(inputs or ())):

@@ -27,14 +27,10 @@ class StrictCommand(TyperCommand):
         _, _, given = self.make_parser(ctx).parse_args([*args])
         for option, times in Counter(given).items():
             if times > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                repeated = f"{option.opts[0]} is given {times} times"
                 if option.name in _CHOOSE_WHAT_IS_TESTED:
-                    raise InputError(
-                        f"{option.opts[0]} is given {times} times: `{self.name}` takes one"
-                    )
-                say(
-                    f"warning: {option.opts[0]} is given {times} times, and the last one counts",
-                    "yellow",
-                )
+                    raise InputError(f"{repeated}: `{self.name}` takes one")
+                say(f"warning: {repeated}, and the last one counts", "yellow")
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:

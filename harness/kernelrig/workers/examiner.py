@@ -113,35 +113,33 @@ class Examiner:
         return seen.judgement.fails(self._strict) and self._excuses.may_run_a_witness(seen.case)
 
     def settled(self, seen: Seen) -> Seen:
-        """Raises RigError."""
-        seen = self._after_any_lapse(seen)
-        case, judgement, outcome, _ = seen = self._measured(seen) if self._runs_for(seen) else seen
+        """A count is the median of the case's runs, if each of them is right. Raises RigError."""
+        counts: list[int] = []
+        while True:
+            case, judgement, outcome, _ = seen = self._excused(self._after_any_lapse(seen))
+            if (
+                not self._counting
+                or judgement.verdict in UNCOMPARED
+                or judgement.fails(self._strict)
+            ):
+                return seen
+            counts.append(count_of(outcome, self._target))
+            if len(counts) >= self._runs_for(seen):
+                break
+            (ran,) = self.run([(AtHand(case), case)])
+            seen = self.judged(*ran)
+        spread = (min(counts), max(counts)) if len(counts) > 1 else None
+        outcome = replace(outcome, count=statistics.median_low(counts), spread=spread)
+        return Seen(case, judgement, outcome)
+
+    def _runs_for(self, seen: Seen) -> int:
+        return self._counting.runs_for(seen.outcome, self._target) if self._counting else 1
+
+    def _excused(self, seen: Seen) -> Seen:
+        case, judgement, outcome, _ = seen
         if not judgement.fails(self._strict):
             return seen
         return Seen(case, *self._excuses.applied(case, outcome, judgement, self._strict))
-
-    def _runs_for(self, seen: Seen) -> int:
-        """How often a case must run to be measured. One that is not right is not measured."""
-        is_right = seen.judgement.verdict not in UNCOMPARED and not seen.judgement.fails(
-            self._strict
-        )
-        return (
-            self._counting.runs_for(seen.outcome, self._target)
-            if self._counting and is_right
-            else 0
-        )
-
-    def _measured(self, seen: Seen) -> Seen:
-        """With the median of its counts, or else as the first repeat that was not right."""
-        counts = [count_of(seen.outcome, self._target)]
-        while len(counts) < self._runs_for(seen):
-            (ran,) = self.run([(AtHand(seen.case), seen.case)])
-            if not self._runs_for(seen := self._after_any_lapse(self.judged(*ran))):
-                return seen
-            counts.append(count_of(seen.outcome, self._target))
-        spread = (min(counts), max(counts)) if len(counts) > 1 else None
-        outcome = replace(seen.outcome, count=statistics.median_low(counts), spread=spread)
-        return seen._replace(outcome=outcome)
 
     def _after_any_lapse(self, seen: Seen) -> Seen:
         """The restart before a second attempt cleared whatever the earlier cases had left."""
