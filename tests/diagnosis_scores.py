@@ -52,6 +52,7 @@ class Scorer:
     def scores(self, *faults):
         truths = {fault: self.truth(fault) for fault in faults}
         done = self._run(faults, *_ops(faults[0]), "--cases", CASES, "--shrink", "10m")
+        assert done.status == 1, done.output
         lines = {fault: fault.line_in(self._folder / "target") for fault in faults}
         scores = {fault: Score([], line_rank=lines[fault] and 0) for fault in faults}
         for finding in done.results["findings"]:

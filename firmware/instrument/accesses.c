@@ -5,6 +5,7 @@
 
 #include "../include/kr_engine.h"
 #include "blocks.h"
+#include "stores.h"
 
 #define MOST_SITES 64
 #define MANY_BUFFERS 64
@@ -42,7 +43,7 @@ static struct {
   site sites[MOST_SITES];
 } earlier;
 static kr_stage stage;
-static uint32_t step;
+static uint32_t step, step_of_last_eval;
 
 static void *grown(void *items, size_t count, size_t size) {
   if (!(items = realloc(items, (count + 1) * size))) abort();
@@ -75,6 +76,7 @@ void kr_accesses_begin_pass(bool is_second) {
   if (buffer_count) memset(habits, 0, sizeof habits);
   records.count = buffer_count = site_count = 0;
   stage = KR_OUTSIDE_KERNEL;
+  kr_stores_forget();
 }
 
 void kr_accesses_add_buffer(uint32_t role, uint32_t index, kr_span span) {
@@ -89,7 +91,13 @@ void kr_accesses_use(uint32_t address, bool is_output) {
 }
 
 void kr_accesses_end_node(void) {
-  for (buffer *b = buffers; b < buffers + buffer_count; b++) b->is_used = b->is_output = false;
+  for (buffer *b = buffers; b < buffers + buffer_count; b++) {
+    if (b->is_output && b->role == KR_ROLE_TENSOR && kr_stores_are_wanted()) {
+      kr_stores_report(step_of_last_eval, b->index, b->span);
+    }
+    b->is_used = b->is_output = false;
+  }
+  kr_stores_forget();
 }
 
 static void report(site *s) {
@@ -104,6 +112,7 @@ void kr_accesses_set_stage(kr_stage next, uint32_t next_step) {
     if (s->distance != s->reported) report(s);
   }
   stage = next, step = next_step;
+  if (stage == KR_IN_EVAL) step_of_last_eval = step;
 }
 
 static bool is_tensor(const buffer *b) {
@@ -212,6 +221,7 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
   // Most accesses that are to no buffer are to the stack.
   static kr_span last_in_image;
   if (stage == KR_OUTSIDE_KERNEL || kr_holds(last_in_image, address, bytes)) return;
+  if (is_write && kr_stores_are_wanted()) kr_stores_add(pc, (kr_span){address, bytes});
   const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
   const buffer *habit = habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL;
   if (habit && kr_holds(habit->span, address, bytes) && may_touch(habit, is_write)) return;

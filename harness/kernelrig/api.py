@@ -28,7 +28,7 @@ from kernelrig.outcome import Inspection
 from kernelrig.results.explanation import known_upstream
 from kernelrig.results.proof import unwatched
 from kernelrig.results.record import Result, RunRecord
-from kernelrig.results.text import one_line, printable
+from kernelrig.results.text import listed, one_line, printable
 from kernelrig.run import Plan, Run
 from kernelrig.targets.load import load_target
 from kernelrig.tflite import Graph, Node, Quantisation, Tensor
@@ -70,10 +70,12 @@ class Rig:
         commit: str | None = None,
         shard: tuple[int, int] = (1, 1),
         sanitize: bool | None = None,
+        baseline: Name | None = None,
     ) -> None:
         """`suites` are those whose plugins define operators. `out` becomes a run folder, in
         which `commit` and `shard` (this is the first number of so many) are recorded. The
         sanitizer is on wherever the target has it, unless `sanitize` demands it or turns it off.
+        A failure that the target `baseline` shares is excused.
         """
         suite = merged([load_suite(os.fspath(each)) for each in suites] or [load_suite("smoke")])
         names = [known] if isinstance(known, str | os.PathLike) else known
@@ -82,12 +84,13 @@ class Rig:
         self._target = load_target(os.fspath(target)).spelt(suite.operators)
         self.name = self._target.name
         selection = {"shard": "/".join(map(str, shard)), "strict": strict, "sanitize": sanitize}
-        selection |= {"known": lists or None}
+        selection |= {"known": lists or None, "baseline": baseline and os.fspath(baseline)}
         record = RunRecord("api", {k: v for k, v in selection.items() if v is not None}, commit)
         self._is_shard = shard[1] > 1
         targets, folder = {os.fspath(target): self._target}, Path(out) if out else None
         plan = Plan(record, targets, suite, excuses, strict, folder, shrink_seconds=_SHRINK_SECONDS)
-        self._run = Run(replace(plan, inspection=Inspection(sanitize)))
+        other = load_target(os.fspath(baseline)).spelt(suite.operators) if baseline else None
+        self._run = Run(replace(plan, inspection=Inspection(sanitize), baseline=other))
         (self._target,) = self._run.plan.targets.values()
         for text in self._run.recorder.run.warnings:
             warnings.warn(text, stacklevel=2)
@@ -193,6 +196,8 @@ def described(result: Result) -> str:
     tensor = f" ({result.op}, {one_line(result.tensor)})" if result.tensor else ""
     params = ", ".join(f"{name}={value}" for name, value in result.params.items())
     lines = f"{result.explanation}\n{params}\n{result.log or ''}".strip().split("\n")
+    if result.changed:
+        lines.append(f"It may have run changed code of {listed(result.changed)}.")
     if result.upstream:
         lines.append(known_upstream(result.upstream_list, result.upstream))
     head = f"{result.verdict}: {result.id}{tensor} on {result.target}"

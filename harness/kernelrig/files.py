@@ -82,6 +82,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_folder(folder: Path, files: Mapping[str, bytes], scratch: Path | None = None) -> None:
     """Writes the files in `scratch` first, by default beside the folder, and then moves them in."""
+    if not files:
+        return
     scratch = scratch or folder.with_name(".case.part")
     try:
         for name, content in files.items():

@@ -192,6 +192,23 @@ class Access:
 
 
 @dataclass(frozen=True)
+class Writer:
+    """A line that stores into an output. With `caller`, it was inlined in that one."""
+
+    site: Site
+    caller: Site | None
+
+
+class Stores(NamedTuple):
+    """What last wrote each byte of one output, as runs of bytes from its first on."""
+
+    step: int
+    output: int
+    lengths: tuple[int, ...]
+    writers: tuple[Writer | None, ...]
+
+
+@dataclass(frozen=True)
 class ChangedRegister:
     """One that a kernel must leave as it found it."""
 
@@ -275,3 +292,4 @@ class Outcome:
     footprint: bytes = b""
     """The blocks of code that ran, each as 4 bytes of address and 4 of size, big-endian."""
     calls: tuple[Call, ...] = ()
+    stores: tuple[Stores, ...] = ()

@@ -5,12 +5,14 @@ import itertools
 import math
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from kernelrig.cases.recipes import Recipe
+from kernelrig.cases.case import Case
+from kernelrig.cases.recipes import AtHand, Recipe
 from kernelrig.cases.select import WHOLE, Reach, Shard
 from kernelrig.cases.selection import EVERY_CASE, Selection
 from kernelrig.cases.suite import Suite
@@ -18,6 +20,7 @@ from kernelrig.coverage.code_map import code_map
 from kernelrig.coverage.reached import Reached
 from kernelrig.dashboard import page
 from kernelrig.dashboard.coverage_page import write_coverage
+from kernelrig.diagnose.culprits import culprits_in_words
 from kernelrig.diagnose.findings.diagnosis import Diagnosis
 from kernelrig.diagnose.guided_search import GuidedSearch
 from kernelrig.errors import RigError
@@ -47,11 +50,14 @@ from kernelrig.results.replay import replay_options
 from kernelrig.results.resume import input_digests
 from kernelrig.results.revision import commit_order
 from kernelrig.results.stored import PAGE
+from kernelrig.targets.baseline import baseline_for, check_can_take_turns
 from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.counting import Counting
 from kernelrig.workers.crew import Crew, replies
-from kernelrig.workers.worker import Briefing, Started, target_record
+from kernelrig.workers.examiner import Rules
+from kernelrig.workers.waiting_room import WaitingRoom
+from kernelrig.workers.worker import Briefing, Started, baseline_record, target_record
 
 _CASES_FOR_A_WORKER = 250
 _MOST_TRIED_FOR_A_SHARD = 100
@@ -79,6 +85,8 @@ class Plan:
     """The cases that experiments and a guided search must keep to."""
     is_guided: bool = False
     counting: Counting | None = None
+    baseline: BaseTarget | None = None
+    """A failure that it shares is excused. The record's selection says how the user named it."""
 
     @property
     def replayable_record(self) -> RunRecord:
@@ -114,6 +122,8 @@ class Workload:
     """Unless operators were named, each one under a target's `require` must be among the cases."""
     keep: Callable[[Result], None] = lambda result: None
     """It is given each result."""
+    at_hand: Mapping[str, Case] = field(default_factory=dict)
+    """By id, cases whose culprits are to be named in a run that makes no findings."""
 
     @property
     def share(self) -> int | None:
@@ -124,11 +134,15 @@ class Workload:
 class Run:
     def __init__(self, plan: Plan) -> None:
         inspecting = {name: each.inspecting(plan.inspection) for name, each in plan.targets.items()}
-        self.plan = plan = replace(plan, targets=inspecting)
+        baseline = plan.baseline and plan.baseline.inspecting(Inspection(plan.inspection.sanitize))
+        self.plan = plan = replace(plan, targets=inspecting, baseline=baseline)
         targets, operators = list(plan.targets.values()), plan.suite.operators
+        if baseline:
+            for target in targets:
+                check_can_take_turns(target, baseline)
         record = replace(
             plan.replayable_record,
-            inputs=input_digests(plan.suite, plan.known, targets),
+            inputs=input_digests(plan.suite, plan.known, targets, baseline),
             commit_order=commit_order(plan.record.commit),
         )
         if plan.history:
@@ -139,6 +153,7 @@ class Run:
         self.recorder = Recorder(record, operators, plan.out, plan.known, plan.resume, *outputs)
         self.model_checks: dict[str, ModelCheck] = {}
         """The last one on each target, as far as it got."""
+        self._waiting = {each.name: WaitingRoom(self.recorder, plan.strict) for each in targets}
         has_findings = plan.out is not None and plan.shrink_seconds is not None
         self._diagnoses = {
             each.name: Diagnosis(self.recorder, each, operators, plan.selection)
@@ -162,7 +177,9 @@ class Run:
                 for crew in (each for each in crews if not each.error):
                     # A crew keeps its error, which is recorded when the crew is closed.
                     with contextlib.suppress(RigError):
+                        self._waiting[crew.target.name].settle(crew)
                         self._weigh_evidence(crew, work)
+                        self.note_culprits(crew, work.at_hand)
                 sound = [crew for crew in crews if not crew.error]
                 # Ctrl-C during experiments loses no result, unless targets are still to run.
                 if not all(map(self.shrink, sound)) and wave is not waves[-1]:
@@ -218,7 +235,8 @@ class Run:
         crew.assign(diagnosis.precedents.watching(recipes) if diagnosis else recipes)
 
     def _take(self, crew: Crew, answer: object) -> Result | None:
-        result = self.recorder.add(answer) if isinstance(answer, Answer) else None
+        waiting = self._waiting[crew.target.name]
+        result = waiting.add(answer) if isinstance(answer, Answer) else None
         if diagnosis := self._diagnoses.get(crew.target.name):
             diagnosis.precedents.answered(result)
         return result
@@ -258,8 +276,13 @@ class Run:
         if name not in recorder.targets or recorder.run.resumed:
             recorder.describe(target_record(target))
         size = _size(target, plan.jobs, work, beside)
-        error = None
+        error = baseline = None
         try:
+            if plan.baseline:
+                baseline = baseline_for(target, plan.baseline)
+                recorder.describe(
+                    replace(recorder.targets[name], baseline=baseline_record(baseline))
+                )
             if size > 1 or plan.inspection.coverage:
                 target.prepare()
             if plan.inspection.coverage:
@@ -269,9 +292,9 @@ class Run:
                 )
         except RigError as failure:
             error = RigError(target.as_typed(str(failure)))
-        told = plan.known, plan.strict, recorder.finished[name], plan.counting
-        briefing = Briefing(plan.suite.operators, plan.suite.plugins, *told)
-        devices = target.boards() or [target] * size
+        rules = Rules(plan.suite.operators, plan.known, plan.strict, plan.counting, bool(baseline))
+        briefing = Briefing(rules, plan.suite.plugins, recorder.finished[name], baseline)
+        devices = target.boards() or [baseline.watching(target) if baseline else target] * size
         crew = Crew(devices, size, size == beside == 1, briefing, lambda s: self._started(name, s))
         crew.error = error
         try:
@@ -280,6 +303,7 @@ class Run:
             crew.error = failure
         finally:
             crew.close()
+            self._waiting[name].give_up()
             self._report_on(crew)
 
     def _started(self, name: str, started: Started) -> None:
@@ -299,10 +323,11 @@ class Run:
             self.recorder.note(
                 name, f"{board or 'A device'} was lost, and the others ran its cases: {cause}"
             )
-        if len(boards := [each for each in crew.members if each.name]) > 1 and any(
-            b.failed for b in boards
-        ):
-            counts = ", ".join(f"{each.failed} on {each.name}" for each in boards)
+        failed = Counter[str]()
+        for member in (each for each in crew.members if each.name):
+            failed[member.name] += member.failed
+        if len(failed) > 1 and failed.total():
+            counts = ", ".join(f"{count} on {board}" for board, count in failed.items())
             self.recorder.note(name, f"Cases that did not pass, by board: {counts}.")
 
     def record(self, crew: Crew, recipes: Iterable[Recipe]) -> list[Result]:
@@ -311,18 +336,27 @@ class Run:
         results = [*filter(None, (self._take(crew, answer) for _, answer in replies([crew])))]
         if crew.error:
             raise crew.error
-        return results
+        settled = self._waiting[crew.target.name].settle(crew)
+        return [settled.get(each.id, each) for each in results]
 
     def check_model(
         self, crew: Crew, trace: Trace, advance: Callable[[str], None] = lambda op: None
     ) -> ModelCheck:
         """Adds the results of each of its layers alone, and then of the whole. Raises RigError."""
         self.record(crew, ())
-        check = self.model_checks[crew.target.name] = ModelCheck(
-            crew, trace, self.recorder, self.plan.strict
-        )
+        name = crew.target.name
+        check = ModelCheck(crew, trace, self.recorder, self._waiting[name], self.plan.strict)
+        self.model_checks[name] = check
         check.run(advance)
         return check
+
+    def note_culprits(self, crew: Crew, cases: Mapping[str, Case]) -> None:
+        """For those of these cases that are new failures. It tries one of each kind."""
+        name = crew.target.name
+        results = self.recorder.tallies[name].examples.values()
+        failures = [(each, AtHand(cases[each.id])) for each in results if each.id in cases]
+        for sentence in culprits_in_words(crew, failures):
+            self.recorder.note(name, sentence)
 
     def shrink(self, crew: Crew) -> bool:
         """Runs the experiments, after the target's last case. False if it was interrupted."""

@@ -56,6 +56,12 @@ def test_a_block_and_a_threshold_are_exact(condition, tmp_path, out):
     assert set(finding["dtypes"]) == {"int8", "float32"}
 
 
+def test_a_second_run_keeps_the_witness_that_the_first_one_left(tmp_path, out):
+    target = dense(tmp_path, f"if (!layer->bias) {FLIP} 8;")
+    first, second = (run_dense(target, out, cases=40).findings for _ in range(2))
+    assert first == second and "witness" in first[0]["entry"]
+
+
 def test_a_fault_in_every_case_shrinks_to_one_element_for_each_input(tmp_path, out):
     edits = {"state->range);\n  }": "state->range) ^ 1;\n  }"}
     target = planted(tmp_path, "add.c", edits, extends="native")

@@ -14,8 +14,9 @@ from kernelrig.errors import InputError
 ARM, RISCV = 40, 243
 """Values of `Elf.machine`."""
 _SYMBOL_TABLE, _NOTE, _NO_BITS, _ARM_ATTRIBUTES = 2, 7, 8, 0x70000003
-_WRITABLE, _OCCUPIES_MEMORY, _EXECUTABLE = 1, 2, 4
-_DATA, _FUNCTION, _WEAK, _COMMON = 1, 2, 2, 0xFFF2
+_RELOCATIONS, _RELOCATIONS_WITH_ADDENDS = 9, 4
+_WRITABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _STRINGS = 1, 2, 4, 32
+_DATA, _FUNCTION, _FILE, _WEAK, _COMMON = 1, 2, 4, 2, 0xFFF2
 _LOAD, _GNU_BUILD_ID = 1, 3
 _TEXT_ATTRIBUTES = (4, 5, 32, 67)
 
@@ -29,9 +30,25 @@ class Symbol(NamedTuple):
     is_data: bool
     is_global: bool
     is_weak: bool
-    is_defined: bool
+    section: int
+    """The number of the one that defines it, or 0."""
     binding_at: int
     """Where in the file its binding and type are."""
+    source: str
+    """For one that is not global: the name of the file that was compiled."""
+
+    @property
+    def is_defined(self) -> bool:
+        return bool(self.section)
+
+
+class Relocation(NamedTuple):
+    """A place in an object file's section that the linker fills in from a symbol's address."""
+
+    offset: int
+    kind: int
+    symbol: Symbol
+    addend: int
 
 
 class ElfSection(NamedTuple):
@@ -54,6 +71,10 @@ class ElfSection(NamedTuple):
     @property
     def is_writable(self) -> bool:
         return bool(self.flags & _WRITABLE)
+
+    @property
+    def holds_strings(self) -> bool:
+        return bool(self.flags & _STRINGS)
 
     @property
     def is_stored(self) -> bool:
@@ -107,7 +128,10 @@ class Elf:
                 raise ValueError("a table of names is missing")
         except (ValueError, struct.error) as error:
             raise InputError(f"{origin} is truncated or corrupt: {error}") from None
-        self.sections = [s for s in self._sections if s.flags & _OCCUPIES_MEMORY and s.size]
+        self.by_number = {
+            n: s for n, s in enumerate(self._sections) if s.flags & _OCCUPIES_MEMORY and s.size
+        }
+        self.sections = [*self.by_number.values()]
         """Those that take up memory on the device."""
 
     def _unpack(self, layout: str, at: int) -> tuple[int, ...]:
@@ -154,20 +178,35 @@ class Elf:
         layout, width, binding = ("3IBxH", 16, 12) if self.is_32 else ("IBxH2Q", 24, 4)
         for table in (each for each in self._sections if each.kind == _SYMBOL_TABLE):
             first, names = 0 if with_locals else table.info, self._sections[table.link].offset
-            start = table.offset + first * width
+            start, source = table.offset + first * width, ""
             for number, row in enumerate(self._table(layout, start, table.size // width - first)):
                 if self.is_32:
                     name, address, size, about, section = row
                 else:
                     name, about, section, address, size = row
                 is_function, is_data = about & 15 == _FUNCTION, about & 15 == _DATA
+                text = self._text(names + name)
+                source = "" if about >> 4 else text if about == _FILE else source
                 yield Symbol(
-                    self._text(names + name),
+                    text,
                     address & ~(is_function and self.machine == ARM),
                     *(size, is_function, is_data, about >> 4 > 0),
                     about >> 4 == _WEAK or section == _COMMON,
-                    *(bool(section), start + number * width + binding),
+                    *(section, start + number * width + binding, source),
                 )
+
+    def relocations(self) -> dict[int, list[Relocation]]:
+        """By the number of their section, for those that take up memory on the device."""
+        symbols, found = [*self._symbols(with_locals=True)], {}
+        word, bits = ("I", 8) if self.is_32 else ("Q", 32)
+        layouts = {_RELOCATIONS: 2 * word, _RELOCATIONS_WITH_ADDENDS: 3 * word}
+        for table in (s for s in self._sections if s.kind in layouts and s.info in self.by_number):
+            rows = self._table(layouts[table.kind], table.offset, table.size // table.entry_size)
+            found[table.info] = [
+                Relocation(offset, about % (1 << bits), symbols[about >> bits], sum(addend))
+                for offset, about, *addend in rows
+            ]
+        return found
 
     @property
     def program(self) -> list[bytes | int]:

@@ -3,7 +3,8 @@
 import functools
 import io
 import os.path
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from kernelrig.binary.elf import Elf
@@ -31,10 +32,15 @@ def dwarf_of(elf: Elf) -> Any:
     return file.get_dwarf_info() if file.has_dwarf_info(strict=True) else None
 
 
-def rows_of(elf: Elf) -> list[LineRow]:
-    """In order of address, and at one address in the compiler's order."""
-    dwarf = dwarf_of(elf)
-    found = [each for unit in dwarf.iter_CUs() for each in sequences(unit)] if dwarf else []
+def rows_of(elf: Elf, sources: Collection[str] | None = None) -> list[LineRow]:
+    """In order of address, and at one address in the compiler's order.
+
+    With `sources`, it reads only the units that were compiled from files of those names.
+    """
+    units = dwarf.iter_CUs() if (dwarf := dwarf_of(elf)) else ()
+    if sources is not None:
+        units = (u for u in units if PureWindowsPath(_folder_and_name(u)[1]).name in sources)
+    found = [each for unit in units for each in sequences(unit)]
     return [row for sequence in sorted(found) for row in sequence]
 
 

@@ -3,7 +3,7 @@
 import bisect
 import functools
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from kernelrig.binary import riscv, thumb
@@ -64,7 +64,9 @@ class MachineCode:
         marks = (each for each in self.elf.symbols if each.name[:2] in ("$d", "$t", "$x"))
         return sorted((each.address, each.name[1] != "d") for each in marks)
 
-    def functions(self) -> Iterator[tuple[Symbol, list[Instruction]]]:
+    def functions(
+        self, is_wanted: Callable[[Symbol], bool] = bool
+    ) -> Iterator[tuple[Symbol, list[Instruction]]]:
         for section in (each for each in self.elf.sections if each.is_code):
             # Assembly may name a routine by a bare label, with no type or size.
             named = {
@@ -75,7 +77,8 @@ class MachineCode:
             starts = sorted(named)
             ends = [*starts[1:], section.address + section.size]
             for start, following in zip(starts, ends, strict=False):
-                if (symbol := named[start]).size and not symbol.is_function:
+                symbol = named[start]
+                if (symbol.size and not symbol.is_function) or not is_wanted(symbol):
                     continue
                 end = min(following, start + symbol.size) if symbol.size else following
                 parts = (self.encoded(*s[:2]) for s in self.spans(start, end, True) if s.is_code)

@@ -59,6 +59,8 @@ class Case:
     stored_outputs: Steps | None = None
     is_hurried: bool = False
     """Whether it is one of many experiments, and so not worth a long wait."""
+    is_traced: bool = False
+    """Whether an emulator is to say which line wrote each element of the outputs."""
     further_params: Callable[["Case"], Params] | None = None
     """Works out the choices that only known failures ask about, and so only a failure needs."""
 

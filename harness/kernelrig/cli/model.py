@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -46,6 +47,7 @@ def command(
     seed: options.Seed = None,
     steps: Annotated[int | None, Option(metavar="N", min=1, help=_STEPS_HELP)] = None,
     suite: options.PluginSuite = None,
+    baseline: options.BaselineName = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
@@ -79,8 +81,8 @@ def command(
     if not inputs:
         options.refuse(context, "without --input", "scaling", "layout", "resize")
     if observed:
-        of_a_run = "target", "seed", "known", "strict", "sanitize", "allow_unchecked", "export"
-        of_results = "commit", "history", "out"
+        of_a_run = "target", "seed", "baseline", "known", "strict", "sanitize", "allow_unchecked"
+        of_results = "export", "commit", "history", "out"
         options.refuse(context, "with --observed, which runs no target", *of_a_run, *of_results)
     else:
         options.refuse(context, "without --observed", "score_index")
@@ -107,12 +109,14 @@ def command(
         "strict": strict,
         **{name: word for name, word in vars(how).items() if word},
         **({"known": known} if known else {}),
+        **({"baseline": baseline} if baseline else {}),
         **({} if sanitize is None else {"sanitize": sanitize}),
         "targets": [each.name for each in targets.values()],
     }
     record = RunRecord("model", described, commit)
     excuses, inspection = load_known(known or (), loaded), Inspection(sanitize)
     plan = Plan(record, targets, loaded, excuses, strict, out, history, inspection=inspection)
+    plan = replace(plan, baseline=options.chosen_baseline(baseline, operators))
     _check(plan, trace, export, desktop, allow_unchecked)
 
 
@@ -169,6 +173,7 @@ def _check(
         name, recorder = crew.target.name, run.recorder
         advance(name, None)
         check = run.check_model(crew, trace, partial(advance, name))
+        run.note_culprits(crew, check.failing)
         for note in notes(crew, check):
             recorder.note(name, note)
         left_out = list(check.left_out())

@@ -51,6 +51,8 @@ Known = Annotated[
     list[str] | None,
     Option("--known", metavar="FILE", help="Excuse known failures: shipped, cmsis-nn or a file."),
 ]
+_BASELINE_HELP = "Excuse what fails alike on this target, and name the files that cause the rest."
+BaselineName = Annotated[str | None, Option("--baseline", metavar="TARGET", help=_BASELINE_HELP)]
 Strict = Annotated[bool, Option("--strict", help="Fail a float result that is only close.")]
 _SANITIZE_HELP = (
     "Demand, or turn off, the checks of each access and of the registers.  "
@@ -135,6 +137,10 @@ def chosen_targets(names: list[str] | None, operators: "Operators") -> dict[str,
         if seen.setdefault(target.name.casefold(), target) is not target:
             raise InputError(f"two targets are named {target.name}: give one of them a `name`")
     return targets
+
+
+def chosen_baseline(name: str | None, operators: "Operators") -> "BaseTarget | None":
+    return None if name is None else chosen_targets([name], operators)[name]
 
 
 def check_apart(source: Path, out: Path | None) -> None:

@@ -8,7 +8,16 @@ from typer.core import TyperCommand
 from kernelrig.cli.terminal import say
 from kernelrig.errors import InputError
 
-_CHOOSE_WHAT_IS_TESTED = {"target", "suite", "where", "vectors", "like", "sweep", "observed"}
+_CHOOSE_WHAT_IS_TESTED = {
+    "target",
+    "baseline",
+    "suite",
+    "where",
+    "vectors",
+    "like",
+    "sweep",
+    "observed",
+}
 """To keep only the last of two of these would leave the other untested."""
 _MOST_WITHOUT_HEADINGS = 12
 _HEADINGS = {
@@ -16,7 +25,7 @@ _HEADINGS = {
     "Which cases": "op suite cases seed dtype where settings vectors like sweep duration shard",
     "The model's inputs": "inputs scaling layout resize steps",
     "Your firmware's log": "observed score_index",
-    "How to judge": "known strict sanitize coverage shrink repeat allow_unchecked desktop",
+    "How to judge": "baseline known strict sanitize coverage shrink repeat allow_unchecked desktop",
     "Results": "out resume history commit export with_source verbose",
 }
 """For --help, the names of the parameters under each."""

@@ -14,6 +14,7 @@ def command(
     case_dir: Annotated[Path, Argument(metavar="CASE_DIR", help="A case folder.")],
     target: options.Targets = None,
     suite: options.PluginSuite = None,
+    baseline: options.BaselineName = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
@@ -43,9 +44,12 @@ def command(
     options.check_apart(case_dir, out)
     chosen = replace(chosen, ops=tuple(op for op in chosen.ops if op.name == case.op))
     described = {"case": case.id, "strict": strict, "sanitize": sanitize, "known": known}
+    described["baseline"] = baseline
     record = RunRecord("replay", {k: v for k, v in described.items() if v is not None})
     excuses, inspection = load_known(known or (), chosen), Inspection(sanitize, gdb_port=gdb)
     plan = Plan(record, targets, chosen, excuses, strict, out, inspection=inspection)
-    recipes = [AtHand(each) for each in (*earlier, case)]
+    plan = replace(plan, baseline=options.chosen_baseline(baseline, chosen.operators))
+    recipes = [*map(AtHand, earlier), AtHand(replace(case, is_traced=True))]
+    work = Workload(lambda _: recipes, len(recipes), named_ops=[case.op], at_hand={case.id: case})
     with shown_run(plan) as run, progress(len(recipes)) as advance:
-        run.run_everywhere(Workload(lambda _: recipes, len(recipes), named_ops=[case.op]), advance)
+        run.run_everywhere(work, advance)

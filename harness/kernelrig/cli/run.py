@@ -43,6 +43,7 @@ def command(
     ] = None,
     shard: Annotated[str, Option(metavar="I/N", help="Only every Nth case, from the Ith.")] = "1/1",
     jobs: options.Jobs = None,
+    baseline: options.BaselineName = None,
     known: options.Known = None,
     strict: options.Strict = False,
     sanitize: options.Sanitize = None,
@@ -137,6 +138,7 @@ def command(
         "for": duration,
         "shard": str(part),
         "known": known,
+        "baseline": baseline,
         "strict": strict,
         "sanitize": sanitize,
         "targets": [each.name for each in targets.values()],
@@ -148,6 +150,7 @@ def command(
     )
     plan = replace(plan, inspection=Inspection(sanitize, coverage), with_source=with_source)
     plan = replace(plan, selection=selection, is_guided=bool(coverage and duration and not like))
+    plan = replace(plan, baseline=options.chosen_baseline(baseline, chosen.operators))
     with shown_run(plan, verbose=verbose) as run, progress(work.share) as advance:
         run.run_everywhere(work, advance)
         if not source:

@@ -193,7 +193,10 @@ def _of_remainders(
     is_whole = np.abs(x) < 1 << 53
     whole = np.where(is_whole, x, 0).astype(np.int64)
     is_whole &= whole == x
-    for block in blocks:
+    # Among a few small values, a remainder is only an obscure way to list some of them.
+    for block in (
+        each for each in blocks if whole.max(initial=0) >= 2 * min(each, _FEW_VALUES // 2)
+    ):
         rest = whole % block if block & block - 1 else whole & block - 1
         of_rest = term._replace(block=block, relation="==")
         yield Candidate(of_rest._replace(relation="!="), is_whole & (rest != 0), bits)

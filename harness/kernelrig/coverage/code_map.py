@@ -3,12 +3,12 @@
 import bisect
 import contextlib
 import json
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 import kernelrig
-from kernelrig.binary.elf import Elf, read_elf
+from kernelrig.binary.elf import Elf, Symbol, read_elf
 from kernelrig.binary.encoding import Instruction
 from kernelrig.binary.line_table import LineRow, rows_of
 from kernelrig.binary.machine_code import MachineCode
@@ -61,13 +61,36 @@ def code_map(elf: Path, sources: Sequence[Path], libraries: Sequence[Path]) -> C
     return made
 
 
+def code_map_of_objects(elf: Path, objects: Iterable[Elf]) -> CodeMap:
+    """Of the functions that a few object files have brought to the firmware."""
+    image, symbols = read_elf(elf), [symbol for each in objects for symbol in each.symbols]
+    names = {(each.source, each.name) for each in symbols}
+    rows = rows_of(image, {PureWindowsPath(each.source).name for each in symbols})
+    code = MachineCode(image).functions(lambda each: (each.source, each.name) in names)
+    return _mapped(code, rows, lambda name, unit: True)
+
+
 def _made(elf: Elf, sources: Sequence[Path], libraries: Sequence[Path]) -> CodeMap:
-    rows = rows_of(elf)
-    starts = [row.address for row in rows]
     members = (each.elf for library in libraries for each in objects_in(library, library))
     in_libraries = {name for member in members if member for name in member.named}
-    units = {unit: Path(unit).resolve() for unit in {row.unit for row in rows}}
     own = {*map(Path.resolve, sources if sources or libraries else _STOCK_KERNELS.glob("*.c"))}
+    ours = FIRMWARE.resolve()
+
+    def is_tested(name: str, unit: Path) -> bool:
+        # Our adapter has its own copies of some of the library's inline functions.
+        return unit in own or (name in in_libraries and not unit.is_relative_to(ours))
+
+    return _mapped(MachineCode(elf).functions(), rows_of(elf), is_tested)
+
+
+def _mapped(
+    decoded: Iterable[tuple[Symbol, list[Instruction]]],
+    rows: list[LineRow],
+    is_tested: Callable[[str, Path], bool],
+) -> CodeMap:
+    """`is_tested` is given each function's name, and the file that was compiled for it."""
+    starts = [row.address for row in rows]
+    units = {unit: Path(unit).resolve() for unit in {row.unit for row in rows}}
     files, functions = {"": 0}, []
 
     def row_at(address: int) -> LineRow | None:
@@ -77,13 +100,9 @@ def _made(elf: Elf, sources: Sequence[Path], libraries: Sequence[Path]) -> CodeM
     def line_of(row: LineRow | None) -> LineKey:
         return (files.setdefault(row.file, len(files)), row.line) if row else (0, 0)
 
-    for symbol, code in MachineCode(elf).functions():
+    for symbol, code in decoded:
         first = next(filter(None, (row_at(each.address) for each in code)), None)
-        unit = units[first.unit] if first else Path()
-        # Our adapter has its own copies of some of the library's inline functions.
-        if unit in own or (
-            symbol.name in in_libraries and not unit.is_relative_to(FIRMWARE.resolve())
-        ):
+        if is_tested(symbol.name, units[first.unit] if first else Path()):
             low, high = (
                 bisect.bisect_left(starts, at) for at in (code[0].address, code[-1].address + 1)
             )

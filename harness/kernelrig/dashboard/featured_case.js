@@ -61,6 +61,7 @@ function featuredView(query, view) {
       ".split",
       h(
         "",
+        finding?.culprits?.length > 0 && culpritsCard(finding),
         finding?.suspects.length > 0 && suspectsCard(finding),
         siteCard(each),
         each.replay && replayCard(each),
@@ -97,10 +98,20 @@ const place = (site) => [
   !site.file && !site.function && h("code", `0x${site.address.toString(16)}`),
 ];
 
+function culpritsCard({ culprits, changed_functions: functions }) {
+  const names = (list) => list.flatMap((name, at) => [at ? ", " : "", h("code", name)]);
+  return card(
+    "Culprits",
+    h("p.quiet", "The baseline fails in this way once it has only these of the changed files."),
+    h("p", names(culprits)),
+    functions.length > 0 && h("p", "Changed code that the cases run: ", names(functions)),
+  );
+}
+
 function suspectsCard({ suspects }) {
   return card(
     "Suspect lines",
-    h("p.quiet", "Where the cases stopped, or what they run and their passing neighbours do not."),
+    h("p.quiet", "Where the cases went wrong, or what they run and their passing neighbours do not."),
     h(
       "ol.suspects",
       suspects.map((each) => h("li", place(each), h("small", each.file))),

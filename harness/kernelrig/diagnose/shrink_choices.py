@@ -6,21 +6,24 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.draw import draw_case
-from kernelrig.cases.recipes import Drawn
+from kernelrig.cases.recipes import Drawn, Recipe
 from kernelrig.choices import Params, Value
 from kernelrig.choices.record import ANY_SIZE, Budget, Domain
+from kernelrig.diagnose.carried_values import Carried, at_either_end, at_the_wrong_element
 from kernelrig.diagnose.trials import Experiment, Shrinking, input_elements
 from kernelrig.errors import InputError
+from kernelrig.results.bug_report import Failure
 from kernelrig.tflite.work import steps_of
 
-_FIXED = ("dtype", "flaw")
+_FIXED, _ZERO_POINT = ("dtype", "flaw"), "zero_point"
 _TINY, _SMALL, _LARGE = 8, 64, 8192
-"""Input elements. A case that stays large needs its size, and no other values will shrink it."""
-_REDRAWS = 6
+"""Input elements."""
+_RUNS_FOR_CARRYING = 60
 _MAX_OPTIONS = 12
 _QUICK_STEPS = 2_000_000
 """Fewer elements can mean far more work, as when a long kernel becomes half as long."""
 
+_Carry = Callable[[Failure, Case, Recipe], Iterable[Carried]]
 _Draw = tuple[Case, dict[str, Domain]]
 
 
@@ -99,23 +102,34 @@ class _Shrinker:
         self._shrinking, self._is_allowed = shrinking, is_allowed
         assert self._case.origin
         self._origin = self._case.origin
+        self._carry: _Carry | None = None
         self._tried: set[tuple[object, ...]] = set()
 
     def shrink(self, likely: Collection[str]) -> Experiment[None]:
         others = {name: each for name, each in self._domains.items() if name not in likely}
         plain = {name: _plainest(domain) for name, domain in others.items() if name not in _FIXED}
         numbers = {name: value for name, value in plain.items() if type(value) is int}
-        yield from self._takes_any([plain, numbers])
+        # Sizes look likely to matter wherever a failure needs a rare value.
+        every = {
+            n: _plainest(d) for n, d in self._domains.items() if type(self._case.params[n]) is int
+        }
+        if not (yield from self._takes_any([plain, numbers])):
+            yield from self._carry_one_element(every)
         while (yield from self._pass(self._lower)) or (yield from self._lower_together()):
             pass
         # A failure that needs certain values is lost by chance when a smaller case has others.
-        seed, index = self._origin
-        for turn in range(1, _REDRAWS + 1):
-            if not _SMALL < input_elements(self._case) < _LARGE:
-                return
-            self._origin = seed + turn, index
+        if input_elements(self._case) > _SMALL:
+            self._carry = at_either_end
+            self._shrinking.most_runs = self._shrinking.runs + _RUNS_FOR_CARRYING
             while (yield from self._pass(self._halve)):
                 pass
+
+    def _carry_one_element(self, numbers: Params) -> Experiment[None]:
+        """If that keeps the failure, all later cases get those values too."""
+        self._carry = at_the_wrong_element
+        sizes = {n: v for n, v in numbers.items() if not n.endswith(_ZERO_POINT)}
+        if not (yield from self._takes(sizes)):
+            self._carry = None
 
     def _takes_any(self, options: Iterable[Params]) -> Experiment[bool]:
         """Makes the first of these changes that keeps the failure."""
@@ -127,7 +141,7 @@ class _Shrinker:
     def _takes(self, changes: Params) -> Experiment[bool]:
         case = self._case
         given = {**case.params, **changes}
-        if self._shrinking.is_spent or (key := (self._origin, *given.items())) in self._tried:
+        if self._shrinking.is_spent or (key := (self._carry, *given.items())) in self._tried:
             return False
         self._tried.add(key)
         most_steps = max(_QUICK_STEPS, steps_of(case.graph))
@@ -146,10 +160,21 @@ class _Shrinker:
         if not same_kind or not is_lighter or not self._is_allowed(params):
             return False
         recipe = Drawn(case.op, self._origin, case.valid, params, self._beyond)
-        if not (yield from self._shrinking.fails(drawn[0], recipe)):
-            return False
-        (self._case, self._domains), self._weight = drawn, weight
-        return True
+        for smaller, made_by in self._with_values(drawn[0], recipe):
+            if (yield from self._shrinking.fails(smaller, made_by)):
+                (self._case, self._domains), self._weight = drawn, weight
+                return True
+        return False
+
+    def _with_values(self, drawn: Case, recipe: Recipe) -> list[tuple[Case, Recipe]]:
+        """A zero point travels with the values, so then it must not have been changed."""
+        if not self._carry:
+            return [(drawn, recipe)]
+        before, after = self._case.params, drawn.params
+        if any(after.get(n, v) != v for n, v in before.items() if n.endswith(_ZERO_POINT)):
+            return []
+        carried = self._carry(self._shrinking.best.failure, drawn, recipe)
+        return [(each.applied_to(drawn), each) for each in carried]
 
     def _pass(self, step: Callable[[str], Experiment[None]]) -> Experiment[bool]:
         before = self._weight

@@ -16,7 +16,7 @@ from kernelrig.ops.registry import Operators
 from kernelrig.tflite import Array, Tensor
 from kernelrig.tflite.rewriting import holds_reals, substituted
 
-_SAMPLE = 40
+_SAMPLE, _FEW = 40, 3
 
 _Place = tuple[str, int]
 """An operator, and the position of one of its inputs."""
@@ -42,7 +42,7 @@ def shrink_values(shrinking: Shrinking) -> Experiment[None]:
     case, base = shrinking.best.failure.case, shrinking.best.recipe
     allowed = _places_with_zeros(case)
     pending = deque(
-        (number, 0, _values(case, tensor).size)
+        (number, 0, values_of(case, tensor).size)
         for number, tensor in enumerate(case.graph.tensors)
         if (places := {place for place, each in _operands(case) if each is tensor})
         and places <= allowed
@@ -59,16 +59,28 @@ def shrink_values(shrinking: Shrinking) -> Experiment[None]:
             pending += [(number, start, middle), (number, middle, end)]
 
 
+def needed_values(case: Case) -> str | None:
+    """Those of a shrunk case that are not zero, in words, if they are few."""
+    parts = []
+    for (_, slot), tensor in _operands(case) if case.valid and len(case.graph.nodes) == 1 else ():
+        values = values_of(case, tensor).ravel()
+        needed = values if len({*values}) == 1 else values[values != tensor.zero_point]
+        if len(distinct := dict.fromkeys(map(str, needed))) > _FEW:
+            return None
+        parts += [f"{', '.join(distinct)} in input {slot}"] * bool(distinct)
+    return " with ".join(parts) or None
+
+
 def _zeroed(case: Case, span: _Span) -> Case:
     """The same case if those values are zero already."""
     number, start, end = span
     tensor = case.graph.tensors[number]
-    values = _values(case, tensor).copy()
+    values = values_of(case, tensor).copy()
     part = values.reshape(-1)[start:end]
     if (part == tensor.zero_point).all():
         return case
     part[:] = tensor.zero_point
-    return _with_values(case, tensor, values)
+    return with_values(case, tensor, values)
 
 
 def _operands(case: Case) -> Iterator[tuple[_Place, Tensor]]:
@@ -93,12 +105,12 @@ def _places_with_zeros(case: Case) -> set[_Place]:
         except InputError:
             continue
         for place, tensor in _operands(other):
-            if (_values(other, tensor) == tensor.zero_point).any():
+            if (values_of(other, tensor) == tensor.zero_point).any():
                 places.add(place)
     return places
 
 
-def _values(case: Case, tensor: Tensor) -> Array:
+def values_of(case: Case, tensor: Tensor) -> Array:
     """An input's have a first axis for the invokes."""
     if tensor.data is not None:
         return tensor.data
@@ -106,7 +118,7 @@ def _values(case: Case, tensor: Tensor) -> Array:
     return np.stack([inputs[position] for inputs in case.draft.inputs])
 
 
-def _with_values(case: Case, tensor: Tensor, values: Array) -> Case:
+def with_values(case: Case, tensor: Tensor, values: Array) -> Case:
     if tensor.data is not None:
         graph = substituted(case.graph, {tensor: replace(tensor, data=values)})
         draft = replace(case.draft, graph=graph)

@@ -68,7 +68,7 @@ def _is_before(a: tuple[int, int], b: tuple[int, int]) -> bool:
 
 
 def _work(part: Part) -> dict[str, Any]:
-    apart = ("targets", "known", "strict", "shard")
+    apart = ("targets", "known", "baseline", "strict", "shard")
     selection = {key: value for key, value in part.run.selection.items() if key not in apart}
     return selection | {"command": part.run.command}
 

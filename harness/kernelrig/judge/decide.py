@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernelrig.cases.case import Case, Steps
+from kernelrig.cases.case import Case
 from kernelrig.judge.compare import Difference, MisshapenError, as_arrays, differences
 from kernelrig.judge.facts import Accepted, Greedy, WrongStatus
 from kernelrig.judge.fills import fills_differ
@@ -56,7 +56,7 @@ def judge(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
         if status != right:
             return Judgement("mismatch", WrongStatus(step, status, right))
     try:
-        return _by_values(case, as_arrays(case, outcome.outputs), arithmetic)
+        return _by_values(case, outcome, arithmetic)
     except MisshapenError as error:
         return Judgement("mismatch", error.facts)
 
@@ -74,15 +74,16 @@ def _out_of_memory(case: Case, shortage: Shortage) -> Judgement:
     return Judgement("skipped", shortage)
 
 
-def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
+def _by_values(case: Case, outcome: Outcome, arithmetic: Arithmetic) -> Judgement:
+    actual = as_arrays(case, outcome.outputs)
     found = differences(case, case.expected(arithmetic), actual)
     if not found:
         return Judgement("exact")
-    beyond = _beyond_bounds(case, found, arithmetic)
+    beyond = beyond_bounds(case, found, arithmetic)
     is_foreign = case.golden == "reference" and not case.has_our_goldens
     unknown = (node.op for node in case.graph.all_nodes if node.op not in case.operators)
     facts = replace(
-        wrong_values(case, (beyond or found)[0]),
+        wrong_values(case, (beyond or found)[0], outcome.stores),
         outputs=len(found),
         within_bound=not beyond,
         matches=tuple(map(tuple, matching_variants(case, actual, arithmetic))),
@@ -92,7 +93,7 @@ def _by_values(case: Case, actual: Steps, arithmetic: Arithmetic) -> Judgement:
     return Judgement("mismatch" if beyond else "close", facts)
 
 
-def _beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:
+def beyond_bounds(case: Case, found: list[Difference], arithmetic: Arithmetic) -> list[Difference]:
     """A bound is derived for one operator on exact inputs, so no chain of nodes has one."""
     ops = (case.operators.get(node.op) for node in case.graph.nodes)
     if not case.graph.has_independent_nodes or not all(op and op.bound for op in ops):

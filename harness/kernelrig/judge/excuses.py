@@ -31,13 +31,17 @@ class Excuses:
         cpu: object,
         arithmetic: Arithmetic,
         run_witness: RunWitness,
+        offers_lists: bool,
     ) -> None:
-        """A witness is run once, when a failure first meets its entry."""
+        """A witness is run once, when a failure first meets its entry.
+
+        With `offers_lists`, a failure is told of any shipped list that would excuse it.
+        """
         self._asked = [each for each in known if each.is_for(engine, cpu)]
         self._engine, self._cpu, self._arithmetic = engine, cpu, arithmetic
         self._run_witness = run_witness
         self._heard: dict[Path, _Testimony] = {}
-        self._others: list[KnownFailure] | None = None
+        self._others: list[KnownFailure] | None = None if offers_lists else []
 
     @property
     def _with_shipped(self) -> list[KnownFailure]:

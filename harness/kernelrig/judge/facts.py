@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelrig.outcome import Access, ChangedRegister, Damage, Shortage, Stop
+from kernelrig.outcome import Access, ChangedRegister, Damage, Shortage, Stop, Writer
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,18 @@ class Manner:
 
 
 @dataclass(frozen=True)
+class Authorship:
+    """Which lines wrote an output that is wrong."""
+
+    writer: Writer
+    """It last wrote the first wrong element or, if nothing did, the last one before that."""
+    wrote_it: bool
+    also_wrote_right_ones: bool
+    other: Writer | None
+    """If it wrote none of them: the line that wrote most of the right elements."""
+
+
+@dataclass(frozen=True)
 class WrongElements:
     """The elements of one output that are not as they should be."""
 
@@ -102,6 +114,7 @@ class WrongElements:
     first: tuple[int, ...]
     region: Region | None
     """Where they all lie, unless they may do so by chance."""
+    authorship: Authorship | None = None
 
 
 @dataclass(frozen=True)

@@ -19,15 +19,16 @@ def fills_differ(case: Case, outcome: Outcome) -> FillsDiffer:
         for i, (first, second) in enumerate(zip(*pair, strict=True)):
             wrong = np.asarray((element_bytes(first) != element_bytes(second)).any(axis=-1))
             if wrong.any():
-                return _traced(Difference(step, i, first, second, wrong))
+                return _traced(Difference(step, i, first, second, wrong), outcome)
     return FillsDiffer()
 
 
-def _traced(between: Difference) -> FillsDiffer:
+def _traced(between: Difference, outcome: Outcome) -> FillsDiffer:
     def shows(fills: tuple[int, int]) -> bool:
         pairs = zip((between.expected, between.actual), fills, strict=True)
         return all((element_bytes(run)[between.wrong] == fill).all() for run, fill in pairs)
 
+    place = place_of(between, outcome.stores)
     if shows(OUTPUT_FILLS):
-        return FillsDiffer(place_of(between), "unwritten")
-    return FillsDiffer(place_of(between), "copied" if shows(FILLS) else "computed")
+        return FillsDiffer(place, "unwritten")
+    return FillsDiffer(place, "copied" if shows(FILLS) else "computed")

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kernelrig.cases.case import Case
+from kernelrig.judge.authorship import authorship
 from kernelrig.judge.compare import Difference, element_bytes
 from kernelrig.judge.facts import AxisName, Element, Manner, Region, WrongElements, WrongValues
 from kernelrig.numerics.fused import activation_range
+from kernelrig.outcome import Stores
 from kernelrig.tflite import Array, Node
 
 _CHANCE = 0.01
@@ -17,8 +19,8 @@ _WIDEST_VECTOR = 16
 _LATER_BATCHES = Region("after first", "batch")
 
 
-def wrong_values(case: Case, found: Difference) -> WrongValues:
-    place, tensor = place_of(found), case.graph.outputs[found.output]
+def wrong_values(case: Case, found: Difference, stores: Sequence[Stores]) -> WrongValues:
+    place, tensor = place_of(found, stores), case.graph.outputs[found.output]
     node = next((each for each in case.graph.nodes if tensor in each.outputs), None)
     changed: Array = element_bytes(found.expected) ^ element_bytes(found.actual)
     expected, actual = (
@@ -40,11 +42,12 @@ def wrong_values(case: Case, found: Difference) -> WrongValues:
     )
 
 
-def place_of(found: Difference) -> WrongElements:
+def place_of(found: Difference, stores: Sequence[Stores]) -> WrongElements:
     wrong = found.wrong
     first = tuple(int(i) for i in np.unravel_index(np.argmax(wrong), wrong.shape))
     return WrongElements(
-        found.step, found.output, int(wrong.sum()), wrong.size, first, _region(wrong)
+        *(found.step, found.output, int(wrong.sum()), wrong.size, first, _region(wrong)),
+        authorship(found, stores),
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from kernelrig.judge.facts import Facts
 
 if TYPE_CHECKING:
+    from kernelrig.judge.conduct import Conduct
     from kernelrig.judge.ways import Way
 
 Verdict = Literal[
@@ -37,11 +38,19 @@ class Judgement:
     ways: tuple["Way", ...] = ()
     """For a failure, all that is wrong."""
     known: str | None = None
-    """The reason of the known failure that excuses it."""
+    """The reason of the known failure that excuses it, or else that the baseline does."""
     upstream: tuple[str, str] | None = None
     """The name of a shipped list that would excuse it, and that entry's reason."""
     near_misses: tuple[str, ...] = ()
     """Why entries for such cases do not excuse it."""
+    conduct: "Conduct | None" = None
+    """Of a failure, in a run with a baseline."""
+    baseline: Verdict | None = None
+    """The baseline's verdict, if the case ran there."""
+    is_mended: bool = False
+    """Whether it passed, and failed on the baseline."""
+    changed: tuple[str, ...] = ()
+    """Of a failure: the objects that differ from the baseline's, and that it may have run."""
 
     def fails(self, strict: bool) -> bool:
         """Whether or not it is excused."""

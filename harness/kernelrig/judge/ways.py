@@ -133,7 +133,7 @@ class Faults(NamedTuple):
         return Judgement("memory", self.reads[0]) if self.reads else self.rest
 
     def ways(self, strict: bool) -> tuple[Way, ...]:
-        rest = [_way(self.rest, self.outcome)] if self.rest.fails(strict) else []
+        rest = [way_of(self.rest, self.outcome)] if self.rest.fails(strict) else []
         return tuple(dict.fromkeys((*map(way_of_access, self.reads), *rest)))
 
 
@@ -141,7 +141,7 @@ def way_of_access(access: Access) -> Way:
     return Way("memory", access.action, _functions(access.site, access.caller))
 
 
-def _way(judgement: Judgement, outcome: Outcome) -> Way:
+def way_of(judgement: Judgement, outcome: Outcome) -> Way:
     verdict = judgement.verdict
     match judgement.facts:
         case Access() as access:

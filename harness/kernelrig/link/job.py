@@ -15,8 +15,8 @@ from kernelrig.tflite.work import tensor_bytes, working_bytes
 
 _GUARDED, _REGISTERS, _ACCESSES, _DEBUGGED, _WATCH_ONCE = 1, 2, 4, 8, 256
 _ALIGNMENT_SHIFT, _TAG_SHIFT = 4, 12
-TAGS = range(1, 1 << 20)
-"""An instrument says which job it saw something in by one of these."""
+TAGS = range(2, 1 << 20, 2)
+"""An instrument says which job it saw something in by one of these, or by the odd one after it."""
 _SMALLEST_ARENA = 256
 
 

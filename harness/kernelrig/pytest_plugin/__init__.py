@@ -22,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, metavar, text in (
         ("target", "TARGET", "A shipped target or a YAML file (default: sim-m4)."),
         ("known", "FILE", "Known failures, which become xfails; `shipped` for kernelrig's."),
+        ("baseline", "TARGET", "A case that fails in the same way on this target is an xfail."),
     ):
         group.addoption(f"--kernelrig-{name}", action="append", metavar=metavar, help=text)
         parser.addini(f"kernelrig_{name}", text, type="args")

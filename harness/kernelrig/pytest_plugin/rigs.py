@@ -52,6 +52,9 @@ class SessionRigs:
             for typed in dict.fromkeys(self._names("target") or ["sim-m4"]):
                 if self.typed.setdefault(name := load_target(typed).name, typed) != typed:
                     raise InputError(f"two targets are named {name}: give one of them a `name`")
+            self._baseline, *others = dict.fromkeys(self._names("baseline") or [""])
+            if others:
+                raise InputError(f"give one baseline, not {self._baseline} and {others[0]}")
         self.targets = list(self.typed)
 
     def _names(self, key: str) -> list[str]:
@@ -82,6 +85,7 @@ class SessionRigs:
                 known=self._names("known"),
                 strict=config.getoption("kernelrig_strict"),
                 sanitize=config.getoption("kernelrig_sanitize"),
+                baseline=self._baseline or None,
                 suites=self.suites,
                 out=out and config.invocation_params.dir / out / f"{name}-{number}",
                 commit=config.getoption("kernelrig_commit"),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.folder import case_files, steps_file
+from kernelrig.cases.recipes import Recipe
 from kernelrig.judge.compare import MisshapenError, as_arrays
 from kernelrig.judge.verdict import Judgement
 from kernelrig.judge.witness import outcome_file
@@ -28,6 +29,8 @@ class Answer(NamedTuple):
     new_code: NewCode | None = None
     """With it, `files` are given for a case that passed too, since a search may keep it."""
     near_misses: tuple[str, ...] = ()
+    awaiting: tuple[Recipe, Judgement] | None = None
+    """Given for a failure that is still to run on the baseline."""
 
 
 def answer_for(
@@ -39,9 +42,15 @@ def answer_for(
     seconds: float = 0,
 ) -> Answer:
     result, seen = result_for(target, case, judgement, outcome, strict), outcome or _NOT_RUN
-    is_kept = judgement.fails(strict) or seen.new_code
+    is_kept = (judgement.fails(strict) and not (result.known and result.baseline)) or seen.new_code
     files = failure_files(target, case, judgement, seen) if is_kept else None
     return Answer(result, files, seconds, seen.new_code, judgement.near_misses)
+
+
+def with_any_wait(answer: Answer, recipe: Recipe, judgement: Judgement) -> Answer:
+    """A failure that is to be compared with a baseline, and has not been, must wait for that."""
+    is_open = answer.result.failed and judgement.conduct and not judgement.baseline
+    return answer._replace(awaiting=(recipe, judgement)) if is_open else answer
 
 
 def result_for(
@@ -75,6 +84,9 @@ def result_for(
         unwatched=seen.unwatched,
         ways=[way.as_json() for way in judgement.ways] or None,
         kernels=kernels if {*kernels} - {case.op} else None,
+        baseline=judgement.baseline,
+        mended=judgement.is_mended or None,
+        changed=[*judgement.changed] or None,
     )
 
 

@@ -1,6 +1,6 @@
 """A judgement in words. Nothing reads them back: programs use its facts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import assert_never
 
@@ -10,7 +10,7 @@ from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import Judgement
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Suspect
-from kernelrig.results.text import plural
+from kernelrig.results.text import listed, plural
 
 _STACK_HINT = "(the target's `stack`, or your firmware, sets its size)"
 _FILLS_LEAD = "the result depends on what memory held before"
@@ -49,7 +49,7 @@ def words_for(seen: facts.Facts) -> str:
                 return _FILLS_LEAD
             elements = f"{place.count} of {place.size} elements of {_output(place)}"
             text = f"{_FILLS_LEAD}: {elements} {_FILL_SOURCES[source]}; first at {[*place.first]}"
-            return _joined("; ", text, _region(place.region))
+            return _joined("; ", text, _region(place.region), _authorship(place.authorship))
         case outcome.Damage():
             return _damage(seen)
         case outcome.Access(step=step):
@@ -132,6 +132,13 @@ def suspect_in_words(suspect: Suspect) -> str:
     return suspect.function + f" at {suspect.file}:{suspect.line}" * bool(suspect.line)
 
 
+def culprits_sentence(files: Sequence[str], functions: Sequence[str]) -> str:
+    changed = f", in the code of {listed(functions)}" * bool(functions)
+    if len(files) == 1:
+        return f"The change to {files[0]} causes it{changed}."
+    return f"The changes to {listed(files)} cause it only together{changed}."
+
+
 def arithmetic_line(variants: Iterable[str]) -> str:
     """As a target file has it."""
     return f"`arithmetic: [{', '.join(variants)}]`"
@@ -163,6 +170,7 @@ def _wrong_values(wrong: facts.WrongValues) -> str:
         _joined(
             ", ", wrong.when and _WHEN[wrong.when], _region(place.region), _manner(wrong.manner)
         ),
+        _authorship(place.authorship),
         f"{wrong.outputs} outputs differ in all" * (wrong.outputs > 1),
         "all are within the operator's error bound" * wrong.within_bound,
     ]
@@ -176,6 +184,22 @@ def _wrong_values(wrong: facts.WrongValues) -> str:
     elif wrong.foreign_golden:
         parts.append("the stored golden is not what this kernelrig's reference computes")
     return _joined("; ", *parts)
+
+
+def _authorship(seen: facts.Authorship | None) -> str | None:
+    if seen is None:
+        return None
+    line = place_in_words(seen.writer.site, seen.writer.caller)
+    if not seen.wrote_it:
+        return f"the last element before them was written {line}"
+    if seen.other:
+        return (
+            f"the first was written {line}, and the right ones {place_in_words(**vars(seen.other))}"
+        )
+    return (
+        f"the first was written {line}"
+        + ", which wrote right ones too" * seen.also_wrote_right_ones
+    )
 
 
 def _region(region: facts.Region | None) -> str | None:

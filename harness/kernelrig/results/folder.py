@@ -30,7 +30,7 @@ from kernelrig.results.stored import (
 from kernelrig.results.tally import Tally
 
 MAX_FAILURE_FOLDERS = 1000
-"""For one operator on one target. Later failures have a result and no folder."""
+"""For one operator on one target, and as many for known failures. Later ones get no folder."""
 _REMEMBERED = 10_000
 """A run of up to this many results does not have to read its journal back."""
 _LOCK_SECONDS = 1
@@ -52,7 +52,7 @@ class RunFolder:
         self.path, self.has_corpus = path, has_corpus
         earlier = (*resumed.targets, *resumed.cases) if resumed else ()
         failed = (e for e in earlier if isinstance(e, Result) and (e.failed or e.known))
-        self._kept = Counter((each.target, each.op) for each in failed)
+        self._kept = Counter((each.target, each.op, each.failed) for each in failed)
         self._remembered: list[Result] | None = None if resumed else []
         failures = own_failure_folders(path, operators)
         earlier_coverage = own_coverage_files(path, will_write=has_coverage)
@@ -92,9 +92,9 @@ class RunFolder:
                 self._remembered = None
 
     def keep_failure(self, result: Result, files: Mapping[str, bytes]) -> None:
-        self._kept[result.target, result.op] += 1
+        self._kept[kind := (result.target, result.op, result.failed)] += 1
         is_irreplaceable = result.failed and VARIED in result.params
-        if self._kept[result.target, result.op] <= MAX_FAILURE_FOLDERS or is_irreplaceable:
+        if self._kept[kind] <= MAX_FAILURE_FOLDERS or is_irreplaceable:
             self.keep_case(result.id, files)
 
     def keep_case(self, name: str, files: Mapping[str, bytes]) -> Path:

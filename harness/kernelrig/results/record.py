@@ -66,6 +66,12 @@ class Result:
     """Of a failure, excused or not: each way in which it is wrong, as judge/ways.py has it."""
     kernels: list[str] | None = None
     """The operators of its nodes, unless each is `op`."""
+    baseline: Verdict | None = None
+    """The baseline's verdict, if the case ran there. With `known`, it failed there alike."""
+    mended: bool | None = None
+    """True if it passed, and failed on the baseline."""
+    changed: list[str] | None = None
+    """Of a failure: the files that differ from the baseline's, and that it may have run."""
 
     @property
     def compared(self) -> bool:
@@ -83,7 +89,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Suspect:
-    """A line that a finding's failing cases run, and their nearest passing neighbours do not."""
+    """A line at which a finding's cases go wrong, or that only they and no passing ones run."""
 
     function: str
     file: str
@@ -154,8 +160,21 @@ class Finding:
     """How many cases must run before the reproducer. They are in its folder."""
     log: str | None = None
     """What the device printed during the first case."""
+    culprits: tuple[str, ...] = ()
+    """The source files or archive members whose change from the baseline causes it."""
+    changed_functions: tuple[str, ...] = ()
+    """Those of the culprits' functions whose code has changed, and that its failures run."""
     remarks: tuple[str, ...] = ()
     """Sentences on what the experiments showed, such as that no line sets the failures apart."""
+
+
+@dataclass(frozen=True)
+class BaselineRecord:
+    name: str
+    firmware: str | None = None
+    """A digest of it, if kernelrig built it before the run."""
+    changed: tuple[str, ...] | None = None
+    """The target's source files and archive members that differ from it, if that can be told."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +200,7 @@ class TargetRecord:
     """Whether one pass of each case was watched, as far as the target allows."""
     left_to_other_shards: tuple[str, ...] = ()
     """The operators of which this shard compared nothing. `*` stands for the code under test."""
+    baseline: BaselineRecord | None = None
 
 
 def _now() -> str:
@@ -228,6 +248,8 @@ class StoredRun:
 
 def as_json(record: object) -> dict[str, Any]:
     fields = {name: value for name, value in vars(record).items() if value is not None}
+    if isinstance(baseline := fields.get("baseline"), BaselineRecord):
+        fields["baseline"] = as_json(baseline)
     if isinstance(record, Finding):
         # A finding that was read from a history has these as JSON already.
         for name in "also", "suspects":

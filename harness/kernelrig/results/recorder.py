@@ -78,7 +78,7 @@ class Recorder:
     def add(self, answer: Answer) -> Result:
         result = answer.result
         if self.folder:
-            if answer.files and (result.failed or result.known):
+            if answer.files and (result.failed or (result.known and not result.baseline)):
                 self.folder.keep_failure(result, answer.files)
             self.folder.add(result)
         if answer.new_code and self.reached[result.target].add(answer.new_code, result.id):
@@ -102,7 +102,7 @@ class Recorder:
 
     def _count(self, result: Result, seconds: float = 0) -> None:
         self.tallies[result.target].add(result, seconds)
-        if result.known:
+        if result.known and not result.baseline:
             self.reasons_used.add(result.known)
         for entry in self.covering(result) if result.compared else ():
             fails = bool(

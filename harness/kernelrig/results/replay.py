@@ -18,6 +18,7 @@ def replay_options(run: RunRecord, target: str, op: str) -> list[str]:
     flags = [f"--{name}" for name in ("strict", "sanitize") if run.selection.get(name)]
     flags += ["--no-sanitize"] * (run.selection.get("sanitize") is False)
     flags += [word for name in run.selection.get("known") or () for word in ("--known", name)]
+    flags += ["--baseline", baseline] if (baseline := run.selection.get("baseline")) else []
     typed = run.typed_targets.get(target, target)
     return ["-t", typed, *(["--suite", suite] if suite else []), *flags]
 

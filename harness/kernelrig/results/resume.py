@@ -25,7 +25,10 @@ _DECIDE_NO_VERDICT = {
 
 
 def input_digests(
-    suite: Suite, known: Sequence[KnownFailure], targets: Sequence[BaseTarget]
+    suite: Suite,
+    known: Sequence[KnownFailure],
+    targets: Sequence[BaseTarget],
+    baseline: BaseTarget | None,
 ) -> dict[str, str]:
     """For a run's `inputs`. Each case and each firmware is checked when its turn comes."""
     theirs = (op for name, op in suite.operators.items() if name not in shipped_operators())
@@ -44,10 +47,11 @@ def input_digests(
             for witness in entry.witnesses
         ],
     }
-    for target in targets:
+    labelled = {f"the target {each.name}": each for each in targets}
+    for label, target in (labelled | ({"the baseline": baseline} if baseline else {})).items():
         keys = {key: value for key, value in target if key not in _DECIDE_NO_VERDICT}
         sorted_sets = {"lacks": list(map(str, target.lacks)), "arithmetic": list(target.arithmetic)}
-        contents[f"the target {target.name}"] = keys | sorted_sets
+        contents[label] = keys | sorted_sets
     return {
         name: hashlib.sha256(ascii(each).encode()).hexdigest()[:16]
         for name, each in contents.items()
@@ -87,6 +91,8 @@ def check_same_target(before: TargetRecord, now: TargetRecord) -> None:
 
     if identity(before) != identity(now):
         raise InputError(f"cannot resume: {now.name} has changed since the run began")
+    if before.baseline and now.baseline and before.baseline.firmware != now.baseline.firmware:
+        raise InputError("cannot resume: the baseline has changed since the run began")
 
 
 def check_same_case(before: Result, case: Case, is_runnable: bool) -> None:

@@ -23,6 +23,12 @@ class Tally:
         self.by_op: dict[str, Counter[str]] = defaultdict(Counter)
         self.failed: Counter[str] = Counter()
         self.known: Counter[str] = Counter()
+        self.shared: Counter[str] = Counter()
+        """Those of the known failures that the baseline excuses."""
+        self.mended: Counter[str] = Counter()
+        self.first_mended: dict[str, Result] = {}
+        self.has_run_a_change = False
+        """Whether any case may have run code that differs from the baseline's."""
         self.upstream: Counter[str] = Counter()
         """The failures that each shipped list of known failures would have excused."""
         self.retries = 0
@@ -80,6 +86,8 @@ class Tally:
             self.stalled.append(result.id)
         if result.known:
             self.known[result.op] += 1
+        if result.baseline:
+            self._add_against_baseline(result)
         if result.failed:
             self.failed[result.op] += 1
             self.examples.setdefault((result.op, result.verdict), result)
@@ -89,6 +97,14 @@ class Tally:
             missing = facts.get("missing", "memory")
             subject = "" if missing == "kernel" else facts.get("subject", "")
             self.skips[SkipReason(missing, subject)][result.op] += 1
+
+    def _add_against_baseline(self, result: Result) -> None:
+        self.has_run_a_change |= bool(result.changed) or result.state == "passed"
+        if result.known:
+            self.shared[result.op] += 1
+        if result.mended:
+            self.mended[result.op] += 1
+            self.first_mended.setdefault(result.op, result)
 
     @property
     def verdicts(self) -> Counter[str]:

@@ -1,6 +1,7 @@
 """Text from a device or a user, made safe to show."""
 
 import re
+from collections.abc import Sequence
 
 # Controls, what reorders or breaks a line, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile(
@@ -17,6 +18,10 @@ def one_line(text: str, limit: int = 220) -> str:
     """So that no text can pass for a line of ours, or bury the others."""
     line = printable(text.replace("\n", " ").strip())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def plural(number: int, noun: str) -> str:

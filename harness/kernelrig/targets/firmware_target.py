@@ -1,6 +1,7 @@
 """A target whose firmware kernelrig builds."""
 
 from pathlib import Path
+from typing import Self
 
 from kernelrig.targets.target import Lack, RunnerTarget
 from kernelrig.toolchain.build import Image, build
@@ -48,6 +49,12 @@ class FirmwareTarget(RunnerTarget, BuildSettings):
 
     def prepare(self) -> None:
         self._prepared = self.image()
+
+    def with_image(self, image: Image) -> Self:
+        """A copy that starts another firmware."""
+        copy = self.model_copy()
+        copy._prepared = image
+        return copy
 
     def image(self) -> Image:
         return self._prepared or self._build_image()

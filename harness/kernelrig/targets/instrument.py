@@ -6,7 +6,7 @@ import itertools
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -29,6 +29,8 @@ from kernelrig.outcome import (
     NewCode,
     Outcome,
     Site,
+    Stores,
+    Writer,
 )
 
 _HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
@@ -69,8 +71,9 @@ class Instrument:
         self._seen.close()
         self._folder.cleanup()
 
-    def next_tag(self) -> int:
-        return next(self._tags)
+    def next_tag(self, case: Case) -> int:
+        """An odd one asks for the job's stores."""
+        return next(self._tags) + case.is_traced
 
     def completed(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
         """With what was seen during the job that had this tag."""
@@ -91,6 +94,8 @@ class Instrument:
             outcome = replace(outcome, new_code=NewCode(blocks, tuple(exits)))
         if lines[b"call"] and not outcome.stop:
             outcome = self._with_calls(outcome, lines[b"call"], lines[b"block"])
+        if lines[b"wrote"]:
+            outcome = replace(outcome, stores=(*self._stores(case, lines[b"wrote"]),))
         # The second pass comes first, since it knows better which buffer a far access strayed from.
         accesses = [*lines[b"again"], *lines[b"access"]]
         return self._with_accesses(outcome, case, accesses) if accesses else outcome
@@ -106,7 +111,7 @@ class Instrument:
             lines = self._lines.setdefault(self._tag, defaultdict(list))
             if word == b"job":
                 # An earlier attempt may have run on a chip that the job before it had spoilt.
-                for kind in b"access", b"again", b"call", b"block":
+                for kind in b"access", b"again", b"call", b"block", b"wrote":
                     lines.pop(kind, None)
             elif word == b"footprint":
                 self._footprints[self._tag] += binascii.unhexlify(numbers[0])
@@ -139,6 +144,18 @@ class Instrument:
         if outcome.count is not None and outcome.count > count - _LEAST_WRAP // 2:
             count = outcome.count
         return replace(outcome, calls=made, count=count, count_unit="instructions")
+
+    def _stores(self, case: Case, lines: Iterable[list[int]]) -> Iterator[Stores]:
+        from kernelrig.binary.sites import site_and_caller
+
+        for step, index, *runs in lines:
+            if (tensor := case.graph.numbered(index)) in case.graph.outputs:
+                lengths, addresses = runs[::2], runs[1::2]
+                found = {
+                    pc: Writer(*site_and_caller(self._elf, pc, None)) for pc in {*addresses} - {0}
+                }
+                output = case.graph.outputs.index(tensor)
+                yield Stores(step, output, (*lengths,), (*map(found.get, addresses),))
 
     def _with_accesses(self, outcome: Outcome, case: Case, lines: Iterable[list[int]]) -> Outcome:
         furthest: dict[tuple[int, ...], Access] = {}

@@ -123,7 +123,7 @@ class RunnerDevice:
         return self._instrument is not None
 
     def _turn_for(self, case: Case, watch: Watch) -> _Turn:
-        tag = self._instrument.next_tag() if self._instrument else 0
+        tag = self._instrument.next_tag(case) if self._instrument else 0
         return _Turn(Job(case, self._timeout, self._inspection, tag, watch))
 
     def _next_outcome(self) -> Outcome:

@@ -192,6 +192,11 @@ class BaseTarget(Document, RemembersTyping):
         return set()
 
     @property
+    def loads_firmware(self) -> bool:
+        """False if it runs whatever its board holds."""
+        return True
+
+    @property
     def speed(self) -> Speed:
         return over_a_uart(_USUAL_BAUD) if self.hardware else Speed()
 

@@ -4,10 +4,11 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from kernelrig.errors import InputError, spelling
 from kernelrig.shipped import FIRMWARE
@@ -15,7 +16,14 @@ from kernelrig.toolchain.abi import check_libraries
 from kernelrig.toolchain.build_errors import explain_failure
 from kernelrig.toolchain.builtin_engine import builtin_parts
 from kernelrig.toolchain.chip_memory import BareChip, link_for
-from kernelrig.toolchain.compiler import Compiler, ToolError, cached_file, digest, find_compiler
+from kernelrig.toolchain.compiler import (
+    Compiler,
+    ToolError,
+    cached_file,
+    digest,
+    find_compiler,
+    write_whole,
+)
 from kernelrig.toolchain.cpus import CPUS
 from kernelrig.toolchain.own_kernels import own_kernels
 from kernelrig.toolchain.response_files import spelt_out
@@ -44,6 +52,8 @@ class Image:
     """
     overrides: tuple[str, ...] = ()
     """Sentences on the functions that two of the user's inputs define."""
+    code: Mapping[Path, Path] = field(default_factory=dict)
+    """The machine code of each of the user's sources, and then each library."""
 
     @property
     def provenance(self) -> dict[str, object]:
@@ -64,104 +74,154 @@ def build(
     chip: BareChip | None = None,
 ) -> Image:
     """The link is the board's own, unless another is asked for. `chip` replaces its memory.ld."""
-    _check_paths(settings)
-    port_flags = ["-DKR_SEMIHOSTING"] if semihosting else ["-DKR_RTT"] if rtt else []
-    if chip:
-        port_flags += [f"-DKR_RTT_BYTES={chip.ring_bytes}"]
-        port_flags += ["-DKR_CHIP_SETUP"] if chip.setup else []
     try:
-        spelt = settings.model_copy(update={"flags": spelt_out(settings.flags)})
-        with tempfile.TemporaryDirectory(prefix="kernelrig-") as scratch:
-            return _build(spelt, port_flags, chip, Path(scratch))
+        return Builder(settings, semihosting, rtt, chip).image()
     except ToolError as error:
         raise explain_failure(str(error), settings) from None
 
 
-def _build(
-    settings: BuildSettings, port_flags: list[str], chip: BareChip | None, scratch: Path
-) -> Image:
-    engine = _ENGINES[settings.engine](settings)
-    compiler = find_compiler(settings.compiler)
-    cpu, board = CPUS[settings.cpu], board_folder(settings.board)
-    machine = _machine_flags(settings, compiler)
-    common = [*machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
-    user = _user_flags(settings.defines, settings.flags)
-    shipped = _shipped_digest(settings, compiler)
-    setup = chip.setup if chip else None
+class Builder:
+    """It compiles each file of a target once, however many firmwares it links. Raises ToolError."""
 
-    def compiled(source: Path, flags: list[str], last: tuple[str, ...] = ()) -> Path:
-        every = _for_language(source, [*common, *flags, *user, *last])
-        is_theirs = source in settings.sources or source == setup
-        return compiler.compile(source, every, None if is_theirs else shipped)
-
-    port_sources = sorted(board.glob("*.c"))
-    if cpu.arch:
-        arch = FIRMWARE / "arch"
-        port_sources += [*sorted(arch.glob("*.c")), *sorted((arch / cpu.arch).glob("*.c"))]
-        port_flags += [f"-I{folder}" for folder in (arch, arch / cpu.arch, FIRMWARE / "drivers")]
-        common += ["-ffreestanding"] if compiler.is_zig else []
-    units = [(path, [*_STRICT, "-Os"]) for path in sorted(FIRMWARE.glob("runner/*.c"))]
-    units += [(path, [*_STRICT, *port_flags]) for path in port_sources]
-    if settings.libraries:
-        check_libraries(settings, compiled(*units[0]))
-
-    flags = [*(f"-I{folder}" for folder in settings.include), *engine.flags]
-    units += [(setup, [*port_flags, *flags])] if setup else []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        theirs = list(pool.map(lambda path: compiled(path, flags), settings.sources))
-        # An object that is made for link-time optimisation does not show its symbols.
-        has_lto = any(flag.startswith("-flto") for flag in user)
-        plain = (
-            pool.map(lambda path: compiled(path, flags, ("-fno-lto",)), settings.sources)
-            if has_lto
-            else theirs
+    def __init__(
+        self,
+        settings: BuildSettings,
+        semihosting: bool,
+        rtt: bool = False,
+        chip: BareChip | None = None,
+    ) -> None:
+        _check_paths(settings)
+        settings = settings.model_copy(update={"flags": spelt_out(settings.flags)})
+        self._settings, self._chip = settings, chip
+        self._engine = _ENGINES[settings.engine](settings)
+        self._compiler = compiler = find_compiler(settings.compiler)
+        self._cpu, self._board = CPUS[settings.cpu], board_folder(settings.board)
+        self._machine = _machine_flags(settings, compiler)
+        self._shipped = _shipped_digest(settings, compiler)
+        self._for_users_code = (
+            *(f"-I{folder}" for folder in settings.include),
+            *self._engine.flags,
         )
+        self._port_flags = ["-DKR_SEMIHOSTING"] if semihosting else ["-DKR_RTT"] if rtt else []
+        if chip:
+            self._port_flags += [f"-DKR_RTT_BYTES={chip.ring_bytes}"]
+            self._port_flags += ["-DKR_CHIP_SETUP"] if chip.setup else []
+        self._objects: dict[_Unit, Path] = {}
+
+    def image(self) -> Image:
+        settings, engine = self._settings, self._engine
+        if settings.libraries:
+            check_libraries(settings, *self._compiled(self._runner_units()[:1]))
+        units = [_Unit(path, self._for_users_code) for path in settings.sources]
         libraries = {path: path for path in settings.libraries}
-        code = dict(zip(settings.sources, plain, strict=True)) | libraries
-        own = own_kernels(code)
-        units += [(path, [*_STRICT, "-DKR_STOCK", *engine.flags]) for path in engine.sources(own)]
-        ours = list(pool.map(lambda unit: compiled(*unit), units))
+        usual = dict(zip(settings.sources, self._compiled(units), strict=True)) | libraries
+        # An object that is made for link-time optimisation does not show its symbols.
+        if any(flag.startswith("-flto") for flag in settings.flags):
+            units = [each._replace(last=("-fno-lto",)) for each in units]
+        code = dict(zip(settings.sources, self._compiled(units), strict=True)) | libraries
+        ours = self._ours(own := own_kernels(code))
+        user_code = UserCode(code, ours if code else ())
+        with tempfile.TemporaryDirectory(prefix="kernelrig-") as scratch:
+            inputs, memory = user_code.link_inputs(usual, Path(scratch)), b""
 
-    user_code = UserCode(code, ours if code else ())
-    usual = dict(zip(settings.sources, theirs, strict=True)) | libraries
-    inputs = user_code.link_inputs(usual, scratch)
-    name = "runner.elf" if cpu.arch else "runner.exe" if sys.platform == "win32" else "runner"
-    layout = ["-Wl,--gc-sections"] * (sys.platform == "linux")
+            def linked(without: Collection[Path] = ()) -> bytes:
+                files = (path for origin, path in inputs if origin not in without)
+                return self._linked([*ours, *files], memory)
 
-    def arguments(without: Collection[Path] = ()) -> list[str]:
-        files = [*ours, *(path for origin, path in inputs if origin not in without)]
-        return [
-            *machine,
-            "-O2",
-            "-g",
-            *layout,
-            *map(str, files),
-            *engine.link_flags,
-            *settings.flags,
-        ]
+            def link_in(regions: bytes) -> Path:
+                nonlocal memory
+                memory = regions
+                return cached_file(self._name, linked(), executable=True)
 
-    def link_in(memory: bytes) -> Path:
-        if cpu.arch:
-            layout[:] = _layout(settings, memory, compiler)
-        return compiler.link(name, arguments())
+            def link_without(files: Collection[Path]) -> bytes | None:
+                try:
+                    return linked(files)
+                except ToolError:
+                    return None
 
-    def link_without(files: Collection[Path]) -> bytes | None:
-        try:
-            return compiler.linked(name, arguments(files))
-        except ToolError:
-            return None
+            path = link_for(self._chip, link_in) if self._chip else link_in(self._memory)
+            if engine.check:
+                engine.check(path)
+            if code:
+                user_code.check_reached(path, settings.listed_inputs, link_without)
+        typed = _user_flags(*map(settings.words_as_typed, (settings.defines, settings.flags)))
+        return Image(
+            *(path, self._compiler.version, settings.cpu, (*self._machine, *_BASE, *typed)),
+            kernels=tuple(sorted(own or engine.operators_using(user_code))),
+            overrides=tuple(user_code.overrides(path)) if user_code.contested else (),
+            code=code,
+        )
 
-    path = link_for(chip, link_in) if chip else link_in(_memory_of(board, settings.cpu))
-    if engine.check:
-        engine.check(path)
-    if code:
-        user_code.check_reached(path, settings.listed_inputs, link_without)
-    typed = _user_flags(*(settings.words_as_typed(w) for w in (settings.defines, settings.flags)))
-    return Image(
-        *(path, compiler.version, settings.cpu, (*machine, *_BASE, *typed)),
-        kernels=tuple(sorted(own or engine.operators_using(user_code))),
-        overrides=tuple(user_code.overrides(path)) if user_code.contested else (),
-    )
+    def link_around(self, code: Mapping[Path, Path], folder: Path, has_lines: bool) -> Path:
+        """A firmware in `folder` with other code in the place of the target's own.
+
+        The first definition of a name wins. Raises InputError if the engine lacks a kernel then.
+        """
+        ours = self._ours(own_kernels(code))
+        inputs = UserCode(code, ours).link_inputs(code, folder, kernels_yield=True)
+        files = [*ours, *(path for _, path in inputs)]
+        content = self._linked(files, self._memory, () if has_lines else ("-Wl,-S",))
+        write_whole(path := folder / self._name, content, 0o755)
+        return path
+
+    @property
+    def _name(self) -> str:
+        if self._cpu.arch:
+            return "runner.elf"
+        return "runner.exe" if sys.platform == "win32" else "runner"
+
+    @property
+    def _memory(self) -> bytes:
+        return _memory_of(self._board, self._settings.cpu)
+
+    def _runner_units(self) -> list["_Unit"]:
+        sources, flags = sorted(self._board.glob("*.c")), [*self._port_flags]
+        if name := self._cpu.arch:
+            arch = FIRMWARE / "arch"
+            sources += [*sorted(arch.glob("*.c")), *sorted((arch / name).glob("*.c"))]
+            flags += [f"-I{folder}" for folder in (arch, arch / name, FIRMWARE / "drivers")]
+        units = [_Unit(path, (*_STRICT, "-Os")) for path in sorted(FIRMWARE.glob("runner/*.c"))]
+        units += [_Unit(path, (*_STRICT, *flags)) for path in sources]
+        if self._chip and self._chip.setup:
+            units.append(_Unit(self._chip.setup, (*flags, *self._for_users_code)))
+        return units
+
+    def _ours(self, own: Mapping[str, str]) -> list[Path]:
+        """The objects of the runner and the engine. `own` has the symbols of the user's kernels."""
+        flags = (*_STRICT, "-DKR_STOCK", *self._engine.flags)
+        engine = (_Unit(path, flags) for path in self._engine.sources(own))
+        return self._compiled([*self._runner_units(), *engine])
+
+    def _compiled(self, units: list["_Unit"]) -> list[Path]:
+        new = [each for each in units if each not in self._objects]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            self._objects |= zip(new, pool.map(self._compile, new), strict=True)
+        return [self._objects[each] for each in units]
+
+    def _compile(self, unit: "_Unit") -> Path:
+        settings, compiler = self._settings, self._compiler
+        common = [*self._machine, *_BASE, f"-I{FIRMWARE / 'include'}"]
+        common += ["-ffreestanding"] if self._cpu.arch and compiler.is_zig else []
+        user = _user_flags(settings.defines, settings.flags)
+        flags = _for_language(unit.source, [*common, *unit.flags, *user, *unit.last])
+        is_theirs = unit.source in (*settings.sources, self._chip and self._chip.setup)
+        return compiler.compile(unit.source, flags, None if is_theirs else self._shipped)
+
+    def _linked(self, files: list[Path], memory: bytes, more: Iterable[str] = ()) -> bytes:
+        settings = self._settings
+        layout = ["-Wl,--gc-sections"] * (sys.platform == "linux")
+        if self._cpu.arch:
+            layout = _layout(settings, memory, self._compiler)
+        first = *self._machine, "-O2", "-g", *layout, *more
+        last = *self._engine.link_flags, *settings.flags
+        return self._compiler.linked(self._name, [*first, *map(str, files), *last])
+
+
+class _Unit(NamedTuple):
+    source: Path
+    flags: tuple[str, ...]
+    last: tuple[str, ...] = ()
+    """Flags that come after the user's."""
 
 
 def _user_flags(defines: Iterable[str], flags: Iterable[str]) -> list[str]:

@@ -133,11 +133,8 @@ class Compiler:
         changed = str(Path(self.command[0]).stat().st_mtime_ns)
         return digest(text, changed, *(file.read_bytes() for file in files))
 
-    def link(self, name: str, arguments: Sequence[str]) -> Path:
-        """Always links, so that no change to a library can go unseen."""
-        return cached_file(name, self.linked(name, arguments), executable=True)
-
     def linked(self, name: str, arguments: Sequence[str]) -> bytes:
+        """Always links, so that no change to a library can go unseen."""
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, name)
             self.run([*arguments, "-o", str(output)])
@@ -148,7 +145,8 @@ class Compiler:
         key = digest(self.version, platform.platform(), *arguments, *map(Path.read_bytes, reads))
         entry = cache_folder() / "objects" / key
         if not (result := _reusable(entry)):
-            write_whole(entry, os.fsencode(result := self.link(name, arguments)))
+            result = cached_file(name, self.linked(name, arguments), executable=True)
+            write_whole(entry, os.fsencode(result))
         return result
 
 

@@ -40,18 +40,20 @@ class UserCode:
     def winner(self, name: str) -> ObjectFile | None:
         return self._winners.get(name)
 
-    def link_inputs(self, usual: Mapping[Path, Path], scratch: Path) -> list[tuple[Path, Path]]:
+    def link_inputs(
+        self, usual: Mapping[Path, Path], scratch: Path, kernels_yield: bool = False
+    ) -> list[tuple[Path, Path]]:
         """Each file to give the linker, after the input that it is from.
 
         The members that contest a name are taken out of their archives, and the losers' definitions
-        are made weak. Two kernels for one operator stay an error.
+        are made weak. Two kernels for one operator stay an error, unless `kernels_yield`.
         """
         changes: dict[ObjectFile, set[str]] = defaultdict(set)
         for name, losers in self.contested.items():
             if self._winners[name].is_member:
                 changes.setdefault(self._winners[name], set())
             for each in losers:
-                changes[each] |= set() if _KERNEL.fullmatch(name) else {name}
+                changes[each] |= {name} if kernels_yield or not _KERNEL.fullmatch(name) else set()
         inputs, whole = [], dict(usual)
         for number, each in enumerate(each for each in self.objects if each in changes):
             path = scratch / f"{number}-{each.origin.stem}.o"

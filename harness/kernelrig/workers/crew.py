@@ -1,16 +1,18 @@
 """The scheduler. A crew is the workers of one target, with the recipes that they share."""
 
+import contextlib
 import itertools
 import multiprocessing.connection
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kernelrig.cases.recipes import Recipe
 from kernelrig.errors import InputError, RigError
 from kernelrig.link.clock import TICK
 from kernelrig.results.answer import Answer
+from kernelrig.targets.baseline import Baseline
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.process import WorkerProcess
 from kernelrig.workers.worker import (
@@ -34,6 +36,7 @@ _LEAD, _LEAD_BATCHES = 256, 8
 @dataclass(eq=False)
 class _Member:
     worker: Worker | WorkerProcess
+    device: BaseTarget
     name: str
     is_started: bool = False
     batch_size: int = 1
@@ -92,11 +95,35 @@ class Crew:
         (trial,) = self.trials([recipe])
         return trial
 
-    def replaced(self, target: BaseTarget) -> "Crew":
-        """Stops these workers, and gives as many for a variant of their emulator."""
+    @property
+    def baseline(self) -> Baseline | None:
+        return self._briefing.baseline
+
+    @contextlib.contextmanager
+    def variant(self, target: BaseTarget, asks_baseline: bool = True) -> Iterator["Crew"]:
+        """As many workers for a variant of their emulator, while these rest."""
+        self.rest()
+        told = self._briefing if asks_baseline else replace(self._briefing, baseline=None)
+        other = Crew([target] * self._size, self._size, self._in_process, told, lambda _: None)
+        with contextlib.closing(other):
+            yield other
+
+    @contextlib.contextmanager
+    def of_baseline(self) -> Iterator["Crew"]:
+        """One worker for a baseline that is a board. These rest if that may be one of theirs."""
+        assert self.baseline
+        target, told = self.baseline.target, self._briefing
+        if any(target.shares_hardware_with(each.device) for each in self._active):
+            self.rest()
+        told = replace(told, rules=told.rules._replace(known=()), baseline=None)
+        other = Crew(target.boards() or [target], 1, True, told, lambda _: None)
+        with contextlib.closing(other):
+            yield other
+
+    def rest(self) -> None:
+        """Stops the devices until there is work for them again."""
+        self._spares.extendleft(each.device for each in reversed(self._active))
         self.close()
-        devices = [target] * self._size
-        return Crew(devices, self._size, self._in_process, self._briefing, lambda _: None)
 
     def close(self) -> None:
         while self._active:
@@ -118,7 +145,7 @@ class Crew:
         while self._spares and len(self._active) < self._size:
             device = self._spares.popleft()
             worker = (Worker if self._in_process else WorkerProcess)(device, self._briefing)
-            self._active.append(_Member(worker, device.board_name))
+            self._active.append(_Member(worker, device, device.board_name))
             self.members.append(self._active[-1])
         # A process gets a second batch to go on with while the first one's replies travel.
         for held in range(1 if self._in_process else 2):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import AtHand, Recipe, Stored, without_case
+from kernelrig.judge.conduct import Conduct
 from kernelrig.judge.decide import judge
 from kernelrig.judge.excuses import Excuses
 from kernelrig.judge.known import KnownFailure
@@ -40,20 +41,23 @@ class Seen(NamedTuple):
     """Given if its first attempt ended in a way that the second did not."""
 
 
+class Rules(NamedTuple):
+    """How cases are judged."""
+
+    operators: Operators
+    known: Sequence[KnownFailure]
+    strict: bool
+    counting: Counting | None = None
+    compares_conduct: bool = False
+    """Each failure is to be compared with the same case on another firmware."""
+
+
 class Examiner:
-    def __init__(
-        self,
-        target: BaseTarget,
-        device: Device,
-        operators: Operators,
-        known: Sequence[KnownFailure],
-        strict: bool,
-        counting: Counting | None,
-    ) -> None:
-        self._target, self._device, self._operators = target, device, operators
-        self._strict, self._counting = strict, counting
+    def __init__(self, target: BaseTarget, device: Device, rules: Rules) -> None:
+        self._target, self._device = target, device
+        self._operators, known, self._strict, self._counting, self._compares_conduct = rules
         subject = device.engine.name, device.provenance.get("cpu"), target.arithmetic
-        self._excuses = Excuses(known, *subject, self._witness)
+        self._excuses = Excuses(known, *subject, self._witness, not rules.compares_conduct)
         self._earlier: deque[tuple[Recipe, int]] = deque()
         self._weight, self._has_all_earlier = 0, True
 
@@ -139,7 +143,11 @@ class Examiner:
         case, judgement, outcome, _ = seen
         if not judgement.fails(self._strict):
             return seen
-        return Seen(case, *self._excuses.applied(case, outcome, judgement, self._strict))
+        judgement, outcome = self._excuses.applied(case, outcome, judgement, self._strict)
+        if self._compares_conduct and judgement.fails(self._strict):
+            conduct = Conduct.of(case, outcome, self._target.arithmetic, self._strict)
+            judgement = replace(judgement, conduct=conduct)
+        return Seen(case, judgement, outcome)
 
     def _after_any_lapse(self, seen: Seen) -> Seen:
         """The restart before a second attempt cleared whatever the earlier cases had left."""

@@ -1,29 +1,30 @@
 """A worker owns one device. It makes the cases of its recipes, sends them, and judges them."""
 
+import contextlib
 import itertools
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.recipes import Afresh, Dispensable, Recipe
+from kernelrig.cases.recipes import Afresh, Dispensable, Recipe, without_case
 from kernelrig.errors import InputError, RigError
 from kernelrig.files import is_the_rigs
-from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import Judgement
-from kernelrig.ops.registry import Operators, load_operators
+from kernelrig.ops.registry import load_operators
 from kernelrig.outcome import Engine, Outcome
-from kernelrig.results.answer import Answer, answer_for, result_for
+from kernelrig.results.answer import Answer, answer_for, result_for, with_any_wait
 from kernelrig.results.proof import check_required
-from kernelrig.results.record import Result, TargetRecord
+from kernelrig.results.record import BaselineRecord, Result, TargetRecord
 from kernelrig.results.resume import check_same_case
+from kernelrig.targets.baseline import Baseline
 from kernelrig.targets.target import BaseTarget, Device
-from kernelrig.workers.counting import Counting
-from kernelrig.workers.examiner import Examiner, Seen
+from kernelrig.workers.baseline_check import BaselineCheck
+from kernelrig.workers.examiner import Examiner, Rules, Seen
 
 _LONGEST_BATCH = 0.5
 """Seconds after which a worker hands the rest of a batch back, for another that may be idle."""
@@ -35,20 +36,19 @@ _MOST_HANGS = 2
 class Briefing:
     """What all the workers of a target are told once."""
 
-    operators: Operators
+    rules: Rules
     plugins: tuple[Path, ...]
-    known: Sequence[KnownFailure]
-    strict: bool
     finished: Mapping[str, Result]
     """By id, the cases that the run which is being resumed has done."""
-    counting: Counting | None = None
+    baseline: Baseline | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, operators=load_operators(state["plugins"]))
+        rules = state["rules"]._replace(operators=load_operators(state["plugins"]))
+        vars(self).update(state, rules=rules)
 
     def __getstate__(self) -> dict[str, Any]:
         """Operators are code, which a new process loads for itself."""
-        return vars(replace(self, operators={}))
+        return vars(replace(self, rules=self.rules._replace(operators={})))
 
 
 class Batch(NamedTuple):
@@ -92,6 +92,12 @@ def target_record(target: BaseTarget) -> TargetRecord:
     return TargetRecord(*about, sanitized=target.inspection.watches)
 
 
+def baseline_record(baseline: Baseline) -> BaselineRecord:
+    code = baseline.changed
+    changed = tuple(dict.fromkeys(each.name for each in code.objects)) if code else None
+    return BaselineRecord(baseline.target.name, baseline.firmware, changed)
+
+
 class Replied(NamedTuple):
     number: int
     reply: Reply
@@ -116,6 +122,9 @@ class Worker:
     def __init__(self, target: BaseTarget, briefing: Briefing) -> None:
         self._target, self._briefing = target, briefing
         self._device: Device | None = None
+        self._rules = rules = briefing.rules
+        other = briefing.baseline
+        self._baseline = BaselineCheck(other, rules.operators, rules.strict) if other else None
         self._examiner: Examiner
         self._batches: deque[Batch] = deque()
         self._hangs: Counter[str] = Counter()
@@ -129,10 +138,7 @@ class Worker:
         try:
             if self._device is None:
                 device = self._device = self._target.start()
-                told = self._briefing
-                self._examiner = Examiner(
-                    self._target, device, told.operators, told.known, told.strict, told.counting
-                )
+                self._examiner = Examiner(self._target, device, self._rules)
                 yield Started(device.engine, self._target.reached_as_typed(device.provenance))
                 check_required(self._target, device.engine)
             while self._device and self._batches:
@@ -143,8 +149,9 @@ class Worker:
     def close(self) -> None:
         device, self._device = self._device, None
         self._batches.clear()
-        if device:
-            device.close()
+        with contextlib.closing(self._baseline) if self._baseline else contextlib.nullcontext():
+            if device:
+                device.close()
 
     def _work(self, device: Device, batch: Batch) -> Iterator[Message]:
         begun = self._clock = time.monotonic()
@@ -182,13 +189,12 @@ class Worker:
                 except InputError as error:
                     yield Replied(number, InputError(str(error)))
                     continue
-                if examiner.needs_device(seen):
+                if examiner.needs_device(seen) or self._needs_baseline(seen, batch):
                     unsettled.append((number, seen))
                 else:
-                    yield Replied(number, self._reply(*examiner.settled(seen)[:3], batch))
+                    yield self._settled(number, seen, batch)
             while unsettled:
-                number, seen = unsettled[0]
-                yield Replied(number, self._reply(*examiner.settled(seen)[:3], batch))
+                yield self._settled(*unsettled[0], batch)
                 unsettled.popleft()
         except RigError as error:
             # Another worker, or a resumed run, takes up the cases that were left unsettled.
@@ -202,6 +208,18 @@ class Worker:
         yield from unsent
         yield ending
 
+    def _needs_baseline(self, seen: Seen, batch: Batch) -> bool:
+        return bool(self._baseline and self._baseline.is_due(seen, batch.is_trial))
+
+    def _settled(self, number: int, seen: Seen, batch: Batch) -> Replied:
+        seen, recipe = self._examiner.settled(seen), batch.recipes[number]
+        if self._baseline and self._needs_baseline(seen, batch):
+            seen = self._baseline.applied(seen, recipe)
+        reply = self._reply(*seen[:3], batch)
+        if isinstance(reply, Answer):
+            reply = with_any_wait(reply, without_case(recipe), seen.judgement)
+        return Replied(number, reply)
+
     def _start_afresh(self, device: Device, earlier: Iterable[Recipe], batch: Batch) -> None:
         self._examiner.restart()
         made = ((recipe, self._made(recipe, device.engine, batch)) for recipe in earlier)
@@ -210,7 +228,7 @@ class Worker:
     def _made(self, recipe: Recipe, engine: Engine, batch: Batch) -> Case | Reply:
         """The case, if it is to be sent, and otherwise the reply for it."""
         try:
-            case = recipe.make(self._briefing.operators)
+            case = recipe.make(self._rules.operators)
             if not case or (
                 isinstance(recipe, Dispensable) and self._hangs[case.op] >= _MOST_HANGS
             ):
@@ -232,7 +250,7 @@ class Worker:
     ) -> Answer | Trial:
         begun, self._clock = self._clock, time.monotonic()
         self._hangs[case.op] += judgement.verdict == "hang"
-        strict, seconds = self._briefing.strict, self._clock - begun
+        strict, seconds = self._rules.strict, self._clock - begun
         facts = self._target, case, judgement, outcome, strict
         if batch.is_trial:
             return Trial(judgement, outcome, result_for(*facts))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import yaml
 
 from kernelrig.cli.terminal import indented, say
-from kernelrig.results.explanation import suspect_in_words
+from kernelrig.results.explanation import culprits_sentence, suspect_in_words
 from kernelrig.results.record import Finding
 from kernelrig.results.replay import replay_command
 from kernelrig.results.stored import BUG_REPORT, FAILURES, PAGE
-from kernelrig.results.text import one_line, plural
+from kernelrig.results.text import listed, one_line, plural
 from kernelrig.run import Run
 
 _MOST_LINES, _MOST_IN_FULL, _SHOWN_SUSPECTS = 60, 3, 3
@@ -21,7 +21,8 @@ def show_causes(findings: Sequence[Finding], verbose: bool) -> None:
     say(f"{plural(len(findings), 'cause')} of {failed}{order}:", "red")
     for number, finding in enumerate(findings if verbose else findings[:_MOST_LINES], 1):
         known = " [known upstream]" * bool(finding.upstream)
-        line = one_line(f"{', '.join(finding.verdicts)}: {finding.summary}", 1000)
+        culprits = f"; caused by {listed(finding.culprits)}" * bool(finding.culprits)
+        line = one_line(f"{', '.join(finding.verdicts)}: {finding.summary}{culprits}", 1000)
         say(f"{number:>3}. {line}{known}", "red")
     if not verbose and len(findings) > _MOST_LINES:
         say(f"and {len(findings) - _MOST_LINES} more")
@@ -43,6 +44,8 @@ def show_details(run: Run, target: str, verbose: bool) -> None:
 def _in_full(run: Run, finding: Finding) -> None:
     assert run.recorder.folder
     indented(f"{finding.explanation}\n{finding.log or ''}")
+    if finding.culprits:
+        indented(culprits_sentence(finding.culprits, finding.changed_functions))
     if finding.suspects:
         indented(f"look at: {'; '.join(map(suspect_in_words, finding.suspects[:_SHOWN_SUSPECTS]))}")
     for each in finding.also:
@@ -54,6 +57,7 @@ def _in_full(run: Run, finding: Finding) -> None:
         say(f"  shrunk {finding.shrunk}; bug report: {folder / BUG_REPORT}")
     if folder.is_dir():
         say(f"  {replay_command(folder, run.plan.replay_options(finding.target, finding.op))}")
-    for entry in yaml.safe_load(finding.entry) if finding.entry and not finding.upstream else ():
+    offered = None if finding.upstream or run.plan.baseline else finding.entry
+    for entry in yaml.safe_load(offered) if offered else ():
         flat = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=2000)
         say(f"  as a known failure: - {flat.strip()}")

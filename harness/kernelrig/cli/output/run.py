@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import typer
 
+from kernelrig.cli.output.baseline import show_against_baseline
 from kernelrig.cli.output.coverage import show_coverage
 from kernelrig.cli.output.findings import show_causes, show_details
 from kernelrig.cli.terminal import indented, last_word, say, table
@@ -49,6 +50,8 @@ def _summarise(run: Run, tabulate: Callable[[str], None] | None, verbose: bool) 
         _heading(target)
         if findings := recorder.findings[target.name]:
             show_causes(findings, verbose)
+        if target.engine and target.baseline:
+            show_against_baseline(target, recorder.tallies[target.name])
         if target.engine:
             _counts(target, recorder.tallies[target.name], tabulate, verbose)
         if findings:

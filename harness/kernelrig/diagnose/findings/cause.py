@@ -12,11 +12,9 @@ from kernelrig.diagnose.findings.footprints import SourceLine
 from kernelrig.diagnose.findings.symptom import StopKey, Symptom
 from kernelrig.diagnose.trials import Reproducer, Shrinking
 from kernelrig.errors import InputError
+from kernelrig.judge.facts import Authorship, FillsDiffer, WrongValues
 from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Result
-from kernelrig.tflite.work import sizes_of
-
-_OVER_15_BITS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,8 @@ class Cause:
     verdicts: Counter[str] = field(default_factory=Counter)
     """Those of the failures that no other cause could have given."""
     joined: list["Cause"] = field(default_factory=list)
+    stated: list[Rule] = field(default_factory=list)
+    """What its finding says of its rules. statement.py works that out."""
 
     @property
     def parts(self) -> list["Cause"]:
@@ -77,6 +77,29 @@ class Cause:
         return self.family or any_of(self.rules)
 
     @property
+    def stated_where(self) -> str | None:
+        return self.family or any_of(self.stated)
+
+    @property
+    def is_stated_as_found(self) -> bool:
+        return bool(self.stated) and self.stated == self.rules
+
+    @property
+    def is_stated_as_confirmed(self) -> bool:
+        return self.is_stated_as_found and self.is_confirmed
+
+    @property
+    def is_wholly_sure(self) -> bool:
+        return all(each.is_sure for each in self.parts if each.rule is not None)
+
+    @property
+    def authorship(self) -> Authorship | None:
+        """Of the wrong values of its first case."""
+        facts = self.original and self.original.failure.judgement.facts
+        place = isinstance(facts, WrongValues | FillsDiffer) and facts.place
+        return place.authorship if place else None
+
+    @property
     def is_confirmed(self) -> bool:
         stated = [each for each in self.parts if each.rule is not None]
         tested = (each.is_tested and each.fresh_failed >= SURE * each.fresh > 0 for each in stated)
@@ -87,23 +110,19 @@ class Cause:
         return bool(self.original and self.original.earlier)
 
     @property
-    def needs_16_bits(self) -> bool:
-        """Whether even its smallest case has a size that 15 bits cannot hold."""
-        smallest = self.shrinking and self.shrinking.best.failure.case
-        return bool(smallest and smallest.valid and sizes_of(smallest.graph)[0] >= _OVER_15_BITS)
-
-    @property
     def is_stateful(self) -> bool:
         """Whether its case passes on a fresh start."""
         return self.needs_earlier_cases or self.reproduces is False
 
+    def accounts_for(self, symptom: Symptom) -> bool:
+        """For a failure under its rule. Only experiments can show that one fault has two places."""
+        if self.is_tested and self.is_sure:
+            return symptom.stop == self.symptom.stop
+        return symptom.place == self.symptom.place
+
     def join(self, other: "Cause") -> None:
         self.joined += other.parts
         other.joined = []
-
-
-def has_a_16_bit_size(result: Result) -> bool:
-    return bool(result.sizes and result.sizes[0] >= _OVER_15_BITS)
 
 
 def any_of(rules: Iterable[Rule]) -> str | None:

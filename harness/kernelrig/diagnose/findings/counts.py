@@ -1,12 +1,13 @@
 """Holding each cause against the whole run, just as a known-failures entry would be."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kernelrig.cases.case import params_by_node
+from kernelrig.choices import Params
 from kernelrig.diagnose.findings.cause import Cause, meets
 from kernelrig.diagnose.findings.evidence import family_of
 from kernelrig.diagnose.findings.laboratory import Laboratory
@@ -49,26 +50,28 @@ class Counts:
         return sum(self.by_type[dtype, is_inside, each] for dtype in self.dtypes for each in shown)
 
 
-def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cause, Counts]:
-    counts = {cause: Counts(cause.first) for lab in labs.values() for cause in lab.causes}
-    for lab in labs.values():
+def count(
+    labs: Sequence[Laboratory], results: Iterable[tuple[Laboratory, Result]]
+) -> dict[Cause, Counts]:
+    """An operator has several laboratories if its failures have several culprits."""
+    counts = {cause: Counts(cause.first) for lab in labs for cause in lab.causes}
+    laboratories = Counter(lab.op for lab in labs)
+    for lab in labs:
         for cause in lab.causes:
             own = lab.evidence.symptoms_of(lab.failures_of(cause))
             cause.verdicts = Counter(each.verdict for each in own)
         for cause in (each for each in lab.causes if each.is_confirmed):
             rows = np.flatnonzero(lab.failures_of(cause) & lab.evidence.came_as("fresh")).tolist()
             counts[cause].tried_types = [str(lab.evidence.table.params(r)["dtype"]) for r in rows]
-    conditions = {cause: cause.where for cause in counts}
-    sure = {c for c in counts if c.where and all(p.is_sure for p in c.parts if p.rule is not None)}
-    for result in (each for each in results if each.compared):
-        lab, nodes = labs[result.op], params_by_node(result.params)
-        inside = {
-            cause: not where or any(meets(where, node) for node in nodes)
-            for cause in lab.causes
-            for where in [conditions[cause]]
-        }
+    found, stated = ({c: c.where for c in counts}, {c: c.stated_where for c in counts})
+    sure = {cause for cause in counts if cause.is_stated_as_found and cause.is_wholly_sure}
+    for lab, result in (each for each in results if each[1].compared):
+        nodes = params_by_node(result.params)
+        inside = _inside(lab.causes, stated, nodes)
         symptom = lab.evidence.symptom(result) if result.failed or result.known else None
-        owner = _owner(lab, result, symptom, inside) if symptom and result.failed else None
+        owner = None
+        if symptom and result.failed:
+            owner = _owner(lab, result, symptom, _inside(lab.causes, found, nodes))
         for cause in lab.causes:
             shown: bool | None = cause is owner
             if symptom and not shown:
@@ -78,11 +81,18 @@ def count(labs: Mapping[str, Laboratory], results: Iterable[Result]) -> dict[Cau
             counts[cause].by_type[result.dtype, inside[cause], shown] += 1
         if owner and symptom:
             _own(counts[owner], owner, result)
-            is_plain = inside[owner] and sum(inside.values()) == 1
+            is_plain = inside[owner] and sum(inside.values()) == laboratories[lab.op] == 1
             if not is_plain and len(counts[owner].claims) < _MOST_CLAIMS:
                 counts[owner].claims.append(result.id)
             counts[owner].matches.add(symptom.matches, symptom.wrong_elements)
     return counts
+
+
+def _inside(
+    causes: Iterable[Cause], conditions: Mapping[Cause, str | None], nodes: Sequence[Params]
+) -> dict[Cause, bool]:
+    wheres = ((cause, conditions[cause]) for cause in causes)
+    return {cause: not w or any(meets(w, node) for node in nodes) for cause, w in wheres}
 
 
 def _own(counts: Counts, cause: Cause, result: Result) -> None:
@@ -106,11 +116,12 @@ def _owner(
         same_stop = symptom.stop in cause.stops
         return (
             is_claimed or (result.id == cause.first.id and inside[cause]),
-            is_stated and same_stop,
+            is_stated and any(part.accounts_for(symptom) for part in cause.parts),
             # Which of three nodes fails first decides how the case does.
             is_stated and family == "neighbours",
             bool(family) and cause.family == family,
             cause.family in (None, family),
+            any(part.symptom.place == symptom.place for part in cause.parts),
             same_stop,
             result.verdict in cause.verdicts,
             cause.is_sure if inside[cause] else False,

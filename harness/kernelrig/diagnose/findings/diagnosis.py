@@ -4,28 +4,20 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from kernelrig.cases.recipes import Drawn
+from kernelrig.cases.recipes import Stored
 from kernelrig.cases.selection import Selection
-from kernelrig.coverage.code_map import code_map
+from kernelrig.diagnose.culprits import Culprits, CulpritSearch, can_mix
 from kernelrig.diagnose.findings.counts import count
 from kernelrig.diagnose.findings.entry import known_entries
-from kernelrig.diagnose.findings.footprints import Footprints, SourceLine, TestedCode
-from kernelrig.diagnose.findings.inquiry import Inquiry
-from kernelrig.diagnose.findings.joining_across import join_across
-from kernelrig.diagnose.findings.joining_within import join_within
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
-from kernelrig.diagnose.findings.member import Member
 from kernelrig.diagnose.findings.precedents import Precedents
 from kernelrig.diagnose.findings.reproducer_folder import kept_witness, with_reproducer
 from kernelrig.diagnose.findings.reproduction import verify
 from kernelrig.diagnose.findings.scheduler import Task, run_tasks
+from kernelrig.diagnose.findings.study import Study
 from kernelrig.diagnose.findings.suspects import suspects_of
-from kernelrig.diagnose.findings.untested import add_untested_causes
 from kernelrig.diagnose.findings.wording import Counted, finding_of, gravity
-from kernelrig.diagnose.shrink_values import shrink_values
-from kernelrig.diagnose.trials import Experiment
 from kernelrig.errors import RigError
 from kernelrig.judge.known import KnownFailure
 from kernelrig.judge.variants import Matches
@@ -34,11 +26,16 @@ from kernelrig.results.explanation import arithmetic_line
 from kernelrig.results.record import Finding, Result
 from kernelrig.results.recorder import Recorder
 from kernelrig.results.stored import FAILURES
-from kernelrig.targets.emulator_target import EmulatorTarget
+from kernelrig.results.text import listed
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew
 
-_RUNS_FOR_VALUES = 40
+_SHARE_FOR_ALL_CULPRITS = 0.25
+"""Of the time, after which only the first few failures of each kind are run on mixtures."""
+_NO_CULPRIT = (
+    "No culprit was found. The cause may lie in the flags or another setting, or the failure may "
+    "not repeat, or the time was too short."
+)
 
 
 class Diagnosis:
@@ -51,29 +48,41 @@ class Diagnosis:
         self._recorder, self._folder, self._target = recorder, recorder.folder, target
         self._operators, self._selection = operators, selection
         self.precedents = Precedents()
-        self._labs: dict[str, Laboratory] | None = None
-        self._groups: list[list[Member]] | None = None
-        self._code: TestedCode | None = None
-        self._elf: Path | None = None
-        self._common: set[SourceLine] = set()
+        self._search: CulpritSearch | None = None
+        self._blamed: dict[str, Culprits] = {}
+        self._made: list[Study] | None = None
 
     def _results(self) -> Iterator[Result]:
         failing = self._recorder.tallies[self._target.name].failed
         results = self._folder.results(self._target.name) if failing else ()
         return (each for each in results if each.op in failing)
 
-    def _laboratories(self) -> dict[str, Laboratory]:
-        if self._labs is None:
+    def _concerning(self, studies: Sequence[Study]) -> Iterator[tuple[Study, Result]]:
+        """A study knows of every case of its operators, but for the failures of other studies."""
+        for result in self._results():
+            for study in (each for each in studies if result.op in each.labs):
+                if not result.failed or self._blamed.get(result.id) == study.culprits:
+                    yield study, result
+
+    @property
+    def _studies(self) -> list[Study]:
+        if self._made is None:
+            found = self._search.found if self._search else {}
+            self._blamed = {name: each for each, names in found.items() for name in names}
             failures = self._folder.path / FAILURES
             setting = Setting(self._operators, failures, self._known_bugs, self.precedents.of)
-            labs = {
-                op: Laboratory(op, setting, self._selection.inside(self._target.conditions.get(op)))
-                for op in self._recorder.tallies[self._target.name].failed
-            }
-            for result in self._results():
-                labs[result.op].evidence.sample(result)
-            self._labs = labs
-        return self._labs
+            labs: dict[Culprits | None, dict[str, Laboratory]] = {}
+            for result in (each for each in self._results() if each.failed):
+                own, op = labs.setdefault(self._blamed.get(result.id), {}), result.op
+                if op not in own:
+                    selection = self._selection.inside(self._target.conditions.get(op))
+                    own[op] = Laboratory(op, setting, selection)
+            made = [Study(own, culprits, self._target.arithmetic) for culprits, own in labs.items()]
+            for study, result in self._concerning(made):
+                study.labs[result.op].evidence.sample(result)
+            # The time that the quick ones leave goes to those that come later.
+            self._made = sorted(made, key=_size)
+        return self._made
 
     def _known_bugs(self, result: Result) -> set[KnownFailure]:
         return {
@@ -88,11 +97,9 @@ class Diagnosis:
 
     def experiment(self, crew: Crew, seconds: float) -> bool:
         """If it is cut short, what it has reached is kept. Returns False after Ctrl-C."""
-        own = crew
         try:
-            if self._laboratories():
-                own = self._with_footprints(crew)
-                self._experiment(own, time.monotonic() + seconds)
+            if self._recorder.tallies[self._target.name].failed:
+                self._experiment(crew, seconds)
         except RigError as error:
             # Every case of the run has its verdict, so this is no problem of the run's.
             crew.error = None
@@ -100,41 +107,53 @@ class Diagnosis:
         except KeyboardInterrupt:
             self._note("The experiments were interrupted.")
             return False
-        finally:
-            if own is not crew:
-                own.close()
         return True
 
-    def _with_footprints(self, crew: Crew) -> Crew:
-        """On an emulator, a crew that says what code each case ran."""
-        target = self._target
-        if not isinstance(target, EmulatorTarget):
-            return crew
-        inspection = replace(target.inspection, coverage=False, footprints=True)
-        (tracing := target.inspecting(inspection)).prepare()
-        self._elf = tracing.build()
-        code = TestedCode(code_map(self._elf, target.sources, target.libraries))
-        own = crew.replaced(tracing)
-        try:
-            # What this case runs, any model does.
-            plain = Drawn("RESHAPE", (0, 0))
-            (outcome,) = (trial.outcome for trial in own.trials([plain]))
-        except (RigError, ValueError) as error:
-            self._note(f"No lines are suspected, since the emulator cannot be watched: {error}")
-            return own.replaced(target)
-        except BaseException:
-            own.close()
-            raise
-        self._code, self._common = code, code.lines_in(outcome.footprint if outcome else b"")
-        for lab in self._laboratories().values():
-            lab.evidence.footprints = Footprints(code)
-        return own
+    def _experiment(self, crew: Crew, seconds: float) -> None:
+        if not self._target.hardware:
+            self._target.prepare()
+        deadline = (begun := time.monotonic()) + seconds
+        if can_mix(crew):
+            self._search = CulpritSearch(crew)
+            failures = [(each, self._stored(each)) for each in self._results() if each.failed]
+            self._search.run(failures, deadline, begun + _SHARE_FOR_ALL_CULPRITS * seconds)
+        shared = self._recorder.tallies[self._target.name].shared
+        left_out = [*shared] if crew.baseline and crew.baseline.waits_its_turn else []
+        for place, study in enumerate(self._studies):
+            if left := max(deadline - time.monotonic(), 0) / (len(self._studies) - place):
+                target = self._firmware_for(self._studies[place:])
+                study.experiment(crew, target, time.monotonic() + left, left_out)
+        self._note_what_is_left(left_out)
+        # However late it is, a reproducer is checked on the target. Only a hang would take long.
+        leads = (group[0] for study in self._studies for group in study.groups)
+        checks = (m for m in leads if m.cause.symptom.verdict != "hang" or m.cause.shrinking)
+        run_tasks(crew, (Task(verify(m.lab, m.cause)) for m in checks), math.inf)
 
-    def _experiment(self, crew: Crew, deadline: float) -> None:
-        labs = self._laboratories()
-        inquiries = (_task(lab, Inquiry(lab, self._code, {*labs}).run()) for lab in labs.values())
-        run_tasks(crew, inquiries, deadline)
-        if unfinished := [op for op, lab in labs.items() if not lab.is_finished]:
+    def _stored(self, result: Result) -> Stored | None:
+        """Only so many failures of an operator get a folder."""
+        folder = self._folder.path / FAILURES / result.id
+        return Stored(str(folder)) if folder.is_dir() else None
+
+    def _firmware_for(self, studies: Sequence[Study]) -> BaseTarget:
+        """That of the first study. The next ones' are linked at the same time."""
+        if not (self._search and (culprits := studies[0].culprits)):
+            return self._target
+        mixtures = self._search.mixtures
+        mixtures.link_ahead([each.culprits.mix for each in studies if each.culprits], True)
+        return mixtures.target(culprits.mix, has_lines=True) or self._target
+
+    def _note_what_is_left(self, left_out: Sequence[str]) -> None:
+        for why in {each.why_unwatched for each in self._studies} - {None}:
+            self._note(f"No lines are suspected, since the emulator cannot be watched: {why}")
+        labs = [lab for study in self._studies for lab in study.labs.values()]
+        if spared := [lab.op for lab in labs if lab.op in left_out]:
+            self._note(
+                f"No experiments were made on {listed(spared)}. The baseline fails some such cases "
+                "too, and a board cannot be asked about each new one."
+            )
+        if unfinished := [
+            *{lab.op: 0 for lab in labs if not lab.is_finished and lab.op not in spared}
+        ]:
             which = (
                 ", ".join(unfinished) if len(unfinished) <= 3 else f"{len(unfinished)} operators"
             )
@@ -145,63 +164,48 @@ class Diagnosis:
                 f"The time for experiments ran out before the failures of {which} were all "
                 f"explained. To go on, repeat the command with {way}."
             )
-        leads = [group[0] for group in self._joined()]
-        run_tasks(crew, (_task(m.lab, _shrink_values(m), m) for m in leads), deadline)
-        # However late it is, a reproducer is checked. Only a hang would take long.
-        checks = (m for m in leads if m.cause.symptom.verdict != "hang" or m.cause.shrinking)
-        run_tasks(crew, (Task(verify(m.lab, m.cause)) for m in checks), math.inf)
-
-    def _joined(self) -> list[list[Member]]:
-        if self._groups is None:
-            labs = self._laboratories().values()
-            for lab in labs:
-                add_untested_causes(lab)
-                join_within(lab)
-            members = [Member(lab, cause) for lab in labs for cause in lab.causes]
-            for member in members:
-                member.cause.arithmetic = member.matches.explanation(self._target.arithmetic)
-            self._groups = join_across(members, self._common)
-        return self._groups
 
     def conclude(self, replay_options: Callable[[str], list[str]]) -> list[Matches]:
         """Records the findings, whether or not the run got as far as experiments.
 
         Returns the cases of each cause that another arithmetic explains.
         """
-        groups, counts = self._joined(), count(self._laboratories(), self._results())
+        studies = self._studies
+        groups = [(study, group) for study in studies for group in study.groups]
+        labs = [lab for study in studies for lab in study.labs.values()]
+        counts = count(labs, ((s.labs[r.op], r) for s, r in self._concerning(studies)))
         counted = (
-            [(m, counts[m.cause]) for m in group if counts[m.cause].owned] for group in groups
+            (study, [(m, counts[m.cause]) for m in group if counts[m.cause].owned])
+            for study, group in groups
         )
         self._recorder.findings[self._target.name] = [
-            self._finding(parts, replay_options(parts[0][0].lab.op))
-            for parts in sorted(filter(None, counted), key=gravity)
+            self._finding(study, parts, replay_options(parts[0][0].lab.op))
+            for study, parts in sorted((e for e in counted if e[1]), key=lambda e: gravity(e[1]))
         ]
+        if self._search:
+            self._search.close()
         return [each.matches for cause, each in counts.items() if cause.arithmetic]
 
-    def _finding(self, parts: Counted, replay: Sequence[str]) -> Finding:
+    def _finding(self, study: Study, parts: Counted, replay: Sequence[str]) -> Finding:
         lead, finding = parts[0][0], finding_of(parts)
         engine = self._recorder.targets[self._target.name].engine or ""
-        suspects, remark = suspects_of(lead, self._elf, self._common) if self._elf else ((), None)
+        suspects, remark = suspects_of(lead, study.elf, study.common) if study.elf else ((), None)
         remarks = [*finding.remarks, *([remark] if remark else [])]
         if other := lead.cause.arithmetic:
             remarks.append(f"All its cases match {arithmetic_line(other)} bit for bit.")
+        if culprits := study.culprits:
+            finding = replace(
+                finding, culprits=culprits.files, changed_functions=culprits.functions
+            )
+        elif self._search:
+            remarks.append(_NO_CULPRIT)
         witness = kept_witness(lead.cause, self._folder, self._target)
         entry = known_entries(parts, engine, witness)
         finding = replace(finding, entry=entry, suspects=suspects, remarks=tuple(remarks))
         return with_reproducer(finding, lead.cause, self._recorder, self._target, replay)
 
 
-def _task(lab: Laboratory, experiment: Experiment[None], member: Member | None = None) -> Task:
-    def expects_a_hang() -> bool:
-        cause = member.cause if member else lab.at_work
-        return bool(cause and cause.symptom.verdict == "hang")
-
-    has_hangs = any(each.verdict == "hang" for each in lab.evidence.failures.values())
-    return Task(experiment, expects_a_hang, has_hangs)
-
-
-def _shrink_values(member: Member) -> Experiment[None]:
-    shrinking, verdict = member.cause.shrinking, member.cause.symptom.verdict
-    if shrinking and shrinking.best.failure.case.valid and verdict not in ("refused", "hang"):
-        shrinking.most_runs = shrinking.runs + _RUNS_FOR_VALUES
-        yield from shrink_values(shrinking)
+def _size(study: Study) -> int:
+    """About how many causes there may be to find."""
+    failures = (each for lab in study.labs.values() for each in lab.evidence.failures.values())
+    return len({(each.op, each.verdict, each.dtype) for each in failures})

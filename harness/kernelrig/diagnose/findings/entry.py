@@ -20,7 +20,7 @@ def known_entries(
     """Only for a condition that was confirmed, since any other would excuse more than the bug."""
     entries: dict[str, dict[str, Any]] = {}
     for member, counts in members:
-        if member.cause.is_confirmed and (where := _where(member, counts)):
+        if member.cause.is_stated_as_confirmed and (where := _where(member, counts)):
             new = {"engine": engine, "op": [], "where": where, "verdicts": [], "place": []}
             entry = entries.setdefault(where, new)
             more: dict[str, list[str]] = {

@@ -1,6 +1,7 @@
 """What is known of one operator on one target: a sample of the run, and every trial since."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -113,7 +114,11 @@ class Evidence:
         return np.array([each == source for each in self._sources], bool)
 
     def showing(self, stop: StopKey) -> Array:
-        marks = np.array([bool(each and each.stop == stop) for each in self.symptoms], bool)
+        return self.marks(lambda each: each.stop == stop)
+
+    def marks(self, is_wanted: Callable[[Symptom], bool]) -> Array:
+        """The cases that failed so, and were not excused."""
+        marks = np.array([bool(each and is_wanted(each)) for each in self.symptoms], bool)
         return np.asarray(marks & ~self.rows(*self._silent))
 
     def free_of(self, symptom: Symptom) -> Array:

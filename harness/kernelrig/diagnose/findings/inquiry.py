@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, AtHand, Recipe
 from kernelrig.conditions.clauses import Rule, rule_holds
-from kernelrig.diagnose.findings.cause import Cause, FailingLayer, has_a_16_bit_size, meets
+from kernelrig.diagnose.findings.cause import Cause, FailingLayer, meets
 from kernelrig.diagnose.findings.condition_tests import ConditionTests
 from kernelrig.diagnose.findings.footprints import TestedCode
 from kernelrig.diagnose.findings.laboratory import Laboratory
@@ -25,6 +24,7 @@ from kernelrig.diagnose.findings.untested import (
     open_neighbours,
     open_off_spec,
     open_symptoms,
+    suggested_rules,
     untested_causes,
 )
 from kernelrig.diagnose.shrink_choices import drawn_again, shrink_choices
@@ -49,7 +49,7 @@ class Inquiry:
     def run(self) -> Experiment[None]:
         lab = self._lab
         hangs = (each for each in open_symptoms(lab) if each.verdict == "hang")
-        lab.hangs = [c.rule for each in hangs for c in untested_causes(lab, each) if c.rule]
+        lab.hangs = [rule for each in hangs for rule in suggested_rules(lab, each) if rule]
         for _ in range(MAX_ROUNDS):
             if not (seed := self._next_failure()):
                 break
@@ -131,7 +131,6 @@ class Inquiry:
         ):
             self._describe_untested(cause)
             return
-        # Should time run out, the run's own rule stands, as one that was not tested.
         cause.rule, cause.is_sure = (guess, True) if guess else (None, False)
         lab.causes.append(cause)
         likely = [name for clause in guess for name in clause.names]
@@ -185,16 +184,15 @@ class Inquiry:
 
     def _claim_the_like(self, cause: Cause) -> None:
         """Ends a series of attempts that each cost much and explain little."""
-        peers = [each for each in self._lab.causes if each.symptom.stop == cause.symptom.stop]
-        if cause.needs_16_bits and sum(each.needs_16_bits for each in peers) >= _ALIKE:
-            self._claim_the_rest(cause, has_a_16_bit_size)
-        elif cause.rule is None and sum(each.rule is None for each in peers) >= _ALIKE:
-            self._claim_the_rest(cause, lambda each: _is_large(each) == _is_large(cause.first))
+        peers = [each for each in self._lab.causes if each.symptom.place == cause.symptom.place]
+        if cause.rule is None and sum(each.rule is None for each in peers) >= _ALIKE:
+            self._claim_the_rest(cause)
 
-    def _claim_the_rest(self, cause: Cause, takes: Callable[[Result], bool] = bool) -> None:
-        rows = np.flatnonzero(self._lab.sides(cause.symptom).failed).tolist()
-        failures = filter(None, map(self._evidence.failures.get, rows))
-        cause.claimed |= {each.id for each in failures if takes(each)}
+    def _claim_the_rest(self, cause: Cause) -> None:
+        evidence = self._evidence
+        alike = evidence.marks(lambda each: each.place == cause.symptom.place)
+        rows = np.flatnonzero(self._lab.sides(cause.symptom).failed & alike).tolist()
+        cause.claimed |= {each.id for each in map(evidence.failures.get, rows) if each}
 
     def _is_a_layers(self, cause: Cause, model: AtHand) -> Experiment[bool]:
         """Whether a model fails through a layer whose operator fails in cases of its own."""

@@ -130,15 +130,25 @@ class Laboratory:
         rules = (rule_holds(rule, self.evidence.table) for rule in cause.rules)
         return functools.reduce(np.logical_or, rules, self.evidence.rows())
 
-    def explained(self, symptom: Symptom, but_for: Cause | None = None) -> Array:
-        """The rows that lie under a cause with this stop, or that one has claimed."""
-        marks = self.evidence.rows()
-        for cause in self.causes:
-            if cause is not but_for and symptom.stop in cause.stops:
-                claimed = {name for part in cause.parts for name in part.claimed}
-                rows = (row for row, each in self.evidence.failures.items() if each.id in claimed)
-                marks |= self.inside(cause) | self.evidence.rows(*rows)
+    def accounted_for(self, cause: Cause) -> Array:
+        """The failing rows under its rules, and those that it has claimed."""
+        evidence, marks = self.evidence, self.evidence.rows()
+        for part in cause.parts:
+            marks |= evidence.rows(
+                *(r for r, f in evidence.failures.items() if f.id in part.claimed)
+            )
+            if part.rule is not None:
+                marks |= rule_holds(part.rule, evidence.table) & evidence.marks(part.accounts_for)
         return marks
+
+    def explained(self, symptom: Symptom, but_for: Cause | None = None) -> Array:
+        """The rows that a cause with this stop accounts for."""
+        causes = (
+            each for each in self.causes if each is not but_for and symptom.stop in each.stops
+        )
+        return functools.reduce(
+            np.logical_or, map(self.accounted_for, causes), self.evidence.rows()
+        )
 
     def sides(self, symptom: Symptom, cause: Cause | None = None) -> Sides:
         """The failures with this stop that no other cause explains, and the cases free of it."""
@@ -163,9 +173,10 @@ class Laboratory:
                 and other.stops & cause.stops
                 and (other.is_sure or not cause.is_sure)
             ):
-                others |= self.inside(other)
+                others |= self.accounted_for(other)
         showing = functools.reduce(np.logical_or, map(self.evidence.showing, cause.stops))
-        own = self.inside(cause) if cause.rules else self.evidence.rows(*cause.rows)
+        trials = (row for part in cause.parts if part.rule is None for row in part.rows)
+        own = self.accounted_for(cause) | self.evidence.rows(*trials)
         return np.asarray(
             showing & own & ~others if (showing & own & ~others).any() else showing & own
         )

@@ -2,12 +2,11 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from kernelrig.diagnose.findings.cause import Cause, has_a_16_bit_size
+from kernelrig.diagnose.findings.cause import Cause, without_types
 from kernelrig.diagnose.findings.footprints import SourceLine
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.symptom import Symptom
@@ -60,42 +59,36 @@ class Member:
         return matches
 
     @functools.cached_property
-    def sites(self) -> set[object]:
-        """Only the usual ones, since a few of its cases may fail through another cause too."""
-        counts = Counter(each.site for each in self.symptoms if each.site)
-        least = max(counts.total() / 3, len(self.symptoms) / 10)
-        return {site for site, count in counts.items() if count >= least}
+    def met(self) -> Array:
+        """Its failures that were not made from another by changing one choice."""
+        return np.asarray(self.rows & ~self.lab.evidence.came_as("probe"))
+
+    @functools.cached_property
+    def choices(self) -> set[str]:
+        """Those that its rule names, besides the type."""
+        return {name for clause in without_types(self.cause.rule or ()) for name in clause.names}
+
+    @functools.cached_property
+    def site(self) -> object:
+        """Where most of its failures fault or stray, if they do and that is known."""
+        if self.cause.symptom.is_placed:
+            return self.cause.symptom.stop
+        return Counter(each.site for each in self.symptoms).most_common(1)[0][0]
+
+    @functools.cached_property
+    def place(self) -> tuple[object, object, object]:
+        """Its verdict and stop, with its site or else the line that wrote its wrong values."""
+        symptom, seen = self.cause.symptom, self.cause.authorship
+        writer = seen and (
+            seen.writer.site.file,
+            seen.writer.site.line or seen.writer.site.function,
+        )
+        return symptom.verdict, symptom.stop, self.site or writer
 
     @property
-    def lacks_a_clamp(self) -> bool:
-        unclamped = sum(each.manner == ("wrong_values", "unclamped") for each in self.symptoms)
-        return unclamped >= 0.9 * len(self.symptoms)
+    def is_located(self) -> bool:
+        return self.place[2] is not None
 
-    @property
-    def needs_16_bits(self) -> bool:
-        """If it has not been shrunk and tested, its failures in the run must tell."""
-        if self.cause.is_tested:
-            return self.cause.needs_16_bits
-        failures = self.lab.evidence.failures
-        own = [f for row, f in failures.items() if self.rows[row] or f.id in self.cause.claimed]
-        return bool(own) and all(map(has_a_16_bit_size, own))
-
-
-def overlap(a: set[SourceLine], b: set[SourceLine]) -> float:
-    return len(a & b) / max(len(a | b), 1)
-
-
-def standing(member: Member) -> tuple[bool, bool, int]:
-    """The part that best stands for a whole finding comes first."""
-    cause = member.cause
-    in_run = member.rows & member.lab.evidence.came_as("run")
-    return bool(cause.layer), not cause.shrinking, -int(in_run.sum())
-
-
-def grouped(members: list[Member], pairs: Iterable[tuple[Member, Member]]) -> list[list[Member]]:
-    group_of = {each: [each] for each in members}
-    for a, b in [*pairs]:
-        if (kept := group_of[a]) is not (moved := group_of[b]):
-            kept += moved
-            group_of |= dict.fromkeys(moved, kept)
-    return [*{id(group): group for group in group_of.values()}.values()]
+    def runs_apart_from(self, other: "Member") -> bool:
+        """Whether it has lines of its own, of which the other's failures run none."""
+        return bool(self.own_lines and other.path and not self.own_lines & other.path)

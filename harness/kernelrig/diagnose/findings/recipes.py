@@ -115,6 +115,16 @@ class Hurried(NamedTuple):
         return case and replace(case, is_hurried=True)
 
 
+class Traced(NamedTuple):
+    """A case of which an emulator says what line wrote each element."""
+
+    recipe: Recipe
+
+    def make(self, operators: Operators) -> Case | None:
+        case = self.recipe.make(operators)
+        return case and replace(case, is_traced=True)
+
+
 class OneNode(NamedTuple):
     """A node of a model, or of a case of neighbours, on the golden values of its inputs."""
 

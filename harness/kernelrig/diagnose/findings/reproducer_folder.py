@@ -13,7 +13,7 @@ from kernelrig.diagnose.trials import input_elements
 from kernelrig.files import write_folder
 from kernelrig.results.answer import failure_files
 from kernelrig.results.bug_report import write_report
-from kernelrig.results.explanation import explain, suspect_in_words
+from kernelrig.results.explanation import culprits_sentence, explain, suspect_in_words
 from kernelrig.results.folder import RunFolder
 from kernelrig.results.record import Finding
 from kernelrig.results.recorder import Recorder
@@ -24,7 +24,7 @@ from kernelrig.targets.target import BaseTarget
 
 def kept_witness(cause: Cause, folder: RunFolder, target: BaseTarget) -> Path | None:
     """A copy of the reproducer that no later run removes, since a user's file may name it."""
-    if not (cause.is_confirmed and cause.reproducer) or cause.reproducer.earlier:
+    if not (cause.is_stated_as_confirmed and cause.reproducer) or cause.reproducer.earlier:
         return None
     failure = cause.reproducer.failure
     identity = hashlib.sha256(
@@ -51,7 +51,14 @@ def with_reproducer(
     extent = f"from {before} input elements to {after}"
     if after > before:
         extent = f"to a plainer case of {after} input elements"
-    both = dict.fromkeys((finding.explanation or "", explain(best.failure.judgement)))
+    # The first case has run again, and may now have the line that wrote its wrong values.
+    is_first = original.failure.case.id == finding.first and cause.authorship
+    both = [explain(original.failure.judgement) if is_first else finding.explanation or ""]
+    if (
+        best is not original
+        and (smallest := explain(best.failure.judgement)) != finding.explanation
+    ):
+        both.append(smallest)
     # An id has at most 150 characters.
     case = replace(best.failure.case, id=f"{finding.first[:80]}-smallest-on-{target.name[:57]}")
     finding = replace(
@@ -69,7 +76,9 @@ def with_reproducer(
         name = f"{number:03}-before-{case.id}"[:150]
         write_folder(folder / EARLIER / name, case_files(replace(each, id=name)))
     whole_run = finding.summary, *finding.remarks, f"{finding.first} was shrunk {finding.shrunk}"
+    changed = finding.culprits and culprits_sentence(finding.culprits, finding.changed_functions)
     sections = [
+        ("Against the baseline", changed or ""),
         ("In the whole run", "\n".join(whole_run)),
         ("Lines to look at", "\n".join(map(suspect_in_words, finding.suspects))),
         ("Known upstream", finding.upstream or ""),

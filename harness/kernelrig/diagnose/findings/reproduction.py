@@ -6,6 +6,7 @@ from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Afresh, AtHand, Recipe
 from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.findings.laboratory import Laboratory
+from kernelrig.diagnose.findings.recipes import Traced
 from kernelrig.diagnose.trials import Experiment, Reproducer
 from kernelrig.errors import InputError
 from kernelrig.results.bug_report import Failure
@@ -26,7 +27,9 @@ def stored_case(lab: Laboratory, cause: Cause) -> AtHand | None:
 def on_a_fresh_start(
     lab: Laboratory, cause: Cause, case: Case, recipe: Recipe, earlier: Sequence[Recipe] = ()
 ) -> Experiment[Reproducer | None]:
-    (trial,) = yield [Afresh(AtHand(case, recipe), tuple(earlier))]
+    """The cause's first case, which is the one with most to compare, has its stores traced."""
+    at_hand = AtHand(case, recipe)
+    (trial,) = yield [Afresh(at_hand if cause.original else Traced(at_hand), tuple(earlier))]
     if not trial or not trial.outcome or not lab.shows(trial, cause.symptom):
         return None
     return Reproducer(Failure(case, trial.judgement, trial.outcome), recipe, tuple(earlier))

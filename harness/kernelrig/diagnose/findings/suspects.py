@@ -32,6 +32,9 @@ def suspects_of(
     places = [
         Suspect(name or "", file or "", line or 0) for (name, file, line), _ in sites.most_common(1)
     ]
+    if seen := cause.authorship:
+        site = seen.writer.site
+        places.append(Suspect(site.function or "", site.file or "", site.line or 0))
     if not leads:
         same_code = _SAME_CODE.format("further line" if places else "line")
         return tuple(places), same_code if far else _NO_PASSES
@@ -53,6 +56,9 @@ def suspects_of(
         )
 
     named = [_named(each, elf) for each in sorted(leads, key=rank, reverse=True)[:MAX_SUSPECTS]]
+    if seen and seen.other:
+        # No right element came from that line, which says more than having run does.
+        named.insert(0, places[-1])
     # The faulty access may be a conditional instruction, which passing cases seem to run too.
     return (*dict.fromkeys([*named[:2], *places, *named[2:]]),)[:MAX_SUSPECTS], None
 

@@ -42,6 +42,11 @@ class Symptom(NamedTuple):
     def stage(self) -> int:
         return _STAGES.get(self.verdict, _LAST_STAGE)
 
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Its verdict, and where it stopped as far as that is known."""
+        return self.verdict, self.stop, None if self.is_placed else self.site
+
     def rules_out(self, other: "Symptom") -> bool:
         """Whether a case that failed so would have shown `other`'s cause, had that struck."""
         return other.stop not in (self.stop, SPOILT) and self.stage > other.stage

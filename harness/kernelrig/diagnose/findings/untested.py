@@ -15,40 +15,47 @@ _MAX_RULES = 6
 
 
 def open_symptoms(lab: Laboratory) -> list[Symptom]:
-    """One for each stop with failures still to explain. Hangs come last, since they are slow."""
+    """One for each place with failures still to explain. Hangs come last, since they are slow."""
     evidence = lab.evidence
-    by_stop: dict[object, Symptom] = {}
+    by_place: dict[object, Symptom] = {}
     for symptom in filter(None, (evidence.symptoms[row] for row in evidence.failures)):
-        by_stop.setdefault(symptom.stop, symptom)
-    in_run = evidence.came_as("run")
-    still = (each for each in by_stop.values() if (lab.sides(each).failed & in_run).any())
+        by_place.setdefault(symptom.place, symptom)
+    still = (each for each in by_place.values() if _open_rows(lab, each).any())
     return sorted(still, key=lambda each: (each.verdict == "hang", each.stop == SPOILT))
 
 
-def untested_causes(lab: Laboratory, symptom: Symptom) -> list[Cause]:
-    """Sure rules, if some cover nearly all of these failures. Otherwise one that they all meet."""
-    evidence, sides = lab.evidence, lab.sides(symptom)
-    failed = left = sides.failed & evidence.came_as("run")
-    rules: list[Rule] = []
+def _open_rows(lab: Laboratory, symptom: Symptom) -> Array:
+    alike = lab.evidence.marks(lambda each: each.place == symptom.place)
+    return np.asarray(lab.sides(symptom).failed & alike & lab.evidence.came_as("run"))
+
+
+def suggested_rules(lab: Laboratory, symptom: Symptom) -> list[Rule]:
+    """Sure ones for the open failures at one place. There are none unless they cover nearly all."""
+    sides, failed = lab.sides(symptom), _open_rows(lab, symptom)
+    left, rules = failed, list[Rule]()
     while left.any() and len(rules) < _MAX_RULES:
         rule = lab.search(sides._replace(failed=left)).sure_rule()
-        if rule is None or not (left & (inside := rule_holds(rule, evidence.table))).any():
+        if rule is None or not (left & (inside := rule_holds(rule, lab.evidence.table))).any():
             break
         rules, left = [*rules, rule], left & ~inside
-    if is_sure := left.sum() <= (1 - SURE) * failed.sum():
-        found = [(rule, failed & rule_holds(rule, evidence.table)) for rule in rules]
-    else:
-        rule = lab.search(sides, np.flatnonzero(failed).tolist()).likely_rule()
-        found, left = ([(rule, failed)], failed & False) if rule else ([], failed)
-    causes = [_cause(lab, rows, rule, is_sure) for rule, rows in found]
-    return [*causes, *([_cause(lab, left, None, False)] if left.any() else [])]
+    return rules if left.sum() <= (1 - SURE) * failed.sum() else []
 
 
-def _cause(lab: Laboratory, rows: Array, rule: Rule | None, is_sure: bool) -> Cause:
+def untested_causes(lab: Laboratory, symptom: Symptom) -> list[Cause]:
+    """Of the open failures at one place: one for each suggested rule, and one for any others."""
+    causes, left = [], _open_rows(lab, symptom)
+    for rule in suggested_rules(lab, symptom):
+        inside = rule_holds(rule, lab.evidence.table)
+        causes.append(_cause(lab, left & inside, rule))
+        left = left & ~inside
+    return [*causes, *([_cause(lab, left, None)] if left.any() else [])]
+
+
+def _cause(lab: Laboratory, rows: Array, rule: Rule | None) -> Cause:
     failures = [lab.evidence.failures[row] for row in np.flatnonzero(rows).tolist()]
     claimed = {each.id for each in failures} if rule is None else set()
     symptom = lab.evidence.symptom(failures[0])
-    return Cause(failures[0], symptom, rule, bool(is_sure), claimed=claimed)
+    return Cause(failures[0], symptom, rule, rule is not None, claimed=claimed)
 
 
 def open_neighbours(lab: Laboratory) -> list[Result]:
@@ -78,14 +85,20 @@ def open_off_spec(lab: Laboratory) -> Cause | None:
 
 def add_untested_causes(lab: Laboratory) -> None:
     """Afterwards every failure has a cause."""
+    begun = lab.at_work
+    if begun in lab.causes and begun.shrinking and not (begun.family or begun.is_stateful):
+        lab.causes.remove(begun)
+    else:
+        begun = None
     for symptom in open_symptoms(lab):
         found = untested_causes(lab, symptom)
-        # A cause whose experiments were cut short keeps its smallest case.
-        for begun in [c for c in lab.causes if c.rule is None and c.shrinking and not c.claimed]:
-            own = (c for c in found if not c.where or meets(c.where, begun.first.params))
-            if begun.symptom.stop == symptom.stop and (same := next(own, None)):
-                begun.rule, begun.is_sure, begun.claimed = same.rule, same.is_sure, same.claimed
-                found.remove(same)
+        # A cause whose experiments were cut short keeps its smallest case, but not its rule.
+        if begun and begun.symptom.place == symptom.place:
+            same = next(
+                (c for c in found if meets(c.where or "true", begun.first.params)), found[0]
+            )
+            begun.rule, begun.is_sure, begun.claimed = same.rule, same.is_sure, same.claimed
+            found[found.index(same)] = begun
         lab.causes += found
     if failures := open_neighbours(lab):
         lab.causes.append(

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from kernelrig.diagnose.findings.cause import Cause, any_of, without_types
 from kernelrig.diagnose.findings.counts import Counts
 from kernelrig.diagnose.findings.member import Member
+from kernelrig.diagnose.shrink_values import needed_values
 from kernelrig.results.explanation import known_upstream
 from kernelrig.results.record import Affected, Finding
 from kernelrig.results.text import plural
@@ -34,10 +35,7 @@ def gravity(parts: Counted) -> tuple[object, ...]:
 
 def finding_of(parts: Counted) -> Finding:
     (lead, counts), cause = parts[0], parts[0][0].cause
-    first, tested = (
-        counts.first,
-        [each for each in cause.parts if each.rule is not None and each.is_tested],
-    )
+    first, tested = counts.first, [each for each in _stated_parts(cause) if each.is_tested]
     verdicts = {verdict for _, each in parts for verdict in each.verdicts}
     also = _also(parts)
     return Finding(
@@ -50,13 +48,13 @@ def finding_of(parts: Counted) -> Finding:
         first=first.id,
         explanation=first.explanation,
         upstream=_upstream(parts),
-        where=_where(cause),
+        where=cause.stated_where,
         dtypes=counts.dtypes,
         verdicts=tuple(sorted(verdicts, key=_GRAVEST_FIRST.index)),
         failed=sum(each.owned.total() for _, each in parts),
         also=also,
         claims=tuple(name for _, each in parts for name in each.claims),
-        is_confirmed=cause.is_confirmed,
+        is_confirmed=cause.is_stated_as_confirmed,
         fresh_failed=sum(each.fresh_failed for each in tested) if tested else None,
         fresh=sum(each.fresh for each in tested) if tested else None,
         depends_on_values=_depends_on_values(cause),
@@ -68,46 +66,30 @@ def finding_of(parts: Counted) -> Finding:
 
 
 def _also(parts: Counted) -> tuple[Affected, ...]:
-    by_op: dict[str, list[tuple[Member, Counts]]] = {}
-    for member, counts in parts[1:]:
-        if member.lab is not parts[0][0].lab:
-            by_op.setdefault(member.lab.op, []).append((member, counts))
     return tuple(
         Affected(
-            op,
-            tuple(dict.fromkeys(dtype for _, counts in some for dtype in counts.dtypes)),
-            sum(counts.owned.total() for _, counts in some),
-            some[0][1].first.id,
-            _where(some[0][0].cause)
-            if len(some) == 1
-            else any_of(r for m, _ in some for r in m.cause.rules),
+            m.lab.op, counts.dtypes, counts.owned.total(), counts.first.id, m.cause.stated_where
         )
-        for op, some in by_op.items()
+        for m, counts in parts[1:]
     )
 
 
-def _where(cause: Cause) -> str | None:
-    """`true` would say that every case fails."""
-    is_sure = all(each.is_sure for each in cause.parts if each.rule == ())
-    return cause.where if is_sure else None
+def _stated_parts(cause: Cause) -> list[Cause]:
+    """Those whose rules are the finding's condition, just as they were found."""
+    return [each for each in cause.parts if each.rule is not None and cause.is_stated_as_found]
 
 
 def _condition(cause: Cause) -> str | None:
     """The types are left out where the rest of the condition does not depend on them."""
-    if cause.family or not _where(cause):
-        return _where(cause)
-    bare = [without_types(rule) for rule in cause.rules]
-    types = {tuple(each for each in rule if each.is_on_type) for rule in cause.rules}
-    text = any_of(bare if len(types) == 1 or len({*bare}) == 1 else cause.rules)
-    return (
-        None
-        if text == "true" and not all(p.is_sure for p in cause.parts if p.rule is not None)
-        else text
-    )
+    if cause.family:
+        return cause.family
+    bare = [without_types(rule) for rule in cause.stated]
+    types = {tuple(each for each in rule if each.is_on_type) for rule in cause.stated}
+    return any_of(bare if len(types) == 1 or len({*bare}) == 1 else cause.stated)
 
 
 def _depends_on_values(cause: Cause) -> bool:
-    return any(each.depends_on_values for each in cause.parts if each.rule is not None)
+    return not cause.is_stated_as_confirmed and any(p.depends_on_values for p in cause.parts)
 
 
 def _summary(cause: Cause, counts: Counts, also: Sequence[Affected]) -> str:
@@ -116,28 +98,31 @@ def _summary(cause: Cause, counts: Counts, also: Sequence[Affected]) -> str:
         f"{counts.cases(side, True)} of {counts.cases(side, True, False)}" for side in (True, False)
     )
     others = f"; also {', '.join(each.op for each in also)}" if also else ""
-    values = ", depending on the values" * _depends_on_values(cause)
+    needed = cause.reproducer and needed_values(cause.reproducer.failure.case)
+    such = f", such as {needed}" if needed else ""
+    values = f", depending on the values{such}" * _depends_on_values(cause)
     if cause.needs_earlier_cases:
         return f"{subject} fails only after an earlier case ({inside}){others}"
     if cause.reproduces is False:
         return f"{subject} fails ({inside}), but not when the case is run again{others}"
     if condition is None and values:
-        return f"{subject} fails in a way that depends on values ({inside}){others}"
+        return f"{subject} fails in a way that depends on values{such} ({inside}){others}"
     if condition is None:
-        return f"{subject} fails ({inside}); these cases do not show when{others}"
+        return f"{subject} fails ({inside}); no short condition was found{others}"
     if condition == "true":
         return f"{subject} fails in every case ({inside}){others}"
     meaning = _FAMILY_NAMES.get(cause.family, "")
+    when = "when" if cause.family or cause.is_stated_as_found else "only when"
     figures = f"{inside}; {outside} otherwise{'; not tested' * _is_untested(cause)}"
-    return f"{subject} fails when {condition}{values} ({figures}){meaning}{others}"
+    return f"{subject} fails {when} {condition}{values} ({figures}){meaning}{others}"
 
 
 def _is_untested(cause: Cause) -> bool:
-    return any(each.rule is not None and not each.is_tested for each in cause.parts)
+    return not all(each.is_tested for each in _stated_parts(cause))
 
 
 def _remarks(cause: Cause) -> Iterator[str]:
-    stated = [each for each in cause.parts if each.rule is not None]
+    stated = _stated_parts(cause)
     failed, fresh = sum(p.fresh_failed for p in stated), sum(p.fresh for p in stated)
     if cause.needs_earlier_cases and cause.reproducer:
         earlier = plural(len(cause.reproducer.earlier), "earlier case")
@@ -152,10 +137,12 @@ def _remarks(cause: Cause) -> Iterator[str]:
         )
     elif _is_untested(cause):
         yield "The condition describes the run's cases, and was not tested."
-    elif cause.is_confirmed:
+    elif cause.is_stated_as_confirmed:
         yield f"Confirmed: {failed} of {fresh} fresh cases under the condition failed."
     elif stated and _condition(cause):
         yield f"Only {failed} of {fresh} fresh cases under the condition failed."
+    elif cause.stated:
+        yield "No failure was seen outside the condition, but not every case under it fails."
     if cause.family:
         yield _FAMILY_ADVICE[cause.family]
     if _depends_on_values(cause):

@@ -33,11 +33,12 @@ from kernelrig.model_check.layers.whole import (
 )
 from kernelrig.ops.evaluate import Values
 from kernelrig.outcome import Outcome, Refusal
-from kernelrig.results.answer import answer_for, failure_files
+from kernelrig.results.answer import answer_for, failure_files, with_any_wait
 from kernelrig.results.record import Result
 from kernelrig.results.recorder import Recorder
 from kernelrig.tflite.read import has_identifier, stores_by_offset
 from kernelrig.workers.crew import Crew
+from kernelrig.workers.waiting_room import WaitingRoom
 
 _NAMED_LAYERS = 5
 _BY_LITERT = "compared with LiteRT's reference kernel, since kernelrig has none for it"
@@ -66,8 +67,13 @@ class _Seen(NamedTuple):
 class ModelCheck:
     """Of one model on one target, which has been started."""
 
-    def __init__(self, crew: Crew, trace: Trace, recorder: Recorder, strict: bool) -> None:
+    def __init__(
+        self, crew: Crew, trace: Trace, recorder: Recorder, waiting: WaitingRoom, strict: bool
+    ) -> None:
         assert crew.started
+        self._waiting = waiting
+        self.failing: dict[str, Case] = {}
+        """By id, the cases of the results that failed."""
         self._crew, self.trace, self._recorder = crew, trace, recorder
         self._strict, self._clock = strict, time.monotonic()
         self._nodes, self.engine = trace.model.graph.nodes, crew.started.engine.name
@@ -95,12 +101,15 @@ class ModelCheck:
         for index in sorted(range(len(self._nodes)), key=self._is_handle):
             self._add(self._layer(index), index)
             advance(self._nodes[index].op)
-        if (first := self.first_wrong) is not None:
-            self._note(f"The first wrong layer is {label(first, self._nodes[first])}.")
         seen, followed = self._whole()
         self._add(seen, None)
         advance("the whole model")
         assert self.whole
+        settled = self._waiting.settle(self._crew)
+        self.layers = {index: settled.get(each.id, each) for index, each in self.layers.items()}
+        self.whole = settled.get(self.whole.id, self.whole)
+        if (first := self.first_wrong) is not None:
+            self._note(f"The first wrong layer is {label(first, self._nodes[first])}.")
         is_explained = (
             self._gaps or self._whole_obstacle() or (self._wrong_layers() and not followed)
         )
@@ -126,6 +135,9 @@ class ModelCheck:
 
     def _add(self, seen: _Seen, index: int | None) -> None:
         (case, judgement, outcome), target = seen, self._crew.target
+        if index is None and not self.runs and judgement.conduct:
+            # That the baseline cannot run the model either is no evidence that it works.
+            judgement = replace(judgement, known=None, conduct=None)
         error = None
         if judgement.verdict == "exact":
             error = 0.0
@@ -139,16 +151,17 @@ class ModelCheck:
         name = outputs[0].name if outputs else None
         result = replace(answer.result, layer=index, tensor=name or None, error=error)
         if index is None:
-            result = self._as_its_layers(result, judgement)
-            self.whole = self._recorder.add(answer._replace(result=result))
+            self.whole = result = self._as_its_layers(result, judgement)
         else:
             self._ways.extend(judgement.ways)
-            self.layers[index] = self._recorder.add(answer._replace(result=result))
+            self.layers[index] = result
+        self._waiting.add(with_any_wait(answer._replace(result=result), AtHand(case), judgement))
+        self.failing |= {case.id: case} if result.failed else {}
 
     def _as_its_layers(self, whole: Result, judgement: Judgement) -> Result:
         """Known bugs in all the wrong layers account for a whole that runs and fails as they do."""
         wrong = list(self._wrong_layers().values())
-        if not (whole.failed and wrong and self.runs):
+        if not (whole.failed and wrong and self.runs) or whole.baseline:
             return whole
 
         def is_a_layers(way: Way) -> bool:

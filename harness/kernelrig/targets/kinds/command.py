@@ -52,6 +52,10 @@ class CommandTarget(BoardTarget):
         """Two builds in one folder would spoil each other, and so might two emulators."""
         return super().hardware | ({str(self.directory)} if self.builds or self.emulator else set())
 
+    @property
+    def loads_firmware(self) -> bool:
+        return bool(self.flash or self.emulator)
+
     def prepare(self) -> None:
         self._make()
         self._is_built = True

@@ -16,6 +16,10 @@ class PortTarget(BoardTarget):
     link: Annotated[str, one_of(("uart", "rtt"), "link")] = "uart"
     """With `rtt`, the port is an RTT server's: it may drop bytes, and has no baud rate."""
 
+    @property
+    def loads_firmware(self) -> bool:
+        return False
+
     def start(self) -> Device:
         with self.claim(self.port) as held:
             return RunnerDevice(

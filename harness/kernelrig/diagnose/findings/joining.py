@@ -1,0 +1,113 @@
+"""Joining the causes that are one fault.
+
+A wrong join hides a bug, and a wrong split costs a line. So each rule rests on an experiment.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+from kernelrig.conditions.clauses import rule_holds
+from kernelrig.conditions.search import SURE
+from kernelrig.diagnose.findings.laboratory import Laboratory
+from kernelrig.diagnose.findings.member import Member
+from kernelrig.diagnose.findings.statement import state_condition
+from kernelrig.numerics import Arithmetic
+
+
+def joined(
+    labs: Sequence[Laboratory], arithmetic: Arithmetic, share_culprits: bool
+) -> list[list[Member]]:
+    """Each list is one finding, with its lead first and one cause for each operator."""
+    members = [Member(lab, cause) for lab in labs for cause in lab.causes]
+    for member in members:
+        member.cause.arithmetic = member.matches.explanation(arithmetic)
+    plain = [each for each in members if not each.cause.layer and not each.cause.is_stateful]
+    pairs = [pair for pair in itertools.combinations(plain, 2) if _are_one(*pair, share_culprits)]
+    for model in (each for each in members if each.cause.layer):
+        pairs += [(model, each) for each in _cause_of_layer(model, plain)]
+    groups = [_one_for_each_operator(group) for group in _grouped(members, pairs)]
+    for member in (each for group in groups for each in group):
+        state_condition(member.lab, member.cause)
+    return groups
+
+
+def _are_one(a: Member, b: Member, share_culprits: bool) -> bool:
+    if a.cause.family or b.cause.family:
+        return a.lab is b.lab and a.cause.family == b.cause.family
+    if a.cause.arithmetic and a.cause.arithmetic == b.cause.arithmetic:
+        return True
+    if a.cause.symptom.stop == b.cause.symptom.stop and a.own_lines & b.own_lines:
+        return True
+    are_akin = a.lab is b.lab or share_culprits
+    if are_akin and a.site and a.site == b.site:
+        return True
+    if a.runs_apart_from(b) or b.runs_apart_from(a):
+        return False
+    if (are_akin or (a.is_located and a.place == b.place)) and (_covers(a, b) or _covers(b, a)):
+        return True
+    # Each of two sure conditions may be a fault of its own, unless one file causes both.
+    are_open = share_culprits or not (a.cause.is_sure and b.cause.is_sure)
+    return are_akin and are_open and _have_one_place(a, b) and _may_have_one_trigger(a, b)
+
+
+def _covers(whole: Member, part: Member) -> bool:
+    """Whether the failures of `part` meet the confirmed condition of `whole`."""
+    if not whole.cause.is_confirmed or whole.cause.rule is None:
+        return False
+    # Any other fault of the operator lies under a condition on types alone.
+    if not whole.choices and (part.choices or not part.cause.is_tested):
+        return False
+    table = part.lab.evidence.table
+    if not {name for clause in whole.cause.rule for name in clause.names} <= {*table.names}:
+        return False
+    return bool(part.met.any() and rule_holds(whole.cause.rule, table)[part.met].mean() >= SURE)
+
+
+def _have_one_place(a: Member, b: Member) -> bool:
+    """A failure that was not traced has no line for its wrong values, and may have any."""
+    return a.place[:2] == b.place[:2] and (a.place == b.place or None in (a.place[2], b.place[2]))
+
+
+def _may_have_one_trigger(a: Member, b: Member) -> bool:
+    """A failure with no condition is not put under a sure one that it does not meet."""
+    if a.choices and b.choices:
+        return bool(a.choices & b.choices)
+    return not any(each.cause.is_sure and each.choices for each in (a, b))
+
+
+def _cause_of_layer(model: Member, plain: list[Member]) -> list[Member]:
+    """The one whose failures are most like that of the model's layer, if there is any."""
+    layer = model.cause.layer
+    assert layer
+
+    def likeness(each: Member) -> tuple[object, ...]:
+        symptom = each.cause.symptom
+        alike = symptom.stop == layer.symptom.stop, symptom.place == layer.symptom.place
+        return *alike, each.own_lines <= layer.lines, len(each.symptoms)
+
+    causes = (each for each in plain if each.lab.op == layer.op and not each.cause.family)
+    return sorted(causes, key=likeness)[-1:]
+
+
+def _one_for_each_operator(group: list[Member]) -> list[Member]:
+    leads: dict[Laboratory, Member] = {}
+    for member in sorted(group, key=_standing):
+        if (lead := leads.setdefault(member.lab, member)) is not member:
+            lead.cause.join(member.cause)
+            member.lab.causes.remove(member.cause)
+    return [Member(each.lab, each.cause) for each in leads.values()]
+
+
+def _standing(member: Member) -> tuple[bool, bool, int]:
+    """The part that best stands for a whole finding comes first."""
+    in_run = member.rows & member.lab.evidence.came_as("run")
+    return bool(member.cause.layer), not member.cause.shrinking, -int(in_run.sum())
+
+
+def _grouped(members: list[Member], pairs: Iterable[tuple[Member, Member]]) -> list[list[Member]]:
+    group_of = {each: [each] for each in members}
+    for a, b in pairs:
+        if (kept := group_of[a]) is not (moved := group_of[b]):
+            kept += moved
+            group_of |= dict.fromkeys(moved, kept)
+    return [*{id(group): group for group in group_of.values()}.values()]

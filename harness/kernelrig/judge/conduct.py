@@ -1,0 +1,163 @@
+"""All that one device did wrong in a case, in enough detail to say if another did the same.
+
+A verdict names only the gravest thing. Behind a stray access that two builds share, one of them
+may also give a wrong value.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kernelrig.cases.case import Case
+from kernelrig.judge.compare import MisshapenError, as_arrays, differences, element_bytes
+from kernelrig.judge.decide import beyond_bounds, judge
+from kernelrig.judge.facts import Facts, FillsDiffer, Greedy, WrongValues
+from kernelrig.judge.verdict import Judgement
+from kernelrig.judge.ways import Way, way_of
+from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import (
+    GUARD_BYTES,
+    Access,
+    Damage,
+    Exit,
+    Fault,
+    Outcome,
+    Refusal,
+    Restart,
+    Silence,
+)
+from kernelrig.tflite import Array
+
+
+class _Event(NamedTuple):
+    way: Way
+    detail: object = None
+    reach: int = 0
+    """How far an access strayed. From GUARD_BYTES on, what it met depends on the layout."""
+
+    def is_within(self, other: "_Event") -> bool:
+        is_as_near = self.detail == other.detail and self.reach <= other.reach
+        return self.way.is_like(other.way) and (is_as_near or other.reach >= GUARD_BYTES)
+
+
+class _Spoilt(NamedTuple):
+    """One output of one step."""
+
+    wrong: Array
+    unsteady: Array
+    """True for each element that changes with what memory held."""
+    actual: Array
+    """With a last axis for the bytes of an element."""
+
+
+@dataclass(frozen=True)
+class Conduct:
+    events: tuple[_Event, ...]
+    later_reads: tuple[_Event, ...]
+    """Stray reads of a case that also did worse, which may have led to them."""
+    outputs: dict[tuple[int, int], _Spoilt]
+    """By step and output, those that are not right."""
+    computes_on_fills: bool
+
+    @classmethod
+    def of(cls, case: Case, outcome: Outcome, arithmetic: Arithmetic, strict: bool) -> Self:
+        reads = tuple(_event(Judgement("memory", each), outcome) for each in outcome.stray_reads)
+        sound = replace(outcome, stray_reads=(), damage=None)
+        rest = judge(case, sound, arithmetic)
+        facts, outputs = rest.facts, {}
+        if outcome.damage or (rest.fails(strict) and isinstance(facts, WrongValues | FillsDiffer)):
+            outputs = dict(_spoilt_outputs(case, outcome, arithmetic, strict))
+        events = [_event(Judgement("memory", outcome.damage), outcome)] if outcome.damage else []
+        # The runner stops at the first damage, so that the later steps are missing says nothing.
+        is_cut_short = outcome.damage and not outcome.stop
+        if rest.fails(strict) and not is_cut_short and not isinstance(facts, WrongValues):
+            events.append(_event(rest, outcome))
+        is_worse = bool(outcome.damage) or rest.verdict in ("crash", "hang")
+        return cls(
+            (*events, *(() if is_worse else reads)),
+            reads if is_worse else (),
+            outputs,
+            isinstance(facts, FillsDiffer) and facts.source in ("computed", None),
+        )
+
+    def is_within(self, other: "Conduct") -> bool:
+        """Whether the other device did each of the same things wrong. It may have done more."""
+        theirs = (*other.events, *other.later_reads)
+        if not all(any(map(each.is_within, theirs)) for each in self.events):
+            return False
+        strays_far = any(each.reach >= GUARD_BYTES for each in theirs)
+        return self.outputs.keys() <= other.outputs.keys() and all(
+            _are_alike(ours, other.outputs[key], strays_far, other.computes_on_fills)
+            for key, ours in self.outputs.items()
+        )
+
+
+def _are_alike(ours: _Spoilt, theirs: _Spoilt, strays_far: bool, computes_on_fills: bool) -> bool:
+    """Memory that is not the kernel's differs between builds, and may give a right value by luck.
+
+    So an element that may come from it is left out, if it lies among the other's wrong ones.
+    """
+    from_stray_memory = ours.unsteady & theirs.unsteady
+    if strays_far:
+        from_stray_memory = _span(theirs.wrong)
+    elif computes_on_fills:
+        from_stray_memory = _span(theirs.wrong) & (ours.unsteady | theirs.unsteady)
+    has_other_value = ours.wrong & (ours.actual != theirs.actual).any(axis=-1)
+    differs = (ours.wrong != theirs.wrong) | (ours.unsteady != theirs.unsteady) | has_other_value
+    return not (differs & ~from_stray_memory).any()
+
+
+def _span(marks: Array) -> Array:
+    """The elements whose index on each axis is also that of some marked one."""
+    span = np.full(marks.shape, marks.any())
+    for axis in range(marks.ndim):
+        span &= marks.any(axis=tuple({*range(marks.ndim)} - {axis}), keepdims=True)
+    return span
+
+
+def _event(judgement: Judgement, outcome: Outcome) -> _Event:
+    return _Event(replace(way_of(judgement, outcome), values=None), *_details(judgement.facts))
+
+
+def _details(facts: Facts | None) -> tuple[object, int]:
+    match facts:
+        case Access(side="before" | "after"):
+            return (facts.buffer, facts.side), facts.distance
+        case Access():
+            return None, GUARD_BYTES
+        case Damage(what="before" | "after"):
+            return (facts.buffer, facts.what), facts.offset
+        case Damage(what="unused"):
+            return None, GUARD_BYTES
+        case Damage():
+            return (facts.buffer, facts.what), 0
+        case Fault() | Refusal():
+            return (facts.phase, facts.step), 0
+        case FillsDiffer():
+            return facts.place is None, 0
+        case Exit() | Restart() | Silence() | Greedy():
+            return type(facts), 0
+    return facts, 0
+
+
+def _spoilt_outputs(
+    case: Case, outcome: Outcome, arithmetic: Arithmetic, strict: bool
+) -> Iterator[tuple[tuple[int, int], _Spoilt]]:
+    try:
+        first, second = (as_arrays(case, o) for o in (outcome.outputs, outcome.second_outputs))
+    except (MisshapenError, TypeError):
+        # An invalid model's output may have a type that NumPy lacks.
+        return
+    expected = case.expected(arithmetic)[: len(first)] if case.valid else first
+    found = differences(case, expected, first)
+    if not strict:
+        found = beyond_bounds(case, found, arithmetic)
+    wrong = {(each.step, each.output): each.wrong for each in found}
+    for step, arrays in enumerate(first):
+        for output, actual in enumerate(map(element_bytes, arrays)):
+            again = element_bytes(second[step][output]) if step < len(second) else actual
+            unsteady = np.asarray((actual != again).any(axis=-1))
+            if (marks := unsteady | wrong.get((step, output), False)).any():
+                yield (step, output), _Spoilt(np.asarray(marks), unsteady, actual)
