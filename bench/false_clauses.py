@@ -1,4 +1,4 @@
-"""A fault that needs luck should be one finding, with no clause that only says where luck is likely.
+"""A fault that needs luck should be one finding, with no clause that says where luck is likely.
 
 It takes the names of the parts of tests/misleading-faults.yaml to run, or else runs both.
 """

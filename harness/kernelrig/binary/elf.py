@@ -15,7 +15,7 @@ ARM, RISCV = 40, 243
 """Values of `Elf.machine`."""
 _SYMBOL_TABLE, _NOTE, _NO_BITS, _ARM_ATTRIBUTES = 2, 7, 8, 0x70000003
 _RELOCATIONS, _RELOCATIONS_WITH_ADDENDS = 9, 4
-_WRITABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _STRINGS = 1, 2, 4, 32
+_WRITABLE, _OCCUPIES_MEMORY, _EXECUTABLE, _STRINGS, _COMPRESSED = 1, 2, 4, 32, 2048
 _DATA, _FUNCTION, _FILE, _WEAK, _COMMON = 1, 2, 4, 2, 0xFFF2
 _LOAD, _GNU_BUILD_ID = 1, 3
 _TEXT_ATTRIBUTES = (4, 5, 32, 67)
@@ -151,6 +151,11 @@ class Elf:
 
     def bytes_of(self, section: ElfSection) -> bytes:
         return self.content[section.offset : section.offset + section.size * section.is_stored]
+
+    def section_named(self, name: str) -> bytes:
+        """Its bytes, or none if there is no such section or it is compressed."""
+        plain = (s for s in self._sections if not s.flags & _COMPRESSED)
+        return next((self.bytes_of(s) for s in plain if self.name_of(s) == name), b"")
 
     def read(self, address: int, size: int) -> bytes:
         """From the device's memory, as far as one section reaches."""

@@ -1,10 +1,11 @@
 """The source line of each address in a firmware, from its DWARF."""
 
+import bisect
 import functools
 import io
 import os.path
-from collections.abc import Collection, Iterator
-from pathlib import PureWindowsPath
+import struct
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kernelrig.binary.elf import Elf
@@ -32,14 +33,49 @@ def dwarf_of(elf: Elf) -> Any:
     return file.get_dwarf_info() if file.has_dwarf_info(strict=True) else None
 
 
-def rows_of(elf: Elf, sources: Collection[str] | None = None) -> list[LineRow]:
+@functools.lru_cache(2)
+def _index_of(elf: Elf) -> tuple[list[tuple[int, int, int]], list[int]]:
+    """From .debug_aranges (DWARF 5, 6.1.2): the start, end and unit of each stretch of code.
+
+    Then come the units that it leaves out, such as clang's. A unit is given by its offset.
+    """
+    table, info = (elf.section_named(f".debug_{name}") for name in ("aranges", "info"))
+    stretches, at = [], 0
+    while elf.is_32 and at < len(table):
+        size, _, unit = struct.unpack_from("<IHI", table, at)
+        pairs = struct.iter_unpack("<2I", table[at + 16 : at + 4 + size])
+        # Code that the linker dropped is left at address 0 or 1.
+        stretches += [(a & ~1, (a & ~1) + n if a > 1 else 0, unit) for a, n in pairs]
+        at += 4 + size
+    units, at = [], 0
+    while at < len(info):
+        units.append(at)
+        at += 4 + int.from_bytes(info[at : at + 4], "little")
+    return stretches, sorted({*units} - {unit for _, _, unit in stretches})
+
+
+def units_near(elf: Elf, addresses: Sequence[int]) -> Iterator[Any]:
+    """Those that may have code at any of these sorted addresses. Reading all takes seconds."""
+    if not (dwarf := dwarf_of(elf)):
+        return
+    stretches, unlisted = _index_of(elf)
+    if not stretches:
+        yield from dwarf.iter_CUs()
+        return
+    place = functools.partial(bisect.bisect_left, addresses)
+    listed = {unit for start, end, unit in stretches if place(start) < place(end)}
+    yield from map(dwarf.get_CU_at, sorted({*listed, *unlisted}))
+
+
+def rows_of(elf: Elf, addresses: Sequence[int] | None = None) -> list[LineRow]:
     """In order of address, and at one address in the compiler's order.
 
-    With `sources`, it reads only the units that were compiled from files of those names.
+    With `addresses`, it may leave out the units that have no code at any of them.
     """
-    units = dwarf.iter_CUs() if (dwarf := dwarf_of(elf)) else ()
-    if sources is not None:
-        units = (u for u in units if PureWindowsPath(_folder_and_name(u)[1]).name in sources)
+    if addresses is None:
+        units = dwarf.iter_CUs() if (dwarf := dwarf_of(elf)) else ()
+    else:
+        units = units_near(elf, addresses)
     found = [each for unit in units for each in sequences(unit)]
     return [row for sequence in sorted(found) for row in sequence]
 

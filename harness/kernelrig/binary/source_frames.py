@@ -3,6 +3,7 @@
 import bisect
 import functools
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PureWindowsPath
@@ -13,7 +14,7 @@ from elftools.dwarf.descriptions import describe_form_class
 
 from kernelrig.binary.cpp_names import plain_name
 from kernelrig.binary.elf import Elf, Symbol
-from kernelrig.binary.line_table import LineRow, dwarf_of, file_names, sequences
+from kernelrig.binary.line_table import LineRow, file_names, sequences, units_near
 from kernelrig.errors import RigError
 
 _INTRINSICS = re.compile(r"arm_(mve|acle|neon|nn_compiler)\.h|cmsis_(gcc|clang|armclang)\w*\.h")
@@ -39,10 +40,10 @@ def frames_at(elf: Elf, addresses: Iterable[int]) -> dict[int, Frames]:
     names = {at: plain_name(each.name) if (each := routine_at(elf, at)) else "" for at in wanted}
     frames: dict[int, Frames] = {address: (Frame(names[address]),) for address in wanted}
     try:
-        for unit in dwarf.iter_CUs() if (dwarf := dwarf_of(elf)) else ():
+        for unit in units_near(elf, wanted):
             if inside := _within(unit.get_top_DIE(), wanted):
                 frames.update(_in_unit(unit, inside, names))
-    except (ELFError, DWARFError) as error:
+    except (ELFError, DWARFError, struct.error) as error:
         raise RigError(f"cannot read the firmware's debug information: {error}") from None
     return frames
 

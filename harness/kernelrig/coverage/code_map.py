@@ -4,7 +4,7 @@ import bisect
 import contextlib
 import json
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 import kernelrig
@@ -65,8 +65,8 @@ def code_map_of_objects(elf: Path, objects: Iterable[Elf]) -> CodeMap:
     """Of the functions that a few object files have brought to the firmware."""
     image, symbols = read_elf(elf), [symbol for each in objects for symbol in each.symbols]
     names = {(each.source, each.name) for each in symbols}
-    rows = rows_of(image, {PureWindowsPath(each.source).name for each in symbols})
-    code = MachineCode(image).functions(lambda each: (each.source, each.name) in names)
+    code = [*MachineCode(image).functions(lambda each: (each.source, each.name) in names)]
+    rows = rows_of(image, sorted(symbol.address for symbol, _ in code))
     return _mapped(code, rows, lambda name, unit: True)
 
 

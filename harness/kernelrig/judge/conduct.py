@@ -84,14 +84,30 @@ class Conduct:
 
     def is_within(self, other: "Conduct") -> bool:
         """Whether the other device did each of the same things wrong. It may have done more."""
-        theirs = (*other.events, *other.later_reads)
-        if not all(any(map(each.is_within, theirs)) for each in self.events):
+        if not all(map(other._has, self.events)):
             return False
-        strays_far = any(each.reach >= GUARD_BYTES for each in theirs)
+        strays_far = any(each.reach >= GUARD_BYTES for each in (*other.events, *other.later_reads))
         return self.outputs.keys() <= other.outputs.keys() and all(
             _are_alike(ours, other.outputs[key], strays_far, other.computes_on_fills)
             for key, ours in self.outputs.items()
         )
+
+    def _has(self, event: _Event) -> bool:
+        return any(map(event.is_within, (*self.events, *self.later_reads)))
+
+    def left_of(self, case: Case, outcome: Outcome) -> Outcome:
+        """Another device's outcome without the stray accesses that this one makes too."""
+
+        def is_shared(facts: Facts) -> bool:
+            return self._has(_event(Judgement("memory", facts), outcome))
+
+        reads = tuple(each for each in outcome.stray_reads if not is_shared(each))
+        # Damage that has cut a case short leaves nothing else to judge.
+        is_whole = len(outcome.outputs) == len(case.draft.inputs)
+        damage = (
+            None if is_whole and outcome.damage and is_shared(outcome.damage) else outcome.damage
+        )
+        return replace(outcome, stray_reads=reads, damage=damage)
 
 
 def _are_alike(ours: _Spoilt, theirs: _Spoilt, strays_far: bool, computes_on_fills: bool) -> bool:

@@ -48,7 +48,7 @@ class Judgement:
     baseline: Verdict | None = None
     """The baseline's verdict, if the case ran there."""
     is_mended: bool = False
-    """Whether it passed, and failed on the baseline."""
+    """Whether the baseline fails it, and this does not but for stray accesses that both make."""
     changed: tuple[str, ...] = ()
     """Of a failure: the objects that differ from the baseline's, and that it may have run."""
 

@@ -69,7 +69,7 @@ class Result:
     baseline: Verdict | None = None
     """The baseline's verdict, if the case ran there. With `known`, it failed there alike."""
     mended: bool | None = None
-    """True if it passed, and failed on the baseline."""
+    """True if the baseline fails it, and the target passes it but for accesses that both make."""
     changed: list[str] | None = None
     """Of a failure: the files that differ from the baseline's, and that it may have run."""
 

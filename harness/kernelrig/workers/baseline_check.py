@@ -5,9 +5,12 @@ from dataclasses import replace
 from kernelrig.cases.case import Case
 from kernelrig.cases.recipes import Recipe
 from kernelrig.errors import RigError
+from kernelrig.judge.decide import judge
 from kernelrig.judge.skip import why_skipped
 from kernelrig.judge.verdict import UNCOMPARED, Judgement
-from kernelrig.ops.registry import Operators
+from kernelrig.judge.ways import Faults
+from kernelrig.numerics import Arithmetic
+from kernelrig.outcome import Outcome
 from kernelrig.results.explanation import explain
 from kernelrig.targets.baseline import Baseline
 from kernelrig.targets.target import Device
@@ -35,9 +38,10 @@ def against(ours: Judgement, theirs: Judgement, strict: bool) -> Judgement:
 class BaselineCheck:
     """One worker's. It starts the baseline's device when a case first needs that."""
 
-    def __init__(self, baseline: Baseline, operators: Operators, strict: bool) -> None:
-        self._baseline, self._strict = baseline, strict
-        self._rules = Rules(operators, (), strict, compares_conduct=True)
+    def __init__(self, baseline: Baseline, rules: Rules, arithmetic: Arithmetic) -> None:
+        """`rules` and `arithmetic` are those of the other target."""
+        self._baseline, self._strict, self._arithmetic = baseline, rules.strict, arithmetic
+        self._rules = rules._replace(known=())
         self._started: tuple[Device, Examiner] | None = None
 
     def close(self) -> None:
@@ -59,25 +63,45 @@ class BaselineCheck:
     def applied(self, seen: Seen, recipe: Recipe) -> Seen:
         """Raises RigError."""
         try:
-            judgement = against(seen.judgement, self._judged(seen.case, recipe), self._strict)
+            theirs = self._run(seen.case, recipe)
         except RigError as error:
             raise self._baseline.failure(error) from None
+        judgement = against(seen.judgement, theirs.judgement, self._strict)
+        if seen.judgement.conduct and theirs.judgement.conduct:
+            # A stray access that both make would hide what is new, or what has been mended.
+            own = self._but_for(theirs, seen, self._arithmetic)
+            other = self._but_for(seen, theirs, self._baseline.target.arithmetic)
+            if judgement.known:
+                is_mended = other.fails(self._strict) and not own.fails(self._strict)
+                judgement = replace(judgement, is_mended=is_mended)
+            elif own.fails(self._strict):
+                judgement = against(own, other, self._strict)
         if judgement.fails(self._strict):
             judgement = replace(judgement, changed=self._changed(seen))
         return seen._replace(judgement=judgement)
+
+    def _but_for(self, other: Seen, seen: Seen, arithmetic: Arithmetic) -> Judgement:
+        """Its conduct stays whole."""
+        assert other.judgement.conduct
+        outcome = other.judgement.conduct.left_of(seen.case, seen.outcome)
+        if (outcome.stray_reads, outcome.damage) == (seen.outcome.stray_reads, seen.outcome.damage):
+            return seen.judgement
+        judgement = judge(seen.case, outcome, arithmetic)
+        ways = Faults.of(seen.case, outcome, judgement, arithmetic).ways(self._strict)
+        return replace(judgement, ways=ways, conduct=seen.judgement.conduct)
 
     def _changed(self, seen: Seen) -> tuple[str, ...]:
         code = self._baseline.changed
         stretches = code.run_in(seen.outcome.footprint) if code else ()
         return (*dict.fromkeys(each.changed.name for each in stretches),)
 
-    def _judged(self, case: Case, recipe: Recipe) -> Judgement:
+    def _run(self, case: Case, recipe: Recipe) -> Seen:
         target = self._baseline.target
         if not self._started:
             device = target.start()
             self._started = device, Examiner(target, device, self._rules)
         device, examiner = self._started
         if skip := why_skipped(case, device.engine, target):
-            return Judgement("skipped", skip)
+            return Seen(case, Judgement("skipped", skip), Outcome())
         (ran,) = examiner.run([(recipe, case)])
-        return examiner.settled(examiner.judged(*ran)).judgement
+        return examiner.settled(examiner.judged(*ran))

@@ -71,13 +71,16 @@ class Crew:
         self._next = 0
         self.assign(())
 
-    def assign(self, recipes: Iterable[Recipe | None], is_trial: bool = False) -> None:
+    def assign(
+        self, recipes: Iterable[Recipe | None], is_trial: bool = False, skips_faulty: bool = False
+    ) -> None:
         """Gives the crew its work, in place of any that is left. `replies` then does it.
 
         A None among the recipes says that the next one depends on replies that are still to come.
+        With `skips_faulty`, one whose case cannot be made gets the reply None, and raises nothing.
         """
         self._source: Iterator[Recipe | None] | None = iter(recipes)
-        self._is_trial, self._head = is_trial, self._next
+        self._is_trial, self._skips_faulty, self._head = is_trial, skips_faulty, self._next
         self._handed_back: dict[int, Recipe] = {}
         self._replies: dict[int, Reply] = {}
         self._errors: dict[int, Reply] = {}
@@ -100,11 +103,14 @@ class Crew:
         return self._briefing.baseline
 
     @contextlib.contextmanager
-    def variant(self, target: BaseTarget, asks_baseline: bool = True) -> Iterator["Crew"]:
-        """As many workers for a variant of their emulator, while these rest."""
+    def variant(
+        self, target: BaseTarget, asks_baseline: bool = True, among: int = 1
+    ) -> Iterator["Crew"]:
+        """Workers for a variant of their emulator, while these rest. `among` variants run."""
         self.rest()
         told = self._briefing if asks_baseline else replace(self._briefing, baseline=None)
-        other = Crew([target] * self._size, self._size, self._in_process, told, lambda _: None)
+        size = -(-self._size // among)
+        other = Crew([target] * size, size, self._in_process, told, lambda _: None)
         with contextlib.closing(other):
             yield other
 
@@ -194,9 +200,9 @@ class Crew:
         while self._head in self._replies:
             reply = self._replies.pop(self._head)
             self._head += 1
-            if isinstance(reply, InputError):
+            if isinstance(reply, InputError) and not self._skips_faulty:
                 raise reply
-            yield reply
+            yield None if isinstance(reply, InputError) else reply
         if self.error and isinstance(reply := self._errors.pop(self._head, None), Answer | Trial):
             yield reply
 

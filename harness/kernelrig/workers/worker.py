@@ -124,7 +124,7 @@ class Worker:
         self._device: Device | None = None
         self._rules = rules = briefing.rules
         other = briefing.baseline
-        self._baseline = BaselineCheck(other, rules.operators, rules.strict) if other else None
+        self._baseline = BaselineCheck(other, rules, target.arithmetic) if other else None
         self._examiner: Examiner
         self._batches: deque[Batch] = deque()
         self._hangs: Counter[str] = Counter()

@@ -22,7 +22,7 @@ def show_against_baseline(target: TargetRecord, tally: Tally) -> None:
         first = next(iter(tally.first_mended.values()))
         say(
             f"Mended: {plural(mended, 'case')} that the baseline fails, of "
-            f"{by_operator(tally.mended)}. The first is {first.id}, a {first.baseline} there.",
+            f"{by_operator(tally.mended)}. The first is {first.id}.",
             "green",
         )
     if shared := tally.shared.total():

@@ -11,7 +11,7 @@ from kernelrig.choices import Params
 from kernelrig.diagnose.findings.cause import Cause, meets
 from kernelrig.diagnose.findings.evidence import family_of
 from kernelrig.diagnose.findings.laboratory import Laboratory
-from kernelrig.diagnose.findings.symptom import Symptom
+from kernelrig.diagnose.findings.symptom import Symptom, shows_a_fault
 from kernelrig.judge.variants import Matches
 from kernelrig.judge.verdict import Verdict
 from kernelrig.judge.ways import Way
@@ -68,7 +68,7 @@ def count(
     for lab, result in (each for each in results if each[1].compared):
         nodes = params_by_node(result.params)
         inside = _inside(lab.causes, stated, nodes)
-        symptom = lab.evidence.symptom(result) if result.failed or result.known else None
+        symptom = lab.evidence.symptom(result) if shows_a_fault(result) else None
         owner = None
         if symptom and result.failed:
             owner = _owner(lab, result, symptom, _inside(lab.causes, found, nodes))

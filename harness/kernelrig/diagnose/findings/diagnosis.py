@@ -1,5 +1,6 @@
 """One target's failures as findings: the experiments in their order, and what is kept of them."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -30,8 +31,10 @@ from kernelrig.results.text import listed
 from kernelrig.targets.target import BaseTarget
 from kernelrig.workers.crew import Crew
 
-_SHARE_FOR_ALL_CULPRITS = 0.25
+_SHARE_FOR_ALL_CULPRITS = 0.3
 """Of the time, after which only the first few failures of each kind are run on mixtures."""
+_MOST_STUDIES_AT_ONCE = 16
+"""Each has its emulators running."""
 _NO_CULPRIT = (
     "No culprit was found. The cause may lie in the flags or another setting, or the failure may "
     "not repeat, or the time was too short."
@@ -80,8 +83,7 @@ class Diagnosis:
             made = [Study(own, culprits, self._target.arithmetic) for culprits, own in labs.items()]
             for study, result in self._concerning(made):
                 study.labs[result.op].evidence.sample(result)
-            # The time that the quick ones leave goes to those that come later.
-            self._made = sorted(made, key=_size)
+            self._made = made
         return self._made
 
     def _known_bugs(self, result: Result) -> set[KnownFailure]:
@@ -119,15 +121,28 @@ class Diagnosis:
             self._search.run(failures, deadline, begun + _SHARE_FOR_ALL_CULPRITS * seconds)
         shared = self._recorder.tallies[self._target.name].shared
         left_out = [*shared] if crew.baseline and crew.baseline.waits_its_turn else []
-        for place, study in enumerate(self._studies):
-            if left := max(deadline - time.monotonic(), 0) / (len(self._studies) - place):
-                target = self._firmware_for(self._studies[place:])
-                study.experiment(crew, target, time.monotonic() + left, left_out)
+        for start in range(0, len(self._studies), _MOST_STUDIES_AT_ONCE):
+            some = self._studies[start : start + _MOST_STUDIES_AT_ONCE]
+            share = len(some) / (len(self._studies) - start)
+            if (left := deadline - time.monotonic()) > 0:
+                self._study(crew, some, time.monotonic() + share * left, left_out)
         self._note_what_is_left(left_out)
         # However late it is, a reproducer is checked on the target. Only a hang would take long.
         leads = (group[0] for study in self._studies for group in study.groups)
         checks = (m for m in leads if m.cause.symptom.verdict != "hang" or m.cause.shrinking)
-        run_tasks(crew, (Task(verify(m.lab, m.cause)) for m in checks), math.inf)
+        run_tasks({crew: (Task(verify(m.lab, m.cause)) for m in checks)}, math.inf)
+
+    def _study(
+        self, crew: Crew, studies: Sequence[Study], deadline: float, left_out: Sequence[str]
+    ) -> None:
+        with contextlib.ExitStack() as held:
+            crews: dict[Crew, Study] = {}
+            for place, study in enumerate(studies):
+                if time.monotonic() < deadline:
+                    target = self._firmware_for(studies[place:])
+                    crews[held.enter_context(study.crew_for(crew, target, len(studies)))] = study
+            run_tasks({own: study.inquiries(left_out) for own, study in crews.items()}, deadline)
+            run_tasks({own: study.shrinking_of_values() for own, study in crews.items()}, deadline)
 
     def _stored(self, result: Result) -> Stored | None:
         """Only so many failures of an operator get a folder."""
@@ -203,9 +218,3 @@ class Diagnosis:
         entry = known_entries(parts, engine, witness)
         finding = replace(finding, entry=entry, suspects=suspects, remarks=tuple(remarks))
         return with_reproducer(finding, lead.cause, self._recorder, self._target, replay)
-
-
-def _size(study: Study) -> int:
-    """About how many causes there may be to find."""
-    failures = (each for lab in study.labs.values() for each in lab.evidence.failures.values())
-    return len({(each.op, each.verdict, each.dtype) for each in failures})

@@ -9,7 +9,7 @@ import numpy as np
 from kernelrig.choices import Value
 from kernelrig.conditions.table import ChoiceTable
 from kernelrig.diagnose.findings.footprints import Footprints
-from kernelrig.diagnose.findings.symptom import SPOILT, StopKey, Symptom, symptom_of
+from kernelrig.diagnose.findings.symptom import SPOILT, StopKey, Symptom, shows_a_fault, symptom_of
 from kernelrig.results.record import Result
 from kernelrig.tflite import Array
 
@@ -59,7 +59,7 @@ class Evidence:
         if not result.compared:
             return
         family = family_of(result)
-        symptom = symptom_of(result) if result.failed or result.known else None
+        symptom = symptom_of(result) if shows_a_fault(result) else None
         kind = family, bool(result.known), result.dtype, symptom and (symptom.verdict, symptom.stop)
         self._sampled[kind] += 1
         if self._sampled[kind] > MAX_SAMPLE:
@@ -72,9 +72,9 @@ class Evidence:
     def add(self, result: Result, source: Source, footprint: bytes = b"") -> int:
         """A known failure says nothing, unless it got further than a cause would let it."""
         row = self.table.add(result.params)
-        self.symptoms.append(self.symptom(result) if result.failed or result.known else None)
+        self.symptoms.append(self.symptom(result) if shows_a_fault(result) else None)
         self._sources.append(source)
-        if result.known:
+        if result.known and self.symptoms[row]:
             self._silent.add(row)
         elif source == "run" and result.failed:
             self.failures[row] = result

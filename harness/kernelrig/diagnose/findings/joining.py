@@ -27,7 +27,7 @@ def joined(
         pairs += [(model, each) for each in _cause_of_layer(model, plain)]
     groups = [_one_for_each_operator(group) for group in _grouped(members, pairs)]
     for member in (each for group in groups for each in group):
-        state_condition(member.lab, member.cause)
+        state_condition(member.lab, member.cause, share_culprits)
     return groups
 
 
@@ -41,13 +41,19 @@ def _are_one(a: Member, b: Member, share_culprits: bool) -> bool:
     are_akin = a.lab is b.lab or share_culprits
     if are_akin and a.site and a.site == b.site:
         return True
+    have_two_triggers = a.choices and b.choices and a.choices.isdisjoint(b.choices)
+    may_be_one = _have_one_place(a, b) and not have_two_triggers
+    if share_culprits and may_be_one:
+        return True
     if a.runs_apart_from(b) or b.runs_apart_from(a):
         return False
     if (are_akin or (a.is_located and a.place == b.place)) and (_covers(a, b) or _covers(b, a)):
         return True
-    # Each of two sure conditions may be a fault of its own, unless one file causes both.
-    are_open = share_culprits or not (a.cause.is_sure and b.cause.is_sure)
-    return are_akin and are_open and _have_one_place(a, b) and _may_have_one_trigger(a, b)
+    # What needs luck has no sure condition, or one that its rarer failures only just miss.
+    sure = [each for each in (a, b) if each.cause.is_sure]
+    return (
+        are_akin and may_be_one and (not sure or (len(sure) == 1 and bool(a.choices & b.choices)))
+    )
 
 
 def _covers(whole: Member, part: Member) -> bool:
@@ -66,13 +72,6 @@ def _covers(whole: Member, part: Member) -> bool:
 def _have_one_place(a: Member, b: Member) -> bool:
     """A failure that was not traced has no line for its wrong values, and may have any."""
     return a.place[:2] == b.place[:2] and (a.place == b.place or None in (a.place[2], b.place[2]))
-
-
-def _may_have_one_trigger(a: Member, b: Member) -> bool:
-    """A failure with no condition is not put under a sure one that it does not meet."""
-    if a.choices and b.choices:
-        return bool(a.choices & b.choices)
-    return not any(each.cause.is_sure and each.choices for each in (a, b))
 
 
 def _cause_of_layer(model: Member, plain: list[Member]) -> list[Member]:

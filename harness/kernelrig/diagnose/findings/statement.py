@@ -17,20 +17,23 @@ _MOST_CLAUSES, _MOST_UNTESTED_CLAUSES = 4, 2
 """In a whole condition, besides those on the type."""
 
 
-def state_condition(lab: Laboratory, cause: Cause) -> None:
-    """Sets `stated`, once the cause has been joined with all that are the same."""
+def state_condition(lab: Laboratory, cause: Cause, has_culprits: bool) -> None:
+    """Sets `stated`, once the cause has been joined with all that are the same.
+
+    A short rule that only the run's cases bear out is stated if nothing else points to the fault.
+    """
     table, failed = lab.evidence.table, _failures(lab, cause)
     _drop_needless_rules(lab, cause)
     parts = [each for each in cause.parts if each.rule is not None]
     is_tested = all(each.is_tested for each in parts)
     is_whole = not (failed & ~lab.inside(cause)).any() and cause.is_wholly_sure
-    if cause.family or (is_whole and _is_readable(cause.rules, is_tested)):
+    most = _MOST_CLAUSES if is_tested else 0 if has_culprits else _MOST_UNTESTED_CLAUSES
+    if cause.family or (is_whole and _is_readable(cause.rules, most)):
         cause.stated = cause.rules
         return
     tested = (clause for each in parts if each.is_tested for clause in each.rule or ())
-    needed = (c for c in dict.fromkeys(tested) if _is_sharp(c) and c.holds(table)[failed].all())
-    rule = (*needed,)
-    cause.stated = [rule] if without_types(rule) and _is_readable([rule], True) else []
+    rule = tuple(c for c in dict.fromkeys(tested) if _is_sharp(c) and c.holds(table)[failed].all())
+    cause.stated = [rule] if without_types(rule) and _is_readable([rule], _MOST_CLAUSES) else []
 
 
 def _failures(lab: Laboratory, cause: Cause) -> Array:
@@ -51,10 +54,9 @@ def _is_sharp(clause: Clause) -> bool:
     return clause.relation != "!=" or isinstance(clause.value, str) or bool(clause.block)
 
 
-def _is_readable(rules: Iterable[Rule], is_tested: bool) -> bool:
+def _is_readable(rules: Iterable[Rule], most: int) -> bool:
     rules = {without_types(rule) for rule in rules}
     exceptions = (Counter(c.names for c in rule if c.relation == "!=") for rule in rules)
-    most = _MOST_CLAUSES if is_tested else _MOST_UNTESTED_CLAUSES
     return sum(map(len, rules)) <= most and all(max(e.values(), default=0) < 2 for e in exceptions)
 
 

@@ -14,7 +14,7 @@ from kernelrig.diagnose.findings.inquiry import Inquiry
 from kernelrig.diagnose.findings.joining import joined
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.member import Member
-from kernelrig.diagnose.findings.scheduler import Task, run_tasks
+from kernelrig.diagnose.findings.scheduler import Task
 from kernelrig.diagnose.findings.untested import add_untested_causes
 from kernelrig.diagnose.shrink_values import shrink_values
 from kernelrig.diagnose.trials import Experiment
@@ -44,29 +44,27 @@ class Study:
         self._code: TestedCode | None = None
         self._groups: list[list[Member]] | None = None
 
-    def experiment(
-        self, crew: Crew, target: BaseTarget, deadline: float, left_out: Collection[str]
-    ) -> None:
-        """`target` is the crew's own, or a mixture. Raises RigError."""
-        labs = [lab for op, lab in self.labs.items() if op not in left_out]
-        with self._crew_for(crew, target) as own:
-            inquiries = (_task(lab, Inquiry(lab, self._code, {*self.labs}).run()) for lab in labs)
-            run_tasks(own, inquiries, deadline)
-            leads = [group[0] for group in self.groups]
-            run_tasks(own, (_task(m.lab, _shrink_values(m), m) for m in leads), deadline)
-
     @contextlib.contextmanager
-    def _crew_for(self, crew: Crew, target: BaseTarget) -> Iterator[Crew]:
-        """On an emulator, it says what code each case ran."""
+    def crew_for(self, crew: Crew, target: BaseTarget, among: int) -> Iterator[Crew]:
+        """`target` is the crew's own, or a mixture. An emulator says what code each case ran."""
         if isinstance(target, EmulatorTarget):
             inspection = replace(target.inspection, coverage=False, footprints=True)
-            (tracing := target.inspecting(inspection)).prepare()
-            with crew.variant(tracing) as own:
+            with crew.variant(tracing := target.inspecting(inspection), among=among) as own:
                 if self._starts_watching(own, tracing):
                     yield own
                     return
-        with crew.variant(target) if self.culprits else contextlib.nullcontext(crew) as own:
+        is_mixture = bool(self.culprits)
+        with (
+            crew.variant(target, among=among) if is_mixture else contextlib.nullcontext(crew) as own
+        ):
             yield own
+
+    def inquiries(self, left_out: Collection[str]) -> Iterator[Task]:
+        labs = (lab for op, lab in self.labs.items() if op not in left_out)
+        return (_task(lab, Inquiry(lab, self._code, {*self.labs}).run()) for lab in labs)
+
+    def shrinking_of_values(self) -> Iterator[Task]:
+        return (_task(lead.lab, _shrink_values(lead), lead) for lead, *_ in self.groups)
 
     def _starts_watching(self, crew: Crew, target: EmulatorTarget) -> bool:
         try:

@@ -52,6 +52,13 @@ class Symptom(NamedTuple):
         return other.stop not in (self.stop, SPOILT) and self.stage > other.stage
 
 
+def shows_a_fault(result: Result) -> bool:
+    """A case that ran to its end just as on the baseline shows that no change has struck."""
+    if result.known and result.baseline:
+        return _STAGES.get(result.verdict) == 0
+    return bool(result.failed or result.known)
+
+
 def symptom_of(result: Result) -> Symptom:
     facts = result.facts or {}
     site = facts.get("site") or {}
