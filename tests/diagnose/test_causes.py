@@ -6,12 +6,12 @@ import shlex
 
 import pytest
 
+from changes import DENSE_END
 from diagnosis_faults import PARTS
 from diagnosis_scores import Scorer
 from rig import kernelrig, planted, write_yaml
 
 PATIENT = "--shrink", "10m"
-DENSE_END = "  return true;\n}\n\nKR_KERNEL"
 FLIP = "((uint8_t *)layer->output->data)[layer->output->bytes - 1] ^="
 FAULTS = {each.name: each for each in PARTS["developed on"]}
 
@@ -78,7 +78,8 @@ def test_a_fault_in_certain_values_says_so_and_offers_no_entry(tmp_path, out):
     (finding,) = done.results["findings"]
     assert finding["depends_on_values"] and "depends on values" in finding["summary"]
     assert not {"condition", "entry"} & finding.keys()
-    assert not finding["suspects"] and "run the same code" in done.output
+    assert [each["function"] for each in finding["suspects"]] == ["eval"]
+    assert "run the same code" in done.output
     # Some of these small differences are also what another rounding gives.
     assert "arithmetic:" not in done.output
 

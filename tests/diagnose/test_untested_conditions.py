@@ -1,7 +1,6 @@
 """What a run's cases alone suggest, with no experiments."""
 
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,11 +8,11 @@ import pytest
 from kernelrig.cases.selection import EVERY_CASE
 from kernelrig.choices.condition import parse_condition
 from kernelrig.diagnose.findings import evidence
-from kernelrig.diagnose.findings.cause import Cause
 from kernelrig.diagnose.findings.counts import count
-from kernelrig.diagnose.findings.joining_within import join_within
+from kernelrig.diagnose.findings.joining import joined
 from kernelrig.diagnose.findings.laboratory import Laboratory, Setting
 from kernelrig.diagnose.findings.untested import add_untested_causes
+from kernelrig.numerics import Arithmetic
 from kernelrig.results.record import Result
 
 FACTS = {
@@ -43,13 +42,13 @@ def laboratory(results):
     for result in results:
         lab.evidence.sample(result)
     add_untested_causes(lab)
-    join_within(lab)
+    joined([lab], Arithmetic(), False)
     return lab
 
 
 def derived(cases, fails):
     lab = laboratory(results(cases, lambda row: "mismatch" if fails(row) else "exact"))
-    return [cause.where for cause in lab.causes]
+    return [cause.stated_where for cause in lab.causes]
 
 
 @pytest.mark.parametrize(
@@ -87,15 +86,15 @@ def test_failures_at_random_get_no_condition(count, share):
     assert stated <= 1
 
 
-def test_a_failure_that_also_needs_certain_values_gets_the_condition_that_all_meet():
+def test_a_condition_under_which_many_cases_pass_is_not_stated_untested():
     rng = random.Random(1)
-    assert derived(rows(600), lambda row: row["batch"] > 1 and rng.random() < 0.4) == ["batch > 1"]
+    assert derived(rows(600), lambda row: row["batch"] > 1 and rng.random() < 0.4) == [None]
 
 
 def test_a_stray_failure_does_not_spoil_the_condition():
     cases = list(rows(300))
     stray = next(row for row in cases if row["has_bias"])
-    assert derived(cases, lambda row: not row["has_bias"] or row is stray) == ["not has_bias"]
+    assert derived(cases, lambda row: not row["has_bias"] or row is stray) == ["not has_bias", None]
 
 
 def test_two_conditions_are_two_causes_and_not_one_with_an_or():
@@ -108,14 +107,14 @@ def test_names_that_no_condition_can_hold_are_left_out():
     assert derived(cases, lambda row: row["in"]) == [None]
 
 
-def test_one_bug_with_two_verdicts_is_one_cause():
+def test_two_verdicts_are_two_causes_until_an_experiment_joins_them():
     rng = random.Random(0)
 
     def verdict_of(row):
         return "exact" if row["batch"] == 1 else rng.choice(("crash", "mismatch"))
 
-    (cause,) = laboratory(results(rows(300), verdict_of)).causes
-    assert (cause.where, len(cause.stops)) == ("batch > 1", 2)
+    causes = laboratory(results(rows(300), verdict_of)).causes
+    assert sorted(each.symptom.verdict for each in causes) == ["crash", "mismatch"]
 
 
 def test_a_crash_that_hides_a_mismatch_is_a_cause_of_its_own():
@@ -135,7 +134,7 @@ def test_counts_cover_the_whole_run_though_the_evidence_is_a_sample(monkeypatch)
     monkeypatch.setattr(evidence, "MAX_SAMPLE", 100)
     run = [*results(rows(1000), lambda row: "mismatch" if row["padded"] else "exact")]
     lab, padded = laboratory(run), sum(each.failed for each in run)
-    (counts,) = count({"OP": lab}, run).values()
+    (counts,) = count([lab], ((lab, each) for each in run)).values()
     assert len(lab.evidence.table) == 200
     assert counts.by_type == {("int8", True, True): padded, ("int8", False, False): 1000 - padded}
 
@@ -149,18 +148,6 @@ def test_two_axes_are_compared_although_some_cases_have_only_one():
     assert derived(cases, lambda row: "block_w" in row and fails(row)) == ["block_h != block_w"]
 
 
-def test_a_clamp_that_is_missing_at_both_ends_is_one_cause():
-    facts = {"kind": "wrong_values", "manner": {"name": "unclamped"}}
-    run = results(rows(400), lambda r: "mismatch" if r["rank"] == 1 or r["batch"] == 4 else "exact")
-    lab = laboratory(replace(each, facts=facts if each.failed else None) for each in run)
-    (cause,) = lab.causes
-    assert sorted(cause.where.split(" or ")) == ["batch > 3", "rank == 1"]
-
-
-def test_a_part_with_no_clause_does_not_take_the_place_of_a_sure_condition():
-    run = [*results(rows(300), lambda row: "crash" if row["padded"] else "exact")]
-    lab = laboratory(run)
-    (sure,) = lab.causes
-    lab.causes.append(Cause(sure.first, sure.symptom, rule=()))
-    join_within(lab)
-    assert [cause.where for cause in lab.causes] == ["padded"]
+def test_a_long_condition_is_not_stated_untested():
+    fails = parse_condition("batch > 1 and has_bias and padded").holds
+    assert derived(rows(600), fails) == [None]

@@ -176,6 +176,7 @@ def _spread(x: Array, failed: Array, most: int) -> list[float]:
 
 def _of_number(name: str, x: Array, failed: Array, bits: float) -> Iterator[Candidate]:
     values, one = _spread(x, failed, _MAX_THRESHOLDS), (name,)
+    values += [0.0] * (0 not in values and 0 in x)
     for place, value in enumerate(map(number, values)):
         # Most triggers set the least value, such as a batch of 1, against all the others.
         yield Candidate(Clause(one, ">", value), x > value, bits + (4 if place else 1.25))
@@ -184,7 +185,8 @@ def _of_number(name: str, x: Array, failed: Array, bits: float) -> Iterator[Cand
         yield Candidate(Clause(one, "==", value), x == value, cost)
         if len(values) <= _FEW_VALUES or value in (values[0], 0):
             yield Candidate(Clause(one, "!=", value), (x > value) | (x < value), cost + 1.5)
-    yield from _of_remainders(Clause(one, "", 0), x, (*_BLOCKS, 3), bits + 4.75)
+    if np.nanmin(x) >= 0:
+        yield from _of_remainders(Clause(one, "", 0), x, (*_BLOCKS, 3), bits + 4.75)
 
 
 def _of_remainders(

@@ -160,7 +160,9 @@ class Builder:
         ours = self._ours(own_kernels(code))
         inputs = UserCode(code, ours).link_inputs(code, folder, kernels_yield=True)
         files = [*ours, *(path for _, path in inputs)]
-        content = self._linked(files, self._memory, () if has_lines else ("-Wl,-S",))
+        # zig would strip the symbols too.
+        strip = () if has_lines or self._compiler.is_zig else ("-Wl,-S",)
+        content = self._linked(files, self._memory, strip)
         write_whole(path := folder / self._name, content, 0o755)
         return path
 

@@ -16,7 +16,7 @@ def show_against_baseline(target: TargetRecord, tally: Tally) -> None:
 
     if new := tally.failed.total():
         say(f"New against the baseline {name}: {plural(new, 'failing case')}.", "red")
-    else:
+    elif not target.problems:
         say(f"Nothing is new against the baseline {name}.")
     if mended := tally.mended.total():
         first = next(iter(tally.first_mended.values()))

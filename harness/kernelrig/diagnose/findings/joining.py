@@ -47,13 +47,14 @@ def _are_one(a: Member, b: Member, share_culprits: bool) -> bool:
         return True
     if a.runs_apart_from(b) or b.runs_apart_from(a):
         return False
-    if (are_akin or (a.is_located and a.place == b.place)) and (_covers(a, b) or _covers(b, a)):
+    are_akin |= a.is_located and a.place == b.place
+    if are_akin and (_covers(a, b) or _covers(b, a)):
         return True
     # What needs luck has no sure condition, or one that its rarer failures only just miss.
-    sure = [each for each in (a, b) if each.cause.is_sure]
-    return (
-        are_akin and may_be_one and (not sure or (len(sure) == 1 and bool(a.choices & b.choices)))
-    )
+    sure = sum(each.cause.is_sure for each in (a, b))
+    if a.choices & b.choices:
+        return are_akin and may_be_one and sure < 2
+    return a.lab is b.lab and may_be_one and not sure
 
 
 def _covers(whole: Member, part: Member) -> bool:

@@ -77,12 +77,9 @@ class Member:
 
     @functools.cached_property
     def place(self) -> tuple[object, object, object]:
-        """Its verdict and stop, with its site or else the line that wrote its wrong values."""
+        """Its verdict and stop, with its site or else the function that wrote its wrong values."""
         symptom, seen = self.cause.symptom, self.cause.authorship
-        writer = seen and (
-            seen.writer.site.file,
-            seen.writer.site.line or seen.writer.site.function,
-        )
+        writer = seen and (seen.writer.site.file, seen.writer.site.function)
         return symptom.verdict, symptom.stop, self.site or writer
 
     @property

@@ -100,7 +100,7 @@ def _summary(cause: Cause, counts: Counts, also: Sequence[Affected]) -> str:
     others = f"; also {', '.join(each.op for each in also)}" if also else ""
     needed = cause.reproducer and needed_values(cause.reproducer.failure.case)
     such = f", such as {needed}" if needed else ""
-    values = f", depending on the values{such}" * _depends_on_values(cause)
+    values = ", depending on the values" * _depends_on_values(cause)
     if cause.needs_earlier_cases:
         return f"{subject} fails only after an earlier case ({inside}){others}"
     if cause.reproduces is False:
