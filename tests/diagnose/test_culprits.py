@@ -99,8 +99,8 @@ def test_a_table_can_be_the_culprit_and_another_path_is_no_change(tmp_path):
 
 
 def test_no_file_is_blamed_for_what_a_flag_does(tmp_path, out):
-    baseline = dense(tmp_path / "old", "")
-    target = dense(tmp_path / "new", 'kr_log("");', flags="-ffp-contract=fast")
+    baseline = dense(tmp_path / "old", "", compiler=GCC[0])
+    target = dense(tmp_path / "new", 'kr_log("");', compiler=GCC[0], flags="-ffp-contract=fast")
     cases = "--op", "FULLY_CONNECTED", "--op", "CONV_2D", "--dtype", "float32", "--cases", 12
     options = "-t", target, "--baseline", baseline, "--strict", *PATIENT
     findings = kernelrig("run", *options, *cases, out=out).findings

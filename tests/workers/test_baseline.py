@@ -106,6 +106,12 @@ def test_it_says_when_the_baseline_is_the_target_or_no_case_ran_the_change(tmp_p
     assert not any("baseline" in case for case in done.cases)
 
 
+def test_a_setting_that_spoils_every_case_of_both_is_no_pass(tmp_path, out):
+    target = write_yaml(tmp_path / "t.yaml", extends="qemu-m4", stack=1024, flags="-O0")
+    done = kernelrig("run", "-t", target, "--baseline", target, "--cases", 1, out=out)
+    assert done.status == 3 and "nothing was shown to work" in done.output
+
+
 def test_a_run_does_not_resume_with_another_baseline(tmp_path, out):
     run_dense(versions(tmp_path, FLIP, FLIP), out, cases=2)
     done = run_dense(versions(tmp_path, "", FLIP), out, "--resume", cases=2)

@@ -50,6 +50,7 @@ def command(
     plan = Plan(record, targets, chosen, excuses, strict, out, inspection=inspection)
     plan = replace(plan, baseline=options.chosen_baseline(baseline, chosen.operators))
     recipes = [*map(AtHand, earlier), AtHand(replace(case, is_traced=True))]
-    work = Workload(lambda _: recipes, len(recipes), named_ops=[case.op], at_hand={case.id: case})
+    at_hand = {} if gdb else {case.id: case}
+    work = Workload(lambda _: recipes, len(recipes), named_ops=[case.op], at_hand=at_hand)
     with shown_run(plan) as run, progress(len(recipes)) as advance:
         run.run_everywhere(work, advance)

@@ -28,11 +28,13 @@ function claim(each, op = each.op) {
   const types = (finding.dtypes.length ? finding.dtypes : [finding.dtype]).join(", ");
   if (finding.earlier_cases) return `${types} fails only after an earlier case`;
   if (finding.reproduces === false) return `${types} fails, but not when the case is run again`;
-  if (finding.condition === "true") return `${types} always fails`;
+  const culprits = finding.culprits?.length > 0 ? `, through ${finding.culprits.join(", ")}` : "";
+  if (finding.condition === "true") return `${types} always fails${culprits}`;
   return [
     `${types} fails`,
     finding.condition && [" when ", h("code", finding.condition)],
     finding.depends_on_values && ", depending on the values",
+    culprits,
   ];
 }
 

@@ -13,7 +13,7 @@ import numpy as np
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import MisshapenError, as_arrays, differences, element_bytes
 from kernelrig.judge.decide import beyond_bounds, judge
-from kernelrig.judge.facts import Facts, FillsDiffer, Greedy, WrongValues
+from kernelrig.judge.facts import Facts, FillsDiffer, Greedy, WrongCount, WrongValues
 from kernelrig.judge.verdict import Judgement
 from kernelrig.judge.ways import Way, way_of
 from kernelrig.numerics import Arithmetic
@@ -71,7 +71,7 @@ class Conduct:
             outputs = dict(_spoilt_outputs(case, outcome, arithmetic, strict))
         events = [_event(Judgement("memory", outcome.damage), outcome)] if outcome.damage else []
         # The runner stops at the first damage, so that the later steps are missing says nothing.
-        is_cut_short = outcome.damage and not outcome.stop
+        is_cut_short = outcome.damage and isinstance(facts, WrongCount) and facts.step is None
         if rest.fails(strict) and not is_cut_short and not isinstance(facts, WrongValues):
             events.append(_event(rest, outcome))
         is_worse = bool(outcome.damage) or rest.verdict in ("crash", "hang")

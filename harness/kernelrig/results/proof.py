@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from kernelrig.errors import RigError
+from kernelrig.judge.verdict import UNCOMPARED
 from kernelrig.outcome import Engine
 from kernelrig.results.record import TargetRecord
 from kernelrig.results.tally import Tally
@@ -16,6 +17,8 @@ from kernelrig.targets.target import BaseTarget
 
 CODE_UNDER_TEST = "*"
 """Among the operators that claims are about: the user's kernels, or if there are none, any."""
+_OPERATORS_OF_ONE_KERNEL = 2
+"""As CONV_2D and DEPTHWISE_CONV_2D may be. One bug can spoil all the cases of so many."""
 
 
 def own_kernels(
@@ -95,7 +98,18 @@ def flaws(target: BaseTarget, tally: Tally) -> list[str]:
     """What is missing from the cases that did run. No other shard can make up for it."""
     errors = tally.verdicts["error"]
     no_verdict = errors and f"{plural(errors, 'case')} got no verdict, first {tally.first_error}"
-    return [each for each in (no_verdict, unwatched(target, tally)) if each]
+    return [each for each in (no_verdict, unwatched(target, tally), _broken_alike(tally)) if each]
+
+
+def _broken_alike(tally: Tally) -> str | None:
+    """A setting that is wrong in both the target and its baseline would excuse everything."""
+    compared = sum(count for verdict, count in tally.verdicts.items() if verdict not in UNCOMPARED)
+    if len(tally.shared) <= _OPERATORS_OF_ONE_KERNEL or tally.shared.total() < compared:
+        return None
+    return (
+        "every case fails, and alike on the baseline, so nothing was shown to work: check what the "
+        "two share, such as `defines`, by running one of them without --baseline"
+    )
 
 
 def unwatched(target: BaseTarget, tally: Tally) -> str | None:

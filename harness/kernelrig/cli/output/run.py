@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import typer
 
@@ -14,7 +15,7 @@ from kernelrig.results.explanation import known_upstream
 from kernelrig.results.inspection_notes import emulated_twin
 from kernelrig.results.proof import CODE_UNDER_TEST
 from kernelrig.results.record import TargetRecord
-from kernelrig.results.replay import replay_command
+from kernelrig.results.replay import replay_command, replay_options
 from kernelrig.results.stored import FAILURES
 from kernelrig.results.tally import Tally
 from kernelrig.run import Plan, Run
@@ -101,8 +102,11 @@ def _offer_emulator(run: Run, name: str) -> None:
         return
     twin = emulated_twin(target) or ("YOUR-QEMU-TARGET" if target.hardware else None)
     if twin:
-        _, _, *others = run.plan.replay_options(name, first.op)
-        options = ["-t", str(twin), *(each for each in others if each != "--no-sanitize")]
+        record = run.plan.replayable_record
+        selection = record.selection | {"baseline": None}
+        selection["sanitize"] = selection.get("sanitize") or None
+        _, _, *others = replay_options(replace(record, selection=selection), name, first.op)
+        options = ["-t", str(twin), *others]
         say("\nTo watch each access of a failing case in an emulator:")
         say(f"  {replay_command(run.recorder.folder.path / FAILURES / first.id, options)}")
 
