@@ -293,3 +293,5 @@ class Outcome:
     """The blocks of code that ran, each as 4 bytes of address and 4 of size, big-endian."""
     calls: tuple[Call, ...] = ()
     stores: tuple[Stores, ...] = ()
+    may_have_aborted_in: tuple[str, ...] = ()
+    """The functions that were inlined where it aborted. A compiler merges their calls of abort."""

@@ -71,6 +71,16 @@ def test_no_entry_excuses_a_new_fault_in_its_region(tmp_path, out):
     assert done.status == 1 and all(c["failed"] for c in done.cases if c["verdict"] == "crash")
 
 
+@pytest.mark.parametrize("variable", _CMSIS_NN)
+def test_a_baseline_leaves_only_a_replaced_function_and_names_its_file(variable, tmp_path, out):
+    options = "-t", replacing(tmp_path, variable, _ZEROS), "--baseline", target(variable)
+    cases = "--op", "DEPTHWISE_CONV_2D", "--op", "TRANSPOSE_CONV", "--cases", 80, "--shrink", "15s"
+    done = kernelrig("run", *options, *cases, out=out)
+    assert {case["params"]["weights_type"] for case in done.cases if case["failed"]} == {"int4"}
+    assert any("known" in case for case in done.cases if case["op"] == "TRANSPOSE_CONV")
+    assert {(*each["culprits"],) for each in done.findings} == {("mine.c",)}
+
+
 @pytest.mark.parametrize("is_first", [True, False])
 def test_a_library_before_tflm_replaces_its_function_and_one_after_is_an_error(
     is_first, tmp_path, out

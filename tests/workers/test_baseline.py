@@ -76,6 +76,20 @@ def test_a_trap_in_another_function_is_new(tmp_path, out):
     assert done.status == 1 and "the baseline fails it in another way" in done.output
 
 
+def test_an_abort_is_the_same_whether_or_not_its_function_was_inlined(tmp_path, out):
+    def aborting(name, attribute):
+        target = dense(tmp_path / name, "check(units), check(depth + 1);")
+        source = target.with_name("fully_connected.c")
+        helper = f"void abort(void);\n{attribute} void check(int n) {{ if (n > 1) abort(); }}\n"
+        source.write_text(helper + source.read_text())
+        return target
+
+    old = aborting("old", "__attribute__((noinline)) static")
+    new = aborting("new", "__attribute__((always_inline)) static inline")
+    done = run_dense(("-t", new, "--baseline", old), out, cases=4)
+    assert (done.status, done.verdicts) == (0, {"crash": 4})
+
+
 def test_values_from_stray_memory_may_differ_but_no_others(tmp_path, out):
     old, new = (f"{BYTES}[0] = {PAST} + {amount};" for amount in (1, 2))
     assert run_dense(versions(tmp_path, old, new), out, cases=6).status == 0

@@ -1,10 +1,11 @@
 """The function and the source line of a fault or an access."""
 
+import contextlib
 import functools
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from kernelrig.binary.elf import Elf, read_elf
+from kernelrig.binary.elf import Elf, Symbol, read_elf
 from kernelrig.binary.source_frames import frames_at, routine_at
 from kernelrig.errors import InputError, RigError
 from kernelrig.outcome import Fault, Site
@@ -25,6 +26,20 @@ def located(fault: Fault, elf_path: Path | None) -> Fault:
         call, *_ = _sites(elf_path, (caller.address & ~1) - 1)
         caller = replace(call, address=caller.address)
     return replace(fault, site=site, caller=caller)
+
+
+def inlined_around(elf_path: Path | None, address: int) -> tuple[str, ...]:
+    """All the functions that were inlined in the one that holds this address."""
+    with contextlib.suppress(InputError, RigError):
+        if elf_path and (routine := routine_at(elf := read_elf(elf_path), address)):
+            return _inlined_in(elf, routine)
+    return ()
+
+
+@functools.lru_cache(256)
+def _inlined_in(elf: Elf, routine: Symbol) -> tuple[str, ...]:
+    frames = frames_at(elf, range(routine.address, routine.address + routine.size, 2))
+    return (*dict.fromkeys(each.function for chain in frames.values() for each in chain[1:]),)
 
 
 def site_and_caller(elf_path: Path, address: int, caller: int | None) -> tuple[Site, Site | None]:

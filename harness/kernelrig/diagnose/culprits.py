@@ -98,6 +98,8 @@ class CulpritSearch:
         self._ran: dict[Mix, dict[Stretch, None]] = defaultdict(dict)
         self._controls: dict[tuple[str, str], set[str | None]] = {}
         """By operator and type, the digests of those in which the target's values are right."""
+        self._common: set[ChangedObject] = set()
+        """Those that any model runs."""
         self._deadline = 0.0
 
     def close(self) -> None:
@@ -156,6 +158,10 @@ class CulpritSearch:
         runnable = [(result, recipe) for result, recipe in failures if recipe]
         with self._crew.variant(self._crew.target, asks_baseline=False) as crew:
             trials = self._trials(crew, [recipe for _, recipe in runnable])
+            if not self._controls:
+                for trial in crew.trials([Drawn("RESHAPE", (0, 0))]):
+                    ran = self._code.run_in(trial.outcome.footprint) if trial.outcome else ()
+                    self._common = {each.changed for each in ran}
             for kind in dict.fromkeys((result.op, result.dtype) for result, _ in runnable):
                 if kind not in self._controls:
                     right = (each for each in _run_controls(crew, *kind) if _only_reads(each))
@@ -189,7 +195,7 @@ class CulpritSearch:
             for each in question.candidates:
                 ops[frozenset([each])].add(question.result.op)
         guilt = Counter(self._blamed.values())
-        singles = sorted(ops, key=lambda mix: (-guilt[mix], len(ops[mix])))
+        singles = sorted(ops, key=lambda mix: (-guilt[mix], mix <= self._common, len(ops[mix])))
         while self._has_time:
             wanted = {frozenset([each]) for question in questions for each in question.candidates}
             if not (singles := [each for each in singles if each in wanted]):

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kernelrig.binary.cpp_names import bare_name
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import MisshapenError, as_arrays, differences, element_bytes
 from kernelrig.judge.decide import beyond_bounds, judge
@@ -36,10 +37,18 @@ class _Event(NamedTuple):
     detail: object = None
     reach: int = 0
     """How far an access strayed. From GUARD_BYTES on, what it met depends on the layout."""
+    inlined: frozenset[str] = frozenset()
+    """Functions in which it may have happened too, and which another build may call instead."""
 
     def is_within(self, other: "_Event") -> bool:
         is_as_near = self.detail == other.detail and self.reach <= other.reach
-        return self.way.is_like(other.way) and (is_as_near or other.reach >= GUARD_BYTES)
+        is_there = self.way.is_like(other.way) or self._holds(other) or other._holds(self)
+        return is_there and (is_as_near or other.reach >= GUARD_BYTES)
+
+    def _holds(self, other: "_Event") -> bool:
+        return self.way.event == other.way.event and not self.inlined.isdisjoint(
+            other.way.within[-1:]
+        )
 
 
 class _Spoilt(NamedTuple):
@@ -134,7 +143,9 @@ def _span(marks: Array) -> Array:
 
 
 def _event(judgement: Judgement, outcome: Outcome) -> _Event:
-    return _Event(replace(way_of(judgement, outcome), values=None), *_details(judgement.facts))
+    way = replace(way_of(judgement, outcome), values=None)
+    inlined = outcome.may_have_aborted_in if isinstance(judgement.facts, Fault) else ()
+    return _Event(way, *_details(judgement.facts), frozenset(map(bare_name, inlined)))
 
 
 def _details(facts: Facts | None) -> tuple[object, int]:

@@ -8,6 +8,7 @@ from kernelrig.targets.firmware_target import FirmwareTarget
 from kernelrig.targets.target import BaseTarget
 from kernelrig.toolchain.changed_code import ChangedCode, changed_code
 
+_FEW = 32
 _MUST_AGREE_TO_MIX = ("kind", "cpu", "engine")
 _SHAPE_THE_REST = ("board", "compiler", "flags", "defines", "operators", "registrations", "stack")
 
@@ -33,6 +34,11 @@ class Baseline:
         if isinstance(self.target, FirmwareTarget) and not self.waits_its_turn:
             return str(self.target.image().provenance["firmware"])
         return None
+
+    @property
+    def differs_widely(self) -> bool:
+        """As another compiler's build does. Nearly every case then runs changed code."""
+        return not (self.is_otherwise_alike and self.changed and len(self.changed.objects) <= _FEW)
 
     def failure(self, error: Exception) -> RigError:
         return RigError(f"the baseline {self.target.name}: {self.target.as_typed(str(error))}")

@@ -17,6 +17,7 @@ from kernelrig.link.job import UNWATCHED, Job, UnfinishedDiagnosisError, Watch
 from kernelrig.link.session import DeviceResetError, HangError, Session
 from kernelrig.link.stream import ByteStream, DeviceEndedError, LinkLostError, SilenceError
 from kernelrig.outcome import (
+    ABORTED,
     PLAIN,
     Access,
     Engine,
@@ -259,10 +260,14 @@ class RunnerDevice:
             turn.retries += turn.outcome is None
 
     def _crash(self, fault: Fault) -> Outcome:
-        from kernelrig.binary.sites import located
+        from kernelrig.binary.sites import inlined_around, located
 
         is_named = fault.site is not None and fault.site.line is not None
-        return Outcome(fault if is_named else located(fault, self._elf))
+        fault = fault if is_named else located(fault, self._elf)
+        call = fault.trap == ABORTED and (fault.caller or fault.site)
+        # A return address may lie just past the end of its function.
+        inlined = inlined_around(self._elf, (call.address & ~1) - 2) if call else ()
+        return Outcome(fault, may_have_aborted_in=inlined)
 
     def _after_silence(self, turn: _Turn, session: Session, error: HangError) -> Outcome | None:
         """Silence is this case's doing alone only if it repeats on a device that has come back."""

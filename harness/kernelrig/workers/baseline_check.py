@@ -14,6 +14,7 @@ from kernelrig.outcome import Outcome
 from kernelrig.results.explanation import explain
 from kernelrig.targets.baseline import Baseline
 from kernelrig.targets.target import Device
+from kernelrig.tflite.work import sizes_of, steps_of
 from kernelrig.workers.examiner import Examiner, Rules, Seen
 
 SHARED = "The baseline fails this case in the same way."
@@ -33,6 +34,11 @@ def against(ours: Judgement, theirs: Judgement, strict: bool) -> Judgement:
     else:
         return ours
     return replace(ours, remark="; ".join(filter(None, (ours.remark, remark))))
+
+
+def _is_large(case: Case) -> bool:
+    """A few such cases take most of a long run's time."""
+    return case.valid and (sizes_of(case.graph).elements > 8192 or steps_of(case.graph) > 200_000)
 
 
 class BaselineCheck:
@@ -57,6 +63,8 @@ class BaselineCheck:
         if judgement.fails(self._strict):
             return True
         if is_trial or not baseline.compares_passes:
+            return False
+        if baseline.differs_widely and _is_large(seen.case):
             return False
         return not baseline.is_otherwise_alike or bool(self._changed(seen))
 
