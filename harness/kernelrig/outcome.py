@@ -192,7 +192,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class Writer:
+class StoringLine:
     """A line that stores into an output. With `caller`, it was inlined in that one."""
 
     site: Site
@@ -205,7 +205,7 @@ class Stores(NamedTuple):
     step: int
     output: int
     lengths: tuple[int, ...]
-    writers: tuple[Writer | None, ...]
+    writers: tuple[StoringLine | None, ...]
 
 
 @dataclass(frozen=True)

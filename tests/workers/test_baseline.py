@@ -15,6 +15,12 @@ IN_BATCHES = f"if (layer->input->count > depth) {BYTES}[{LAST}] ^= 2;"
 PAST = f"{BYTES}[{LAST} + 2]"
 READ, WRITE = f"(void){PAST};", f"{PAST} = 0;"
 FLIP = f"{BYTES}[0] ^= 8;"
+ABORT = """#include "kr_port.h"
+__attribute__((noinline)) _Noreturn void stop(void) {
+  const uint32_t caller = (uint32_t)(uintptr_t)__builtin_return_address(0);
+  for (;;) kr_report_fault(&(kr_fault){.kind = KR_FAULT_ABORT, .return_address = caller});
+}
+"""
 
 
 def is_in_batches(case):
@@ -80,8 +86,8 @@ def test_an_abort_is_the_same_whether_or_not_its_function_was_inlined(tmp_path, 
     def aborting(name, attribute):
         target = dense(tmp_path / name, "check(units), check(depth + 1);")
         source = target.with_name("fully_connected.c")
-        helper = f"void abort(void);\n{attribute} void check(int n) {{ if (n > 1) abort(); }}\n"
-        source.write_text(helper + source.read_text())
+        helper = f"{attribute} void check(int n) {{ if (n > 1) stop(); }}\n"
+        source.write_text(ABORT + helper + source.read_text())
         return target
 
     old = aborting("old", "__attribute__((noinline)) static")
@@ -121,8 +127,12 @@ def test_it_says_when_the_baseline_is_the_target_or_no_case_ran_the_change(tmp_p
 
 
 def test_a_setting_that_spoils_every_case_of_both_is_no_pass(tmp_path, out):
-    target = write_yaml(tmp_path / "t.yaml", extends="qemu-m4", stack=1024, flags="-O0")
-    done = kernelrig("run", "-t", target, "--baseline", target, "--cases", 1, out=out)
+    kernels = (f"KR_KERNEL({op}) = {{.types = ~0u, .eval = stop}};" for op in ("ADD", "MUL", "ABS"))
+    head = '#include "kr_kernel.h"\nstatic bool stop(kr_node *node) { __builtin_trap(); }\n'
+    (tmp_path / "all.c").write_text(head + "\n".join(kernels))
+    target = write_yaml(tmp_path / "t.yaml", extends="qemu-m4", sources="all.c")
+    ops = "--op", "ADD", "--op", "MUL", "--op", "ABS", "--cases", 2
+    done = kernelrig("run", "-t", target, "--baseline", target, *ops, out=out)
     assert done.status == 3 and "nothing was shown to work" in done.output
 
 

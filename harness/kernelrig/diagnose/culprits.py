@@ -24,7 +24,7 @@ from kernelrig.ops.registry import Operators
 from kernelrig.results.explanation import culprits_sentence
 from kernelrig.results.record import Result
 from kernelrig.targets.mixtures import Mix, Mixtures
-from kernelrig.toolchain.changed_code import ChangedObject, Stretch
+from kernelrig.toolchain.changed_code import AffectedFunction, ChangedObject
 from kernelrig.workers.crew import Crew
 from kernelrig.workers.worker import Trial
 
@@ -43,7 +43,7 @@ class _Question:
     result: Result
     recipe: Recipe
     on_target: Judgement
-    ran: list[Stretch]
+    ran: list[AffectedFunction]
     near: list[Mix] = field(default_factory=list)
     """The single objects with which it fails at the same places, but with other values."""
 
@@ -95,7 +95,7 @@ class CulpritSearch:
         self.mixtures = Mixtures(crew.target, crew.baseline)
         self._blamed: dict[str, Mix] = {}
         """By the id of a failure."""
-        self._ran: dict[Mix, dict[Stretch, None]] = defaultdict(dict)
+        self._ran: dict[Mix, dict[AffectedFunction, None]] = defaultdict(dict)
         self._controls: dict[tuple[str, str], set[str | None]] = {}
         """By operator and type, the digests of those in which the target's values are right."""
         self._common: set[ChangedObject] = set()

@@ -6,10 +6,10 @@ import numpy as np
 
 from kernelrig.judge.compare import Difference
 from kernelrig.judge.facts import Authorship
-from kernelrig.outcome import Stores, Writer
+from kernelrig.outcome import Stores, StoringLine
 
 
-def line_of(writer: Writer) -> tuple[object, ...]:
+def line_of(writer: StoringLine) -> tuple[object, ...]:
     """The same for each store that a compiler has made of one line."""
     sites = filter(None, (writer.site, writer.caller))
     return tuple((each.function, each.file, each.line) for each in sites)

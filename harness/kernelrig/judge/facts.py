@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelrig.outcome import Access, ChangedRegister, Damage, Shortage, Stop, Writer
+from kernelrig.outcome import Access, ChangedRegister, Damage, Shortage, Stop, StoringLine
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,11 @@ class Manner:
 class Authorship:
     """Which lines wrote an output that is wrong."""
 
-    writer: Writer
+    writer: StoringLine
     """It last wrote the first wrong element or, if nothing did, the last one before that."""
     wrote_it: bool
     also_wrote_right_ones: bool
-    other: Writer | None
+    other: StoringLine | None
     """If it wrote none of them: the line that wrote most of the right elements."""
 
 

@@ -30,7 +30,7 @@ from kernelrig.outcome import (
     Outcome,
     Site,
     Stores,
-    Writer,
+    StoringLine,
 )
 
 _HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
@@ -152,7 +152,8 @@ class Instrument:
             if (tensor := case.graph.numbered(index)) in case.graph.outputs:
                 lengths, addresses = runs[::2], runs[1::2]
                 found = {
-                    pc: Writer(*site_and_caller(self._elf, pc, None)) for pc in {*addresses} - {0}
+                    pc: StoringLine(*site_and_caller(self._elf, pc, None))
+                    for pc in {*addresses} - {0}
                 }
                 output = case.graph.outputs.index(tensor)
                 yield Stores(step, output, (*lengths,), (*map(found.get, addresses),))

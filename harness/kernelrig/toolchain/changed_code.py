@@ -23,7 +23,7 @@ class ChangedObject:
     content: bytes
 
 
-class Stretch(NamedTuple):
+class AffectedFunction(NamedTuple):
     """A function of the firmware that may do something else because an object has changed."""
 
     start: int
@@ -34,7 +34,7 @@ class Stretch(NamedTuple):
 
 
 class ChangedCode:
-    def __init__(self, stretches: Sequence[Stretch]) -> None:
+    def __init__(self, stretches: Sequence[AffectedFunction]) -> None:
         self.stretches = stretches
         self.objects = [*dict.fromkeys(each.changed for each in stretches)]
         """Those that reach the firmware, in the order in which they are linked."""
@@ -43,7 +43,7 @@ class ChangedCode:
     def _bounds(self) -> Array:
         return np.array([each[:2] for each in self.stretches], np.int64).reshape(-1, 2)
 
-    def run_in(self, footprint: bytes) -> list[Stretch]:
+    def run_in(self, footprint: bytes) -> list[AffectedFunction]:
         """Without a footprint, a case may have run any of them."""
         if not footprint:
             return [*self.stretches]
@@ -77,7 +77,9 @@ def changed_code(image: Image, baseline: Image) -> ChangedCode | None:
             data = {n for n, s in each.defined.items() if not (s.is_function and s.size)}
             readers = [each, *(o for o in new.objects if not data.isdisjoint(o.needed))]
             found = dict.fromkeys(copies(s for o in readers for s in _functions(o))) | found
-        stretches += [Stretch(c.address, c.address + c.size, changed, f) for c, f in found.items()]
+        stretches += [
+            AffectedFunction(c.address, c.address + c.size, changed, f) for c, f in found.items()
+        ]
     return ChangedCode(stretches)
 
 
