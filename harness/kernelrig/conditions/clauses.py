@@ -67,6 +67,12 @@ class Clause(NamedTuple):
         term = _joined(self.join, [table.column(name) for name in self.names])
         return term % self.block if self.block else term
 
+    def applies_to(self, table: ChoiceTable) -> bool:
+        """Whether a table of other cases has its names, and any option that it names."""
+        has_names = {*self.names} <= {*table.names}
+        is_text = isinstance(self.value, str)
+        return has_names and (not is_text or self.value in table.options(self.names[0]))
+
     def holds(self, table: ChoiceTable) -> Array:
         term, value = self.term(table), self.value
         if isinstance(value, str):

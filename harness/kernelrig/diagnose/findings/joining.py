@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from kernelrig.conditions.clauses import rule_holds
 from kernelrig.conditions.search import SURE
+from kernelrig.diagnose.findings.cause import without_types
 from kernelrig.diagnose.findings.laboratory import Laboratory
 from kernelrig.diagnose.findings.member import Member
 from kernelrig.diagnose.findings.statement import state_condition
@@ -36,7 +37,8 @@ def _are_one(a: Member, b: Member, share_culprits: bool) -> bool:
         return a.lab is b.lab and a.cause.family == b.cause.family
     if a.cause.arithmetic and a.cause.arithmetic == b.cause.arithmetic:
         return True
-    if a.cause.symptom.stop == b.cause.symptom.stop and a.own_lines & b.own_lines:
+    fewer, more = sorted((a.own_lines, b.own_lines), key=len)
+    if a.cause.symptom.stop == b.cause.symptom.stop and fewer and fewer <= more:
         return True
     are_akin = a.lab is b.lab or share_culprits
     if are_akin and a.site and a.site == b.site:
@@ -64,10 +66,13 @@ def _covers(whole: Member, part: Member) -> bool:
     # Any other fault of the operator lies under a condition on types alone.
     if not whole.choices and (part.choices or not part.cause.is_tested):
         return False
+    # At one place, a fault may show more often in one type than in another.
+    is_there = whole.choices and whole.is_located and whole.place == part.place
+    rule = without_types(whole.cause.rule) if is_there else whole.cause.rule
     table = part.lab.evidence.table
-    if not {name for clause in whole.cause.rule for name in clause.names} <= {*table.names}:
+    if not part.met.any() or not all(clause.applies_to(table) for clause in rule):
         return False
-    return bool(part.met.any() and rule_holds(whole.cause.rule, table)[part.met].mean() >= SURE)
+    return bool(rule_holds(rule, table)[part.met].mean() >= SURE)
 
 
 def _have_one_place(a: Member, b: Member) -> bool:
