@@ -98,6 +98,12 @@ def test_a_table_can_be_the_culprit_and_another_path_is_no_change(tmp_path):
     assert done.results["targets"][0]["baseline"]["changed"] == ["finish.o", "masks.o"]
 
 
+@pytest.mark.parametrize("crash", ["__builtin_trap();", "*(volatile int *)0xF0000000 = 0;"])
+def test_a_crash_has_its_culprit_although_mixtures_have_no_lines(crash, tmp_path, out):
+    options = versions(tmp_path, "", f"if (!layer->bias) {crash}", compiler=GCC[0])
+    assert blame(run_dense(options, out, *PATIENT)) == {("fully_connected.c",): "not has_bias"}
+
+
 def test_no_file_is_blamed_for_what_a_flag_does(tmp_path, out):
     baseline = dense(tmp_path / "old", "", compiler=GCC[0])
     target = dense(tmp_path / "new", 'kr_log("");', compiler=GCC[0], flags="-ffp-contract=fast")

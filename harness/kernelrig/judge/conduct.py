@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kernelrig.binary.cpp_names import bare_name
+from kernelrig.binary.helpers import is_helper
 from kernelrig.cases.case import Case
 from kernelrig.judge.compare import MisshapenError, as_arrays, differences, element_bytes
 from kernelrig.judge.decide import beyond_bounds, judge
@@ -143,9 +144,13 @@ def _span(marks: Array) -> Array:
 
 
 def _event(judgement: Judgement, outcome: Outcome) -> _Event:
+    facts = judgement.facts
+    # A build without lines gives the caller of any function, but only a helper's says where.
+    if isinstance(facts, Fault) and facts.site and not is_helper(facts.site.function or ""):
+        judgement = replace(judgement, facts=replace(facts, caller=None))
     way = replace(way_of(judgement, outcome), values=None)
-    inlined = outcome.may_have_aborted_in if isinstance(judgement.facts, Fault) else ()
-    return _Event(way, *_details(judgement.facts), frozenset(map(bare_name, inlined)))
+    inlined = outcome.may_have_aborted_in if isinstance(facts, Fault) else ()
+    return _Event(way, *_details(facts), frozenset(map(bare_name, inlined)))
 
 
 def _details(facts: Facts | None) -> tuple[object, int]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from kernelrig.binary.elf import Elf, Symbol, read_elf
+from kernelrig.binary.helpers import is_helper
 from kernelrig.binary.machine_code import MachineCode
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
@@ -33,8 +34,6 @@ from kernelrig.outcome import (
     StoringLine,
 )
 
-_HELPER = re.compile(r"(__aeabi_|_*)(mem(cpy|set|move|clr|cmp)|strlen)|compiler_rt\.")
-"""Functions of the C library, whose accesses are their caller's doing."""
 _SIDES: tuple[Literal["before", "after", "another node's", "read-only"], ...] = (
     "before",
     "after",
@@ -238,11 +237,7 @@ def _settings(elf: Elf, inspection: Inspection) -> str:
         ("teller", named["kr_tell"].address, named["kr_tell"].size),
         ("ram", free, named["kr_free_end"].address - free),
         ("code", start, end - start),
-        *(
-            ("helper", s.address, s.size)
-            for s in defined
-            if s.is_function and _HELPER.match(s.name)
-        ),
+        *(("helper", s.address, s.size) for s in defined if s.is_function and is_helper(s.name)),
         *(("image", each.address, each.size) for each in parts),
         *(_for_calls(named, defined) if inspection.calls else ()),
     ]

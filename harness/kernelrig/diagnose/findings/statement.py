@@ -37,20 +37,24 @@ def state_condition(lab: Laboratory, cause: Cause, has_culprits: bool) -> None:
 
 
 def _failures(lab: Laboratory, cause: Cause) -> Array:
-    """With those of its trials that failed in its way, and that no other cause accounts for."""
+    """With those of its trials that failed in its way, and that no other cause accounts for.
+
+    One such trial alone may have met a rare fault that the run did not.
+    """
     evidence = lab.evidence
     trials = evidence.rows(*(row for part in cause.parts for row in part.rows))
     places = {part.symptom.place for part in cause.parts}
-    own = lab.accounted_for(cause) | (trials & evidence.marks(lambda each: each.place in places))
-    for other in (each for each in lab.causes if each is not cause):
-        own &= ~lab.accounted_for(other)
-    return np.asarray(own)
+    others = [lab.accounted_for(each) for each in lab.causes if each is not cause]
+    is_free = ~np.any([evidence.rows(), *others], axis=0)
+    own = lab.accounted_for(cause) & is_free
+    strays = trials & evidence.marks(lambda each: each.place in places) & is_free & ~own
+    return np.asarray(own | strays if strays.sum() > 1 else own)
 
 
 def _is_sharp(clause: Clause) -> bool:
     """A fault that needs luck shows more often in a large case, and is missed at a few values."""
     if clause.is_threshold:
-        return clause.relation == ">" and clause.value in (0, 1)
+        return clause.relation == ">" and clause.value in (0, 1, 2, 3)
     return clause.relation != "!=" or isinstance(clause.value, str) or bool(clause.block)
 
 
