@@ -1,6 +1,7 @@
 """Scores the findings of a run on planted faults, against fresh cases of each fault alone."""
 
 import functools
+import random
 from dataclasses import dataclass
 
 from diagnosis_faults import plant
@@ -47,7 +48,8 @@ class Scorer:
     def truth(self, fault):
         # The builtin engine skips some types, so twice as many are drawn.
         cases = self._cases(fault, *_ops(fault), "--cases", 2 * self._fresh // len(fault.ops))
-        return cases[:: max(1, len(cases) // self._fresh)]
+        # Types take turns, so every second case might leave one out.
+        return random.Random(0).sample(cases, min(len(cases), self._fresh))
 
     def scores(self, *faults):
         truths = {fault: self.truth(fault) for fault in faults}

@@ -109,27 +109,25 @@ class _Shrinker:
         others = {name: each for name, each in self._domains.items() if name not in likely}
         plain = {name: _plainest(domain) for name, domain in others.items() if name not in _FIXED}
         numbers = {name: value for name, value in plain.items() if type(value) is int}
-        # Sizes look likely to matter wherever a failure needs a rare value.
-        every = {
-            n: _plainest(d) for n, d in self._domains.items() if type(self._case.params[n]) is int
-        }
-        if not (yield from self._takes_any([plain, numbers])):
-            yield from self._carry_one_element(every)
+        yield from self._takes_any([plain, numbers])
         while (yield from self._pass(self._lower)) or (yield from self._lower_together()):
             pass
         # A failure that needs certain values is lost by chance when a smaller case has others.
+        if input_elements(self._case) > _TINY:
+            self._shrinking.most_runs = self._shrinking.runs + _RUNS_FOR_CARRYING
+            yield from self._carry_one_element()
         if input_elements(self._case) > _SMALL:
             self._carry = at_either_end
-            self._shrinking.most_runs = self._shrinking.runs + _RUNS_FOR_CARRYING
             while (yield from self._pass(self._halve)):
                 pass
 
-    def _carry_one_element(self, numbers: Params) -> Experiment[None]:
-        """If that keeps the failure, all later cases get those values too."""
-        self._carry = at_the_wrong_element
-        sizes = {n: v for n, v in numbers.items() if not n.endswith(_ZERO_POINT)}
-        if not (yield from self._takes(sizes)):
-            self._carry = None
+    def _carry_one_element(self) -> Experiment[None]:
+        self._carry, params = at_the_wrong_element, self._case.params
+        numbers = (
+            n for n in self._domains if type(params[n]) is int and not n.endswith(_ZERO_POINT)
+        )
+        if (yield from self._takes({name: _plainest(self._domains[name]) for name in numbers})):
+            yield from self._pass(self._lower)
 
     def _takes_any(self, options: Iterable[Params]) -> Experiment[bool]:
         """Makes the first of these changes that keeps the failure."""

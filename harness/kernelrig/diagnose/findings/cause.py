@@ -102,8 +102,12 @@ class Cause:
     @property
     def is_confirmed(self) -> bool:
         stated = [each for each in self.parts if each.rule is not None]
-        tested = (each.is_tested and each.fresh_failed >= SURE * each.fresh > 0 for each in stated)
-        return bool(stated) and all(tested)
+        return bool(stated) and all(each.is_borne_out for each in stated)
+
+    @property
+    def is_borne_out(self) -> bool:
+        """Whether fresh cases failed under its own rule, whatever was joined to it."""
+        return self.is_tested and self.fresh_failed >= SURE * self.fresh > 0
 
     @property
     def needs_earlier_cases(self) -> bool:

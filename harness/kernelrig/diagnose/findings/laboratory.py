@@ -154,7 +154,9 @@ class Laboratory:
         """The failures with this stop that no other cause explains, and the cases free of it."""
         evidence = self.evidence
         is_probe = evidence.came_as("probe")
-        usable = ~is_probe | evidence.rows(*(cause.rows if cause else ()))
+        usable = ~is_probe | evidence.rows(
+            *(r for part in (cause.parts if cause else ()) for r in part.rows)
+        )
         if not (cause and cause.family):
             usable &= evidence.table.column("off_spec") != 1
         failed = evidence.showing(symptom.stop) & ~self.explained(symptom, cause)

@@ -24,6 +24,7 @@ def state_condition(lab: Laboratory, cause: Cause, has_culprits: bool) -> None:
     """
     table, failed = lab.evidence.table, _failures(lab, cause)
     _drop_needless_rules(lab, cause)
+    _try_one_rule(lab, cause, failed)
     parts = [each for each in cause.parts if each.rule is not None]
     is_tested = all(each.is_tested for each in parts)
     is_whole = not (failed & ~lab.inside(cause)).any() and cause.is_wholly_sure
@@ -62,6 +63,19 @@ def _is_readable(rules: Iterable[Rule], most: int) -> bool:
     rules = {without_types(rule) for rule in rules}
     exceptions = (Counter(c.names for c in rule if c.relation == "!=") for rule in rules)
     return sum(map(len, rules)) <= most and all(max(e.values(), default=0) < 2 for e in exceptions)
+
+
+def _try_one_rule(lab: Laboratory, cause: Cause, failed: Array) -> None:
+    """Each rule was sought among the failures that the others left. One may do for them all."""
+    parts = [each for each in cause.parts if each.rule is not None]
+    borne_out = [each for each in parts if each.is_borne_out]
+    if len(parts) < 2 or len(cause.stops) > 1 or not borne_out:
+        return
+    rule = lab.search(lab.sides(cause.symptom, cause), np.flatnonzero(failed).tolist()).sure_rule()
+    if rule is not None and len(rule) <= min(_MOST_CLAUSES, max(map(len, cause.rules))):
+        for part in parts:
+            part.rule = rule if part in borne_out else None
+            part.is_sure = True
 
 
 def _drop_needless_rules(lab: Laboratory, cause: Cause) -> None:
