@@ -57,8 +57,7 @@ static void add_to_footprint(struct place *first, uint32_t start, uint32_t bytes
 }
 
 void kr_on_block(uint32_t start, uint32_t bytes) {
-  const bool wants_all = instrument.coverage | instrument.footprints | instrument.calls;
-  if (!(wants_all ? instrument.tag : instrument.is_in_kernel)) return;
+  if (!(kr_blocks_all_matter() ? instrument.tag : instrument.is_in_kernel)) return;
   if (!kr_holds(instrument.code, start, bytes)) return;
   if (instrument.calls) kr_calls_on_block(start, bytes);
   struct place *first = place(start);

@@ -17,6 +17,10 @@ bool kr_blocks_is_handler(uint32_t pc);
 void kr_blocks_break_chain(void);
 // Writes `footprint HEX`, with the start and the size of each block that is new to this job.
 void kr_blocks_report_footprint(void);
+// Otherwise only those of a watched kernel do.
+static inline bool kr_blocks_all_matter(void) {
+  return instrument.coverage | instrument.footprints | instrument.calls;
+}
 void kr_on_block(uint32_t start, uint32_t bytes);
 // If `pc` is in a helper, an address within the instruction that called it. Otherwise 0.
 uint32_t kr_blocks_caller(uint32_t pc);

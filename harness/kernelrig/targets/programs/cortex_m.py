@@ -9,10 +9,12 @@ Its arguments are the file and, as JSON, its segments, its RAM and any instrumen
 
 import ctypes
 import json
+import mmap
 import os
 import struct
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 import unicorn as uc
@@ -30,46 +32,75 @@ CAUSES = {1: UNDEFINED, 3: FETCH_ERROR, 4: 1 << 24, 17: 1 << 19, 18: NOT_THUMB, 
 
 
 class Core:
-    def __init__(self, loads: list[tuple[int, bytes]], ram: range) -> None:
-        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
-        self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
+    def __init__(self, loads: list[tuple[int, bytes]], ram: range, instrument: str | None) -> None:
         self.cause = self.address = self.resume = 0
         self.at_fault: list[int] = []
         self.is_reset = False
         flash = bytearray(max(at + len(data) for at, data in loads))
         for at, data in loads:
             flash[at : at + len(data)] = data
+        self.flash, self.ram = bytes(flash), ram
         self.stack_top, self.reset, _, self.hard_fault = struct.unpack_from("<4I", flash)
+        self.engines = [self.new_engine() for _ in range(2 if instrument else 1)]
+        """The plain one, and one that watches. They take turns as the core, on the same memory."""
+        self.cpu = self.engines[0]
+        self.memories: dict[int, mmap.mmap] = {}
+        self.map_empty_memory()
+        self.at_power_on, self.handed_over = self.cpu.context_save(), self.cpu.context_save()
+        self.is_watching: Callable[[], bool] = self.install(instrument) if instrument else bool
+
+    def new_engine(self) -> Any:
+        engine = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
+        engine.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         # The first page holds only the vectors. Without it, a null pointer faults.
-        self.cpu.mem_map(PAGE, len(flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
-        self.cpu.mem_write(PAGE, bytes(flash[PAGE:]))
+        engine.mem_map(PAGE, len(self.flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
+        engine.mem_write(PAGE, self.flash[PAGE:])
+        engine.hook_add(uc.UC_HOOK_INTR, self.on_exception)
+        # Under such a hook, every store to RAM would take unicorn's slow path.
+        for first, last in (0, self.ram.start - 1), (self.ram.stop, 0xFFFFFFFF):
+            engine.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access, None, first, last)
+        return engine
 
-        self.ram = ram
-        self.cpu.mem_map(self.ram.start, len(self.ram), uc.UC_PROT_READ | uc.UC_PROT_WRITE)
-        self.cpu.mem_map(SYSTEM_CONTROL, PAGE, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
-        self.cpu.hook_add(uc.UC_HOOK_INTR, self.on_exception)
-        self.cpu.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access)
-        self.at_power_on = self.cpu.context_save()
+    def map_empty_memory(self) -> None:
+        for start, size in (self.ram.start, len(self.ram)), (SYSTEM_CONTROL, PAGE):
+            memory = mmap.mmap(-1, size)
+            pointer = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            for engine in self.engines:
+                if start in self.memories:
+                    engine.mem_unmap(start, size)
+                engine.mem_map_ptr(start, size, uc.UC_PROT_READ | uc.UC_PROT_WRITE, pointer)
+            self.memories[start] = memory
 
-    def install(self, instrument: str) -> None:
+    def install(self, instrument: str) -> Callable[[], bool]:
         """Lets that library hook itself in. See firmware/instrument/unicorn.c for the fields."""
         from unicorn.unicorn_py3.unicorn import uclib
 
-        names = "hook_add", "hook_del", "reg_read", "reg_write", "mem_read", "mem_write"
-        pointers = self.cpu._uch, *(getattr(uclib, f"uc_{name}") for name in names)
+        names = "emu_stop", "hook_add", "reg_read", "reg_write", "mem_read", "mem_write"
+        functions = (getattr(uclib, f"uc_{name}") for name in names)
+        pointers = *(engine._uch for engine in self.engines), *functions
         addresses = (ctypes.cast(each, ctypes.c_void_p).value for each in pointers)
-        kinds = uc.UC_HOOK_BLOCK, uc.UC_HOOK_MEM_READ, uc.UC_HOOK_MEM_WRITE, uc.UC_MEM_WRITE
-        registers = (getattr(arm, f"UC_ARM_REG_{r}") for r in ("PC", "SP", "EPSR", "PRIMASK"))
-        fields = struct.pack("7P8i", *addresses, *kinds, *registers)
-        ctypes.CDLL(instrument).kr_unicorn_install(fields)
+        hooks = uc.UC_HOOK_BLOCK, uc.UC_HOOK_CODE, uc.UC_HOOK_TLB_FILL
+        of_pages = uc.UC_MEM_FETCH, uc.UC_PROT_ALL, uc.UC_PROT_EXEC
+        named = *(f"R{number}" for number in range(16)), "EPSR", "PRIMASK"
+        registers = (getattr(arm, f"UC_ARM_REG_{name}") for name in named)
+        fields = struct.pack("8P24i", *addresses, *hooks, *of_pages, *registers)
+        for engine in self.engines:
+            engine.ctl_set_tlb_mode(uc.UC_TLB_VIRTUAL)
+        library = ctypes.CDLL(instrument)
+        library.kr_unicorn_install(fields, self.flash + bytes(4))
+        library.kr_unicorn_is_watching.restype = ctypes.c_bool
+        return library.kr_unicorn_is_watching
 
     def power_cycle(self) -> None:
         """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""
         self.cpu.context_restore(self.at_power_on)
-        for start, size in (self.ram.start, len(self.ram)), (SYSTEM_CONTROL, PAGE):
-            self.cpu.mem_unmap(start, size)
-            self.cpu.mem_map(start, size, uc.UC_PROT_READ | uc.UC_PROT_WRITE)
+        self.map_empty_memory()
         self.cause, self.address, self.at_fault, self.is_reset = 0, 0, [], False
+
+    def hand_over(self, engine: Any) -> None:
+        self.cpu.context_update(self.handed_over)
+        engine.context_restore(self.handed_over)
+        self.cpu, self.resume = engine, engine.reg_read(arm.UC_ARM_REG_PC) | 1
 
     def registers(self) -> list[int]:
         return [
@@ -116,10 +147,14 @@ class Core:
             while self.resume:
                 start, self.resume = self.resume, 0
                 self.cpu.emu_start(start, 0xFFFFFFFE)
+                if (wanted := self.engines[self.is_watching()]) is not self.cpu:
+                    self.hand_over(wanted)
         except uc.UcError as error:
             if error.errno == uc.UC_ERR_INSN_INVALID:
                 thumb = self.cpu.reg_read(arm.UC_ARM_REG_XPSR) >> 24 & 1
                 self.cause = UNDEFINED if thumb else NOT_THUMB
+            elif error.errno == uc.UC_ERR_FETCH_PROT and not self.cause:
+                self.cause, self.address = FETCH_ERROR, self.cpu.reg_read(arm.UC_ARM_REG_PC)
             elif not self.cause:
                 raise
 
@@ -149,11 +184,8 @@ if __name__ == "__main__":
         with open(sys.argv[1], "rb") as file:  # noqa: PTH123
             image = file.read()
         segments, ram, instrument = json.loads(sys.argv[2])
-        core = Core(
-            [(at, image[offset : offset + size]) for at, offset, size in segments], range(*ram)
-        )
-        if instrument:
-            core.install(instrument)
+        loads = [(at, image[offset : offset + size]) for at, offset, size in segments]
+        core = Core(loads, range(*ram), instrument)
         while core.run():
             core.power_cycle()
     except Exception as error:
