@@ -33,6 +33,7 @@ typedef struct {
   size_t count;
 } spans;
 
+static const kr_span NOWHERE, EVERYWHERE = {0, UINT32_MAX};
 static spans image, records;
 static buffer *buffers;
 static size_t buffer_count, site_count;
@@ -55,15 +56,15 @@ static void *grown(void *items, size_t count, size_t size) {
   return items;
 }
 
-static bool any_holds(const spans *list, uint32_t address, uint32_t bytes) {
+static const kr_span *holder_among(const spans *list, uint32_t address, uint32_t bytes) {
   for (size_t i = 0; i < list->count; i++) {
-    if (kr_holds(list->items[i], address, bytes)) return true;
+    if (kr_holds(list->items[i], address, bytes)) return &list->items[i];
   }
-  return false;
+  return NULL;
 }
 
 static void add_span(spans *list, kr_span span) {
-  if (any_holds(list, span.start, span.bytes)) return;
+  if (holder_among(list, span.start, span.bytes)) return;
   list->items = grown(list->items, list->count, sizeof span);
   list->items[list->count++] = span;
 }
@@ -220,7 +221,7 @@ void kr_accesses_check_alignment(uint32_t pc, uint32_t code, uint32_t address, u
   }
   if (kr_holds(instrument.stack, address, 1)) {
     found.buffer = OF_ROLE(KR_ROLE_STACK);
-  } else if (any_holds(&image, address, 1)) {
+  } else if (holder_among(&image, address, 1)) {
     found.buffer = OF_ROLE(KR_ROLE_STATIC), found.first_address = address;
   }
   // One that is outside every buffer is reported for that.
@@ -244,26 +245,30 @@ static const buffer *among_many(uint32_t address, uint32_t bytes) {
   return NULL;
 }
 
-void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
-  // Most accesses that are to no buffer are to the stack.
-  static kr_span last_in_image;
-  if (instrument.is_twin) {
-    kr_arrays_check(pc, address, bytes, is_write);
-    return;
+// The part of `room` around the address that has no buffer and no band in it.
+static kr_span between_buffers(kr_span room, uint32_t address) {
+  int64_t start = room.start, end = start + room.bytes;
+  for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
+    const int64_t band = b->role == KR_ROLE_MODEL ? 0 : KR_GUARD_BYTES;
+    const int64_t below = b->span.start - band, above = below + b->span.bytes + 2 * band;
+    if (below > address && below < end) end = below;
+    if (below <= address && above > start) start = above;
   }
-  if (stage == KR_OUTSIDE_KERNEL || kr_holds(last_in_image, address, bytes)) return;
-  if (is_write && kr_stores_are_wanted()) kr_stores_add(pc, (kr_span){address, bytes});
+  return start < end ? (kr_span){(uint32_t)start, (uint32_t)(end - start)} : NOWHERE;
+}
+
+// As kr_accesses_judge, for a kernel as it is shipped.
+static kr_span allowed_around(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
   const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
   const buffer *habit = habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL;
-  if (habit && kr_holds(habit->span, address, bytes) && may_touch(habit, is_write)) return;
-  for (const kr_span *part = image.items; part < image.items + image.count; part++) {
-    if (!kr_holds(*part, address, bytes)) continue;
-    last_in_image = *part;
-    return;
+  if (habit && kr_holds(habit->span, address, bytes) && may_touch(habit, is_write)) {
+    return habit->span;
   }
-  if (address >= SYSTEM_REGISTERS || !buffer_count) return;
+  const kr_span *part = holder_among(&image, address, bytes);
+  if (part) return *part;
+  if (address >= SYSTEM_REGISTERS || !buffer_count) return NOWHERE;
   const buffer *own = among_many(address, bytes);
-  if (own && may_touch(own, is_write)) return;
+  if (own && may_touch(own, is_write)) return own->span;
 
   const buffer *inside = NULL;
   bool is_in_band = false;
@@ -274,12 +279,11 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
   }
   if (inside && may_touch(inside, is_write)) {
     habits[slot].pc = pc, habits[slot].buffer = (uint32_t)(inside - buffers);
-    return;
+    return inside->span;
   }
   // While a model loads, the engine's records may be anywhere in the arena.
-  if (!inside && !is_in_band && (stage == KR_IN_PREPARE || any_holds(&records, address, bytes))) {
-    return;
-  }
+  part = stage == KR_IN_PREPARE ? &EVERYWHERE : holder_among(&records, address, bytes);
+  if (!inside && !is_in_band && part) return between_buffers(*part, address);
   site found = {pc, kr_blocks_caller(pc), is_write, 0, 0, 0, 0, address};
   const buffer *b = overrun_by(found);
   if (b) inside = NULL;
@@ -295,10 +299,25 @@ void kr_accesses_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_wr
     found.distance = distance_from(b, address, bytes);
   }
   record(found);
+  return NOWHERE;
+}
+
+kr_span kr_accesses_judge(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
+  if (instrument.is_twin) {
+    // Its arrays lie elsewhere.
+    if (kr_holds(instrument.ram, address, 1)) return instrument.ram;
+    kr_arrays_check(pc, address, bytes, is_write);
+    return NOWHERE;
+  }
+  if (stage == KR_OUTSIDE_KERNEL) return NOWHERE;
+  const kr_span allowed = allowed_around(pc, address, bytes, is_write);
+  if (!is_write || !kr_stores_are_wanted()) return allowed;
+  kr_stores_add(pc, (kr_span){address, bytes});
+  return NOWHERE;
 }
 
 void kr_accesses_trapped(uint32_t pc, uint32_t address) {
-  if (stage == KR_OUTSIDE_KERNEL || !buffer_count || any_holds(&image, address, 1)) return;
+  if (stage == KR_OUTSIDE_KERNEL || !buffer_count || holder_among(&image, address, 1)) return;
   const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
   const buffer *b =
       likeliest(habits[slot].pc == pc ? &buffers[habits[slot].buffer] : NULL, address, 1, false);

@@ -66,7 +66,7 @@ static void check_statics(uint32_t pc, uint32_t address, uint32_t bytes, bool is
 
 void kr_arrays_check(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
   // A helper may read whole words, and the twin has checked what was asked of it.
-  if (kr_holds(instrument.ram, address, 1) || (!is_write && kr_blocks_caller(pc))) return;
+  if (!is_write && kr_blocks_caller(pc)) return;
   if (!kr_holds(instrument.stack, address, 1)) {
     check_statics(pc, address, bytes, is_write);
   } else if (instrument.read_shadow) {

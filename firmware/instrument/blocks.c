@@ -4,7 +4,7 @@
 
 #include "calls.h"
 
-enum { FELL = 1, JUMPED = 2, HELPER = 4, HANDLER = 8 };
+enum { FELL = 1, JUMPED = 2, HELPER = 4, UNWATCHED = 8 };
 
 // One for each two bytes of code, since no instruction is shorter.
 static struct place {
@@ -26,10 +26,10 @@ static void mark(kr_span function, uint8_t flag) {
 
 void kr_blocks_mark_helper(kr_span helper) { mark(helper, HELPER); }
 
-void kr_blocks_mark_handler(kr_span handler) { mark(handler, HANDLER); }
+void kr_blocks_mark_unwatched(kr_span function) { mark(function, UNWATCHED); }
 
-bool kr_blocks_is_handler(uint32_t pc) {
-  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & HANDLER;
+bool kr_blocks_is_unwatched(uint32_t pc) {
+  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & UNWATCHED;
 }
 
 void kr_blocks_break_chain(void) { last_end = 0; }

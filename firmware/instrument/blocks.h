@@ -10,9 +10,10 @@
 void kr_blocks_start(kr_span code);
 // A helper is a function such as memcpy, whose accesses are its caller's doing.
 void kr_blocks_mark_helper(kr_span helper);
-// A handler is a function that interrupts a kernel, or sets that up. Nothing that it does counts.
-void kr_blocks_mark_handler(kr_span handler);
-bool kr_blocks_is_handler(uint32_t pc);
+// Nothing that an unwatched function does counts. Those are the ones that interrupt a kernel or set
+// that up, and the runner's longest loops, which would only be slowed.
+void kr_blocks_mark_unwatched(kr_span function);
+bool kr_blocks_is_unwatched(uint32_t pc);
 // The block that runs next does not follow from the last.
 void kr_blocks_break_chain(void);
 // Writes `footprint HEX`, with the start and the size of each block that is new to this job.

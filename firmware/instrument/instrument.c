@@ -59,7 +59,7 @@ static void set(const char *word, kr_span span) {
   if (!strcmp(word, "stack")) instrument.stack = span;
   if (!strcmp(word, "core"))
     instrument.is_riscv = span.start, instrument.traps_unaligned = span.bytes;
-  if (!strcmp(word, "handler")) kr_blocks_mark_handler(span);
+  if (!strcmp(word, "unwatched")) kr_blocks_mark_unwatched(span);
   if (!strcmp(word, "code")) kr_blocks_start(instrument.code = span);
   if (!strcmp(word, "helper")) kr_blocks_mark_helper(span);
   if (!strcmp(word, "image")) kr_accesses_allow_always(span);
@@ -83,6 +83,7 @@ void kr_instrument_start(void) {
 // `last` is the message's last number, with the others before it.
 static void on_message(uint32_t message, const uint32_t *last) {
   static bool has_watched;
+  instrument.messages++;
   if (message == KR_TELL_PASS) {
     kr_accesses_begin_pass(*last && *last == instrument.tag && !instrument.is_twin);
     instrument.is_twin = *last && last[-1] == KR_TWIN_PASS;

@@ -30,6 +30,8 @@ typedef struct {
   kr_span mailbox, teller, code, ram, stack;
   bool accesses, coverage, footprints, calls, is_riscv, traps_unaligned;
   FILE *seen;
+  // How many the runner has sent.
+  uint64_t messages;
   // Of the job that is running, or 0.
   uint32_t tag;
   // Whether a kernel is running in a pass that is watched. No other access matters.

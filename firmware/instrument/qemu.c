@@ -127,7 +127,7 @@ static void translated(void *block, void *data) {
       qemu.register_vcpu_insn_exec_cb(instruction, at_gate, READS_NO_REGISTERS,
                                       (void *)(code << 32 | pc));
     }
-    if (!instrument.seen || kr_blocks_is_handler((uint32_t)pc)) continue;
+    if (!instrument.seen || kr_blocks_is_unwatched((uint32_t)pc)) continue;
     // The twin runs an instruction at the start of its shadow, which follows the stack.
     if (pc == instrument.stack.start + instrument.stack.bytes) {
       instrument.read_shadow = (shadow = qemu.insn_haddr(instruction)) ? read_shadow : NULL;
@@ -142,7 +142,7 @@ static void translated(void *block, void *data) {
                                 READS_NO_REGISTERS, LOADS_AND_STORES, (void *)(code << 32 | pc));
     }
   }
-  if (!instrument.seen || kr_blocks_is_handler((uint32_t)start)) return;
+  if (!instrument.seen || kr_blocks_is_unwatched((uint32_t)start)) return;
   qemu.register_vcpu_tb_exec_cb(block, executed, READS_NO_REGISTERS,
                                 (void *)((end - start) << 32 | start));
 }

@@ -125,11 +125,12 @@ void kr_watch_refill_scratch(void) {
   }
 }
 
-// Scans take most of a small case's time, so they go through 16 words for each branch.
+// Scans take most of a small case's time, so they go through 16 words for each branch. An
+// instrument passes over the functions whose names begin with kr_unwatched.
 #define CHANGED_4(w, word) (((w)[0] ^ word) | ((w)[1] ^ word) | ((w)[2] ^ word) | ((w)[3] ^ word))
 
 // The number of bytes at the start that still hold the fill.
-OWN_PLAIN_FRAME static size_t untouched(const uint8_t *bytes, size_t count) {
+OWN_PLAIN_FRAME static size_t kr_unwatched_count_filled(const uint8_t *bytes, size_t count) {
   const uint32_t word = fill * UINT32_C(0x01010101);
   size_t i = 0;
   while (i < count && (uintptr_t)(bytes + i) % 4 && bytes[i] == fill) i++;
@@ -165,7 +166,7 @@ bool kr_watch_check(kr_finding *finding) {
     kr_finding_kind kind = KR_FOUND_STRAY_WRITE;
     size_t offset;
     if (g->role == KR_ROLE_UNUSED) {
-      if ((offset = untouched(g->data, g->bytes)) == g->bytes) continue;
+      if ((offset = kr_unwatched_count_filled(g->data, g->bytes)) == g->bytes) continue;
     } else if ((offset = band_damage(g, true))) {
       kind = KR_FOUND_WRITE_AFTER;
     } else if ((offset = band_damage(g, false))) {
@@ -181,7 +182,7 @@ bool kr_watch_check(kr_finding *finding) {
 }
 
 // Fills downwards, since Windows commits a stack's pages only in that order.
-OWN_PLAIN_FRAME static void fill_stack(uintptr_t top, uintptr_t limit) {
+OWN_PLAIN_FRAME static void kr_unwatched_fill_stack(uintptr_t top, uintptr_t limit) {
   const uint32_t word = fill * UINT32_C(0x01010101);
   volatile uint32_t *at = (volatile uint32_t *)top;
   for (; (uintptr_t)at >= limit + 32; at -= 8) {
@@ -209,9 +210,10 @@ size_t kr_call_on_filled_stack(void (*function)(void), uint8_t *limit) {
   const uintptr_t top = call_below_spacer(nothing) & ~(uintptr_t)3;
   const uintptr_t bottom = ((uintptr_t)limit + 3) & ~(uintptr_t)3;
   if (top <= bottom) return SIZE_MAX;
-  fill_stack(top, filled_below > bottom + STACK_MARGIN ? filled_below - STACK_MARGIN : bottom);
+  kr_unwatched_fill_stack(
+      top, filled_below > bottom + STACK_MARGIN ? filled_below - STACK_MARGIN : bottom);
   call_below_spacer(function);
-  const size_t spare = untouched((const uint8_t *)bottom, top - bottom);
+  const size_t spare = kr_unwatched_count_filled((const uint8_t *)bottom, top - bottom);
   filled_below = (bottom + spare) & ~(uintptr_t)3;
   return spare ? top - bottom - spare : SIZE_MAX;
 }

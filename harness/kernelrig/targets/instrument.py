@@ -35,6 +35,7 @@ from kernelrig.timing.core import CoreTimings
 from kernelrig.timing.estimate import Estimator
 
 _TFLM_DISPATCHER = re.compile(r"_ZN6tflite\d+Micro\w*Graph14InvokeSubgraphEi")
+_UNWATCHED = ("kr_interrupt", "kr_unwatched")
 _FURTHEST_STRAY = 1 << 28
 _LEAST_WRAP = 1 << 29
 """No emulated counter wraps around in fewer instructions."""
@@ -209,7 +210,7 @@ def _settings(elf: Elf, inspection: Inspection) -> str:
         ("core", int(elf.machine == RISCV), int(inspection.traps_unaligned)),
         ("code", start, end - start),
         *(("helper", s.address, s.size) for s in functions if is_helper(s.name)),
-        *(("handler", s.address, s.size) for s in functions if s.name.startswith("kr_interrupt")),
+        *(("unwatched", s.address, s.size) for s in functions if s.name.startswith(_UNWATCHED)),
         *(("image", each.address, each.size) for each in parts),
         *(_for_calls(named, defined) if inspection.calls else ()),
     ]

@@ -156,10 +156,13 @@ class RunnerDevice:
         return replace(outcome, count=None, count_unit=None) if is_inflated else outcome
 
     def _fill_queue(self, turns: Iterator[_Turn]) -> bool:
-        """In groups, because it takes longer to wake an emulator than to run a small case on it."""
+        """In groups, because it takes longer to wake an emulator than to run a small case on it.
+
+        They start small, so that an idle device does not wait while a whole group is drawn.
+        """
         group = max(1, self._window // 4)
         while len(self._queue) + group <= self._window:
-            if not (more := list(itertools.islice(turns, group))):
+            if not (more := list(itertools.islice(turns, min(group, len(self._queue) + 1)))):
                 break
             self._queue += more
             self._send_ahead()

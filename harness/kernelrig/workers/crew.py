@@ -29,6 +29,8 @@ from kernelrig.workers.worker import (
 )
 
 _BATCH_SECONDS, _LARGEST_BATCH = 0.1, 256
+_LONE_BATCH_SECONDS = 0.4
+"""Between two batches a device stands idle, and a lone worker need leave nothing for others."""
 _LEAD, _LEAD_BATCHES = 256, 8
 """How many cases, and batches of each worker, may be handed out past the first unanswered one."""
 
@@ -217,7 +219,8 @@ class Crew:
                     self._replies[number] = reply
             case BatchEnded(seconds):
                 self._take_back(member.batches.popleft())
-                fitting = int(member.answered * _BATCH_SECONDS / max(seconds, 1e-6))
+                wanted = _BATCH_SECONDS if self._size > 1 else _LONE_BATCH_SECONDS
+                fitting = int(member.answered * wanted / max(seconds, 1e-6))
                 member.batch_size = max(1, min(fitting, 4 * member.batch_size, _LARGEST_BATCH))
                 member.answered = 0
             case Started():
