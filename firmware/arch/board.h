@@ -24,4 +24,11 @@ void kr_start(void (*reset)(void));
 // Ends the emulator if it can, and otherwise waits for a reset.
 _Noreturn void kr_halt(void);
 
+#ifdef KR_SEMIHOSTING
+// For an emulated board that starts again without a reset, to tell that nothing has changed. The
+// first goes on from `hash` over whole words. The second covers the image but for its vectors.
+uint32_t kr_unwatched_hash(uint32_t hash, const volatile void *start, size_t bytes);
+uint32_t kr_code_hash(void);
+#endif
+
 #endif  // KR_BOARD_H_

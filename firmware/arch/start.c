@@ -15,6 +15,7 @@
 // Defined by sections.ld.
 extern uint8_t kr_data_start[], kr_data_end[], kr_data_image[], kr_bss_start[], kr_bss_end[];
 extern uint8_t kr_stack_limit[], kr_free_start[], kr_free_end[], kr_note_start[], kr_note_end[];
+extern uint8_t kr_code_start[], kr_image_end[];
 extern void (*kr_init_start[])(void), (*kr_init_end[])(void);
 
 // An ELF note has three words and its owner's name, "GNU", before its content.
@@ -36,6 +37,20 @@ static void open_console(void) {
   const uintptr_t in[] = {(uintptr_t)":tt", MODE_READ, 3}, out[] = {in[0], MODE_WRITE, 3};
   KR_SEMIHOST(SYS_OPEN, in);
   KR_SEMIHOST(SYS_OPEN, out);
+}
+
+// An instrument passes over it, for its name.
+__attribute__((noinline)) uint32_t kr_unwatched_hash(uint32_t hash, const volatile void *start,
+                                                     size_t bytes) {
+  const volatile uint32_t *words = start;
+  for (size_t i = 0; i < bytes / 4; i++) {
+    hash = ((hash << 15 | hash >> 17) ^ words[i]) * UINT32_C(0x9E3779B1);
+  }
+  return hash;
+}
+
+uint32_t kr_code_hash(void) {
+  return kr_unwatched_hash(0, kr_code_start, span(kr_code_start, kr_image_end));
 }
 
 // Reads and writes return the number of bytes that were not moved.

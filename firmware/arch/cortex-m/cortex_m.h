@@ -32,7 +32,7 @@ enum { KR_CORTEX_M55 = 0xD22, KR_CORTEX_M85 = 0xD23, KR_CORTEX_M52 = 0xD24 };
 static inline uint32_t kr_core_part(void) { return SCB_CPUID >> 4 & 0xFFF; }
 
 enum { SYST_ON = 1, SYST_INTERRUPT = 2, SYST_CORE_CLOCK = 4, SYST_BITS = 24, SYST_TOP = 0xFFFFFF };
-enum { ICSR_CLEAR_SYSTICK = 1 << 25 };
+enum { ICSR_CLEAR_SYSTICK = 1 << 25, ICSR_CLEAR_PENDSV = 1 << 27, AIRCR_RESET = 0x05FA0004 };
 
 // Lets the port interrupt kernels with SysTick, and returns false if the core has none. Interrupts
 // are then unmasked while a kernel runs, so each one that is enabled needs a handler.
@@ -65,5 +65,11 @@ static inline void kr_wait_for_interrupt(void) {
 }
 
 static inline void kr_barrier(void) { __asm__ volatile("dsb\n isb" ::: "memory"); }
+
+static inline void kr_reset_chip(void) {
+  kr_barrier();
+  SCB_AIRCR = AIRCR_RESET;
+  for (;;) kr_barrier();
+}
 
 #endif  // KR_CORTEX_M_H_

@@ -2,7 +2,6 @@
 #include "../../runner/job.h"
 #include "cortex_m.h"
 
-#define SYSRESETREQ 0x05FA0004
 #define FPU_FULL_ACCESS (0xF << 20)
 #define FPCCR_LAZY_STACKING (1u << 30)
 #define CFSR_STACKING_ERROR 0x1000
@@ -14,12 +13,6 @@ extern const uint8_t kr_image_end[];
 
 void kr_reset_handler(void);
 void kr_cortex_m_fault(uint32_t has_frame, uint32_t return_address, uint32_t pc);
-
-static void reset(void) {
-  kr_barrier();
-  SCB_AIRCR = SYSRESETREQ;
-  for (;;) kr_barrier();
-}
 
 void kr_reset_handler(void) {
   kr_mask_interrupts();
@@ -35,7 +28,7 @@ void kr_reset_handler(void) {
   FPU_FPCCR &= ~FPCCR_LAZY_STACKING;
   kr_barrier();
 #endif
-  kr_start(reset);
+  kr_start(kr_reset_chip);
   kr_halt();
 }
 

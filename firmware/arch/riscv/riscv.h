@@ -17,6 +17,8 @@
 
 enum { MSTATUS_INTERRUPTS_ON = 8, MIE_TIMER = 1 << 7, MIE_EXTERNAL = 1 << 11 };
 
+void kr_reset_handler(void);
+
 // A board may define this, with the attribute `interrupt`. Otherwise an interrupt is a fault.
 void kr_interrupt_handler(void);
 

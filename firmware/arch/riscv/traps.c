@@ -9,7 +9,6 @@ enum { MCAUSE_STACK_OVERFLOW = 24, MCAUSE_FPU_OFF, MCAUSE_VECTORS_OFF };
 
 extern uint8_t kr_stack_limit[];
 
-void kr_reset_handler(void);
 void kr_riscv_start(void);
 void kr_riscv_fault(uint32_t return_address, uintptr_t stack);
 
@@ -66,6 +65,7 @@ __attribute__((used)) void kr_riscv_start(void) {
   KR_CSR_WRITE(mtvec, kr_interrupt_or_fault);
 #ifdef __riscv_flen
   KR_CSR_WRITE(mstatus, KR_CSR_READ(mstatus) | MSTATUS_FPU);
+  KR_CSR_WRITE(fcsr, 0);
 #endif
 #ifdef __riscv_vector
   KR_CSR_WRITE(mstatus, KR_CSR_READ(mstatus) | MSTATUS_VECTORS);

@@ -6,6 +6,7 @@
 #include "cmsdk_timer.h"
 #include "cmsdk_uart.h"
 #include "mpu.h"
+#include "qemu_restart.h"
 
 void kr_board_init(kr_port *port) {
   mpu_init();
@@ -15,4 +16,5 @@ void kr_board_init(kr_port *port) {
   cmsdk_uart_init(port);
   cmsdk_timer_init(port);
   kr_systick_init(port);
+  qemu_restart_init(port);
 }

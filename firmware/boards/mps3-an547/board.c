@@ -4,6 +4,7 @@
 #include "cmsdk_uart.h"
 #include "icount.h"
 #include "mpu.h"
+#include "qemu_restart.h"
 
 // The system counter of the SSE-300 subsystem.
 #define COUNTER_CNTCR KR_REGISTER(0x58100000)
@@ -25,4 +26,5 @@ void kr_board_init(kr_port *port) {
   port->counter_unit = KR_COUNTS_INSTRUCTIONS;
   port->counter_start = counter_start;
   port->counter_read = counter_read;
+  qemu_restart_init(port);
 }

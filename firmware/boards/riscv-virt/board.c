@@ -89,6 +89,25 @@ static void reset(void) {
   for (;;) continue;
 }
 
+#ifdef KR_SEMIHOSTING
+static uint32_t fingerprint_at_start;
+
+// The code, and the protection of memory, which only a reset can unlock.
+static uint32_t fingerprint(void) {
+  const uint32_t protection[] = {KR_CSR_READ(pmpcfg0), KR_CSR_READ(pmpcfg1), KR_CSR_READ(pmpcfg2),
+                                 KR_CSR_READ(pmpcfg3)};
+  return kr_unwatched_hash(kr_code_hash(), protection, sizeof protection);
+}
+
+// Without a reset if it can, after which QEMU would have to translate all the code again.
+static void restart(void) {
+  if (fingerprint() != fingerprint_at_start) reset();
+  KR_CSR_WRITE(mie, 0);
+  KR_CSR_WRITE(mstatus, 0);
+  kr_reset_handler();
+}
+#endif
+
 void kr_board_init(kr_port *port) {
   // Makes all below the stack read-only, like flash: entry 1 starts at entry 0's address.
   KR_CSR_WRITE(pmpaddr0, UINT32_C(0x80000000) / 4);
@@ -105,4 +124,8 @@ void kr_board_init(kr_port *port) {
   port->counter_unit = KR_COUNTS_INSTRUCTIONS;
   port->counter_start = counter_start;
   port->counter_read = counter_read;
+#ifdef KR_SEMIHOSTING
+  fingerprint_at_start = fingerprint();
+  port->reset = restart;
+#endif
 }
