@@ -202,4 +202,4 @@ def test_the_runner_answers_every_bad_request_and_then_works(tmp_path):
                 assert reply is not None
             kinds.add(reply[:3:2] if reply[0] == FrameKind.REJECTED else reply[:1])
         assert kinds >= {b"\x81", b"\x82", b"\x83", b"\x84", b"\x92\x02", b"\x92\x03", b"\x92\x04"}
-        assert is_right(Job(case, 30).run(Session(channel, 30)), case)
+        assert is_right(Job(case, 30).run(Session(channel, 30), lambda: None), case)

@@ -109,9 +109,10 @@ def test_a_spoilt_request_is_a_retry_and_no_hang(tmp_path):
     real = Process.write
 
     def spoil_the_second(process, data):
+        """The first goes alone, and the other two together."""
         frames = data.split(b"\0\0")
-        if len(frames) == 3:
-            frames[1] = frames[1][:-1]
+        if len(frames) == 2:
+            frames[0] = frames[0][:-1]
         real(process, b"\0\0".join(frames))
 
     with started(tmp_path, timeout=0.5) as device:

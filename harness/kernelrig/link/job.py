@@ -120,14 +120,13 @@ class Job:
             | (self._inspection.alignment or 0) << _ALIGNMENT_SHIFT
         )
 
-    def run(self, session: Session) -> Outcome:
+    def run(self, session: Session, meanwhile: Callable[[], None]) -> Outcome:
         if self._room(session) < _SMALLEST_ARENA:
             return Outcome(self._shortage(session))
         image = self._image
         while True:
-            result = session.run(
-                self._header(session, FILLS, self.watch, self.tag), image, self.timeout
-            )
+            header = self._header(session, FILLS, self.watch, self.tag)
+            result = session.run(header, image, self.timeout, meanwhile)
             if outcome := self._conclude(session, *self._read(session, result, session.read)):
                 return outcome
             image = b""

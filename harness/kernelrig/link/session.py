@@ -248,8 +248,17 @@ class Session:
                 return answer[2]
         raise HangError(timeout)
 
-    def run(self, header: bytes, job: bytes, timeout: float) -> Reader:
-        """Sends `job`, or with none runs the one that is there, and returns the result."""
+    def run(
+        self,
+        header: bytes,
+        job: bytes,
+        timeout: float,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> Reader:
+        """Sends `job`, or with none runs the one that is there, and returns the result.
+
+        `meanwhile` is called while the request travels and runs. Its time counts for no timeout.
+        """
         stored = 0
         options = _ANNOUNCE | math.ceil(timeout) << _SECONDS_SHIFT if self._lossy else 0
         for _ in range(_TRIES):
@@ -257,7 +266,7 @@ class Session:
             body = self._run_request(options, header, job, stored)
             self.channel.send(FrameKind.RUN, self._next_sequence(), body)
             self.stage = "sent" if self._lossy else "started"
-            result = self._await_result(len(body), timeout)
+            result = self._await_result(len(body), timeout, meanwhile)
             self.stage = "idle"
             if result is not None:
                 self._pace.grow()
@@ -265,12 +274,15 @@ class Session:
             self._lost()
         raise LinkLostError(f"{self._name} lost a case {_TRIES} times in a row: check the cable")
 
-    def _await_result(self, request_size: int, timeout: float) -> Reader | None:
+    def _await_result(
+        self, request_size: int, timeout: float, meanwhile: Callable[[], object]
+    ) -> Reader | None:
         """None if the runner says that the RUN never reached it."""
         splitter, pace = self.channel.splitter, self._pace
         sent = clock.now()
+        meanwhile()
         wait = pace.allowance(request_size) if self._lossy else timeout
-        deadline = sent + timeout
+        deadline = clock.now() + timeout
         polled = False
         late_polls = spoilt = 0
         while late_polls <= _LAST_POLLS:

@@ -91,6 +91,7 @@ class RunnerDevice:
         self._timeout, self._elf, self._resets_itself = timeout, elf, resets_itself
         self._link: Session | None = None
         self._queue: deque[_Turn] = deque()
+        self._upcoming: Iterator[_Turn] = iter(())
         self._queues, self._window = queues, 1
         self._turn: _Turn | None = None
         session = self._link = self._connector.open()
@@ -116,9 +117,9 @@ class RunnerDevice:
         self._drop(restart=True)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        turns = (self._turn_for(case, self._watch) for case in cases)
+        self._upcoming = (self._turn_for(case, self._watch) for case in cases)
         try:
-            while self._fill_queue(turns):
+            while self._fill_queue():
                 job = self._queue[0].job
                 again = functools.partial(self._again, job.case)
                 yield on_a_second_look(job, self._next_outcome(), self._watch, again)
@@ -155,20 +156,25 @@ class RunnerDevice:
         is_inflated = self._inspection.gdb_port is not None
         return replace(outcome, count=None, count_unit=None) if is_inflated else outcome
 
-    def _fill_queue(self, turns: Iterator[_Turn]) -> bool:
+    def _fill_queue(self) -> bool:
         """In groups, because it takes longer to wake an emulator than to run a small case on it.
 
         They start small, so that an idle device does not wait while a whole group is drawn.
         """
         group = max(1, self._window // 4)
         while len(self._queue) + group <= self._window:
-            if not (more := list(itertools.islice(turns, min(group, len(self._queue) + 1)))):
+            if not (more := [*itertools.islice(self._upcoming, min(group, len(self._queue) + 1))]):
                 break
             self._queue += more
             self._send_ahead()
         if self._queue and self._queue[0].sequence is None:
             self._send_ahead()
         return bool(self._queue)
+
+    def _draw_next(self) -> None:
+        """While a case runs that could not be sent ahead, as none on a board can."""
+        if len(self._queue) == 1:
+            self._queue += itertools.islice(self._upcoming, 1)
 
     def _send_ahead(self) -> None:
         """Stops at a job that takes several frames, since the next would overwrite its report."""
@@ -193,7 +199,7 @@ class RunnerDevice:
             self._hear_all()
             with self._serving(turn):
                 while turn.outcome is None:
-                    self._attempt(turn, lambda session: turn.job.run(session))
+                    self._attempt(turn, lambda session: turn.job.run(session, self._draw_next))
         if turn.error:
             self._queue.popleft()
             raise turn.error

@@ -44,7 +44,7 @@ class RttStream:
         self._on_reset, self._may_halt = on_reset, may_halt
         self._unsent = b""
         self._bell, self._rung, self._bell_works = 0, 0, False
-        self._bell_before_write: Callable[[], int] | None = None
+        self._is_answered = False
         self._heard = clock.now()
         with self._translated():
             self._await_block(address, boot_timeout)
@@ -66,14 +66,14 @@ class RttStream:
             time.sleep(0.002)
 
     def write(self, data: bytes) -> None:
-        """The bytes may leave only with the next read's first poll, which saves a transfer."""
+        """The bytes may wait in the probe's driver for a read, so it makes the first poll."""
         self._unsent += data
         self._heard = clock.now()
         with self._translated():
             # A ring from before this request must not be taken for its answer.
-            self._settle()
-            self._bell_before_write = self._read_bell()
+            before = self._read_bell()
             self._send()
+            self._is_answered = self._has_rung(before)
 
     def read(self, timeout: float) -> bytes:
         until = clock.now() + min(timeout, clock.TICK)
@@ -82,7 +82,8 @@ class RttStream:
                 is_over = (now := clock.now()) >= until
                 # What a hanging kernel has printed is fetched just before the caller gives up.
                 is_last = is_over and timeout <= clock.TICK
-                if self._has_rung() or is_last or not self._bell_works:
+                is_answered, self._is_answered = self._is_answered, False
+                if is_answered or self._has_rung() or is_last or not self._bell_works:
                     data = self._read_ring()
                     if self._send() or data:
                         self._heard = now
@@ -108,11 +109,15 @@ class RttStream:
         self._unsent = self._unsent[count:]
         return count
 
-    def _has_rung(self) -> bool:
-        """Also raises if the core has stopped running the image. It costs one USB transfer."""
+    def _has_rung(self, since: Callable[[], int] | None = None) -> bool:
+        """Also raises if the core has stopped running the image. It costs one USB transfer.
+
+        `since` is an earlier read of the bell, if rings from before it are not to count.
+        """
         bell = self._read_bell()
         status = self._target.read32(DHCSR, now=False)
-        self._settle()
+        if since:
+            self._note(since())
         has_rung = self._note(bell())
         self._check(status())
         return has_rung
@@ -120,11 +125,6 @@ class RttStream:
     def _read_bell(self) -> Callable[[], int]:
         """The read shares its USB transfer with what follows it."""
         return self._target.read32(self._bell, now=False) if self._bell else lambda: 0
-
-    def _settle(self) -> None:
-        earlier, self._bell_before_write = self._bell_before_write, None
-        if earlier:
-            self._note(earlier())
 
     def _note(self, bell: int) -> bool:
         before, self._rung = self._rung, bell
