@@ -7,10 +7,10 @@
 #include "arrays.h"
 #include "blocks.h"
 #include "instructions.h"
+#include "span_index.h"
 #include "stores.h"
 
 #define MOST_SITES 64
-#define MANY_BUFFERS 64
 #define REMEMBERED_INSTRUCTIONS 1024
 // The core's own registers, such as its cycle counter.
 #define SYSTEM_REGISTERS 0xE0000000u
@@ -81,11 +81,14 @@ void kr_accesses_begin_pass(bool is_second) {
   memcpy(earlier.sites, sites, site_count * sizeof *sites);
   if (buffer_count) memset(habits, 0, sizeof habits);
   records.count = buffer_count = site_count = 0;
+  kr_index_clear();
   stage = KR_OUTSIDE_KERNEL;
   kr_stores_forget();
 }
 
 void kr_accesses_add_buffer(uint32_t role, uint32_t index, kr_span span) {
+  const uint32_t band = role == KR_ROLE_MODEL ? 0 : KR_GUARD_BYTES;
+  kr_index_add((kr_span){span.start - band, span.bytes + 2 * band}, (uint32_t)buffer_count);
   buffers = grown(buffers, buffer_count, sizeof *buffers);
   buffers[buffer_count++] = (buffer){span, role, index, false, false};
 }
@@ -228,35 +231,6 @@ void kr_accesses_check_alignment(uint32_t pc, uint32_t code, uint32_t address, u
   if (found.buffer != buffer_count) record(found);
 }
 
-// A kernel may keep a persistent buffer for each of thousands of channels, and go through them in
-// order. So this tries those beside the one that it last found, and then works in from both ends.
-static const buffer *among_many(uint32_t address, uint32_t bytes) {
-  static size_t last;
-  if (buffer_count < MANY_BUFFERS) return NULL;
-  for (size_t i = last < 4 ? 0 : last - 4; i < last + 4 && i < buffer_count; i++) {
-    if (kr_holds(buffers[i].span, address, bytes)) return &buffers[last = i];
-  }
-  for (size_t turn = 0; turn < buffer_count; turn++) {
-    const size_t i = turn % 2 ? turn / 2 : buffer_count - 1 - turn / 2;
-    if (!kr_holds(buffers[i].span, address, bytes)) continue;
-    if (turn >= MANY_BUFFERS) last = i;
-    return &buffers[i];
-  }
-  return NULL;
-}
-
-// The part of `room` around the address that has no buffer and no band in it.
-static kr_span between_buffers(kr_span room, uint32_t address) {
-  int64_t start = room.start, end = start + room.bytes;
-  for (const buffer *b = buffers; b < buffers + buffer_count; b++) {
-    const int64_t band = b->role == KR_ROLE_MODEL ? 0 : KR_GUARD_BYTES;
-    const int64_t below = b->span.start - band, above = below + b->span.bytes + 2 * band;
-    if (below > address && below < end) end = below;
-    if (below <= address && above > start) start = above;
-  }
-  return start < end ? (kr_span){(uint32_t)start, (uint32_t)(end - start)} : NOWHERE;
-}
-
 // As kr_accesses_judge, for a kernel as it is shipped.
 static kr_span allowed_around(uint32_t pc, uint32_t address, uint32_t bytes, bool is_write) {
   const size_t slot = pc / 2 % REMEMBERED_INSTRUCTIONS;
@@ -267,10 +241,18 @@ static kr_span allowed_around(uint32_t pc, uint32_t address, uint32_t bytes, boo
   const kr_span *part = holder_among(&image, address, bytes);
   if (part) return *part;
   if (address >= SYSTEM_REGISTERS || !buffer_count) return NOWHERE;
-  const buffer *own = among_many(address, bytes);
-  if (own && may_touch(own, is_write)) return own->span;
+  // While a model loads, the engine's records may be anywhere in the arena.
+  const kr_span *room =
+      stage == KR_IN_PREPARE ? &EVERYWHERE : holder_among(&records, address, bytes);
+  const kr_span gap = room ? kr_index_gap(*room, address) : NOWHERE;
+  if (kr_holds(gap, address, bytes)) return gap;
 
-  const buffer *inside = NULL;
+  // The nearest buffer mostly settles it, and going through them all takes long.
+  const uint32_t nearest = kr_index_last_before(address);
+  const buffer *inside = nearest < buffer_count ? &buffers[nearest] : NULL;
+  if (inside && !(kr_holds(inside->span, address, bytes) && may_touch(inside, is_write))) {
+    inside = NULL;
+  }
   bool is_in_band = false;
   for (const buffer *b = buffers; b < buffers + buffer_count && !inside; b++) {
     const uint32_t distance = distance_from(b, address, bytes);
@@ -281,9 +263,7 @@ static kr_span allowed_around(uint32_t pc, uint32_t address, uint32_t bytes, boo
     habits[slot].pc = pc, habits[slot].buffer = (uint32_t)(inside - buffers);
     return inside->span;
   }
-  // While a model loads, the engine's records may be anywhere in the arena.
-  part = stage == KR_IN_PREPARE ? &EVERYWHERE : holder_among(&records, address, bytes);
-  if (!inside && !is_in_band && part) return between_buffers(*part, address);
+  if (!inside && !is_in_band && room) return NOWHERE;
   site found = {pc, kr_blocks_caller(pc), is_write, 0, 0, 0, 0, address};
   const buffer *b = overrun_by(found);
   if (b) inside = NULL;

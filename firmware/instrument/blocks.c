@@ -28,9 +28,13 @@ void kr_blocks_mark_helper(kr_span helper) { mark(helper, HELPER); }
 
 void kr_blocks_mark_unwatched(kr_span function) { mark(function, UNWATCHED); }
 
-bool kr_blocks_is_unwatched(uint32_t pc) {
-  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & UNWATCHED;
+static bool is_marked(uint32_t pc, uint8_t flag) {
+  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & flag;
 }
+
+bool kr_blocks_is_helper(uint32_t pc) { return is_marked(pc, HELPER); }
+
+bool kr_blocks_is_unwatched(uint32_t pc) { return is_marked(pc, UNWATCHED); }
 
 void kr_blocks_break_chain(void) { last_end = 0; }
 
@@ -56,12 +60,13 @@ static void add_to_footprint(struct place *first, uint32_t start, uint32_t bytes
   }
 }
 
+void kr_on_caller(uint32_t end) { callers_end = end; }
+
 void kr_on_block(uint32_t start, uint32_t bytes) {
-  if (!(kr_blocks_all_matter() ? instrument.tag : instrument.is_in_kernel)) return;
-  if (!kr_holds(instrument.code, start, bytes)) return;
+  if (!instrument.tag || !kr_holds(instrument.code, start, bytes)) return;
   if (instrument.calls) kr_calls_on_block(start, bytes);
   struct place *first = place(start);
-  if (!(first->flags & HELPER)) callers_end = start + bytes;
+  if (!(first->flags & HELPER)) kr_on_caller(start + bytes);
   if (instrument.footprints && !instrument.is_twin) add_to_footprint(first, start, bytes);
   if (!instrument.coverage || instrument.is_twin) return;
   const uint8_t way = start == last_end ? FELL : JUMPED;
@@ -76,6 +81,4 @@ void kr_on_block(uint32_t start, uint32_t bytes) {
   last_end = start + bytes;
 }
 
-uint32_t kr_blocks_caller(uint32_t pc) {
-  return kr_holds(instrument.code, pc, 1) && place(pc)->flags & HELPER ? callers_end - 1 : 0;
-}
+uint32_t kr_blocks_caller(uint32_t pc) { return kr_blocks_is_helper(pc) ? callers_end - 1 : 0; }

@@ -18,11 +18,14 @@ bool kr_blocks_is_unwatched(uint32_t pc);
 void kr_blocks_break_chain(void);
 // Writes `footprint HEX`, with the start and the size of each block that is new to this job.
 void kr_blocks_report_footprint(void);
-// Otherwise only those of a watched kernel do.
+// Whether kr_on_block must hear of each block. Otherwise kr_on_caller is enough.
 static inline bool kr_blocks_all_matter(void) {
   return instrument.coverage | instrument.footprints | instrument.calls;
 }
 void kr_on_block(uint32_t start, uint32_t bytes);
+// For a block that is no helper's.
+void kr_on_caller(uint32_t end);
+bool kr_blocks_is_helper(uint32_t pc);
 // If `pc` is in a helper, an address within the instruction that called it. Otherwise 0.
 uint32_t kr_blocks_caller(uint32_t pc);
 

@@ -29,6 +29,11 @@ static inline uint32_t kr_alignment_needed(uint32_t code, uint32_t bytes, bool i
   return is_multiple || is_float_or_vector ? natural : 1;
 }
 
+// How far a conditional branch of Thumb's 16-bit form jumps. It is 0 for any other instruction.
+static inline int32_t kr_short_branch(uint32_t code, bool is_riscv) {
+  return !is_riscv && code >= 0xD000 && code < 0xDE00 ? 4 + 2 * (int8_t)code : 0;
+}
+
 // Whether it loads from the stack pointer less some constant.
 static inline bool kr_loads_below_stack(uint32_t code, bool is_riscv) {
   if (is_riscv) return (code & 0x800F807B) == 0x80010003 && !kr_moves_a_vector(code);

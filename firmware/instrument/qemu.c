@@ -74,6 +74,11 @@ static void executed(unsigned core, void *data) {
   kr_on_block((uint32_t)(uintptr_t)data, (uint32_t)((uintptr_t)data >> 32));
 }
 
+static void may_call(unsigned core, void *end) {
+  (void)core;
+  kr_on_caller((uint32_t)(uintptr_t)end);
+}
+
 static void told(unsigned core, uint32_t access, uint64_t address, void *pc) {
   (void)core, (void)access, (void)pc;
   if (kr_holds(instrument.mailbox, (uint32_t)address, 1)) kr_on_letter((uint32_t)address);
@@ -114,6 +119,8 @@ static uint8_t read_shadow(uint32_t granule) { return shadow[granule]; }
 static void translated(void *block, void *data) {
   (void)data;
   uintptr_t start = 0, end = 0;
+  // Most blocks that run often end in a short branch, which is seldom a call of a helper.
+  bool stays_near = false;
   for (size_t i = 0; i < qemu.tb_n_insns(block); i++) {
     void *instruction = qemu.tb_get_insn(block, i);
     const uintptr_t pc = (uint32_t)qemu.insn_vaddr(instruction);
@@ -123,6 +130,8 @@ static void translated(void *block, void *data) {
     const bool is_short = is_riscv ? (bytes & 3) != 3 : (bytes & 0xFFFF) < 0xE800;
     const uintptr_t code = is_short ? bytes & 0xFFFF : bytes;
     end = pc + (is_short ? 2 : 4);
+    const int32_t jump = kr_short_branch((uint32_t)code, is_riscv);
+    stays_near = jump && !kr_blocks_is_helper((uint32_t)pc + (uint32_t)jump);
     if (kr_gate_concerns((uint32_t)code, end - pc, is_riscv)) {
       qemu.register_vcpu_insn_exec_cb(instruction, at_gate, READS_NO_REGISTERS,
                                       (void *)(code << 32 | pc));
@@ -143,8 +152,12 @@ static void translated(void *block, void *data) {
     }
   }
   if (!instrument.seen || kr_blocks_is_unwatched((uint32_t)start)) return;
-  qemu.register_vcpu_tb_exec_cb(block, executed, READS_NO_REGISTERS,
-                                (void *)((end - start) << 32 | start));
+  if (kr_blocks_all_matter()) {
+    qemu.register_vcpu_tb_exec_cb(block, executed, READS_NO_REGISTERS,
+                                  (void *)((end - start) << 32 | start));
+  } else if (!kr_blocks_is_helper((uint32_t)start) && !stays_near) {
+    qemu.register_vcpu_tb_exec_cb(block, may_call, READS_NO_REGISTERS, (void *)end);
+  }
 }
 
 static void translated_for(uint64_t plugin, void *block) {

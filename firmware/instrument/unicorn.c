@@ -51,6 +51,11 @@ static void executed(void *engine, uint64_t start, uint32_t bytes, void *data) {
   kr_on_block((uint32_t)start, bytes);
 }
 
+static void may_call(void *engine, uint64_t start, uint32_t bytes, void *data) {
+  (void)engine, (void)data;
+  if (!kr_blocks_is_helper((uint32_t)start)) kr_on_caller((uint32_t)start + bytes);
+}
+
 static uint32_t register_value(void *engine, int name) {
   uint32_t value = 0;
   unicorn.reg_read(engine, name, &value);
@@ -179,7 +184,8 @@ KR_EXPORT void kr_unicorn_install(const kr_unicorn *given, const uint8_t *flash)
   const kr_span everywhere = {0, UINT32_MAX};
   hook(unicorn.watching, unicorn.page_hook, (void *)map_page, everywhere);
   hook(unicorn.watching, unicorn.instruction_hook, (void *)will_execute, code);
-  hook(unicorn.watching, unicorn.block_hook, (void *)executed, code);
+  hook(unicorn.watching, unicorn.block_hook, (void *)(kr_blocks_all_matter() ? executed : may_call),
+       code);
   hook(unicorn.plain, unicorn.page_hook, (void *)map_page, everywhere);
   hook(unicorn.plain, unicorn.instruction_hook, (void *)will_execute, instrument.teller);
   if (kr_blocks_all_matter()) hook(unicorn.plain, unicorn.block_hook, (void *)executed, code);

@@ -1,5 +1,6 @@
 """A child process as a stream."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -75,6 +76,13 @@ class Process:
             target=self._pump_errors, args=(self._child.stderr,), daemon=True
         )
         self._error_pump.start()
+
+    def wait_its_turn(self) -> None:
+        """On Linux, a thread of the child that wakes then takes the core from no other."""
+        if hasattr(os, "SCHED_BATCH"):
+            # A sandbox may refuse it, and that costs only time.
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(self._child.pid, os.SCHED_BATCH, os.sched_param(0))
 
     def _pump_errors(self, pipe: IO[bytes]) -> None:
         with pipe:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelrig.numerics import floats
+from kernelrig.numerics import fixed, floats
 from kernelrig.ops import (
     Arithmetic,
     Array,
@@ -30,14 +30,14 @@ def reference(node: Node, inputs: Inputs, state: State, arithmetic: Arithmetic) 
     (x,) = inputs
     step = node.options["frame_step"]
     pending = state.get("pending", np.zeros_like(x[..., 0, :]))
-    emitted = []
+    emitted, zeros = [], np.zeros_like(pending[..., :step])
     for frame in np.moveaxis(x, -2, 0):
         if x.dtype == np.int16:
-            total = np.clip(pending.astype(np.int32) + frame, -32768, 32767).astype(np.int16)
+            total = fixed.saturated(fixed.wide(pending) + frame, 16).astype(np.int16)
         else:
             total = floats.add(pending, frame, arithmetic)
         emitted.append(total[..., :step])
-        pending = np.concatenate([total[..., step:], np.zeros_like(total[..., :step])], axis=-1)
+        pending = np.concatenate([total[..., step:], zeros], axis=-1)
     state["pending"] = pending
     return [np.concatenate(emitted, axis=-1)]
 

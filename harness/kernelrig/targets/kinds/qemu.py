@@ -180,7 +180,10 @@ class QemuTarget(EmulatorTarget):
         if not self.semihosting:
             return _on_uart([*command, "-chardev", _UART, "-serial", "chardev:uart"], environment)
         command = [*command, "-semihosting-config", "enable=on,target=native"]
-        return _Qemu("QEMU", command, environment, lambda line: bool(_HARMLESS.search(line)))
+        qemu = _Qemu("QEMU", command, environment, lambda line: bool(_HARMLESS.search(line)))
+        # Each tick of an emulated timer wakes QEMU's main thread, which has nothing to do.
+        qemu.wait_its_turn()
+        return qemu
 
 
 class _Qemu(Process):
