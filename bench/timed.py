@@ -20,19 +20,26 @@ class Timed:
     """The peak resident memory of the largest process."""
 
 
-def start(*arguments: object, env: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-m", "kernelrig", *map(str, arguments)]
+def start(
+    *arguments: object, env: Mapping[str, str] | None = None, module: str = "kernelrig"
+) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     quiet = subprocess.DEVNULL
     return subprocess.Popen(command, stdout=quiet, stderr=quiet, env=os.environ | dict(env or {}))
 
 
-def timed(*arguments: object, env: Mapping[str, str] | None = None, expect: int = 0) -> Timed:
+def timed(
+    *arguments: object,
+    env: Mapping[str, str] | None = None,
+    expect: int = 0,
+    module: str = "kernelrig",
+) -> Timed:
     begun = time.monotonic()
-    process = start(*arguments, env=env)
+    process = start(*arguments, env=env, module=module)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != expect:
-        sys.exit(f"kernelrig {' '.join(map(str, arguments))} exited with {process.returncode}")
+        sys.exit(f"{module} {' '.join(map(str, arguments))} exited with {process.returncode}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
     return Timed(time.monotonic() - begun, cpu_seconds, usage.ru_maxrss / 1024)
 

@@ -107,3 +107,34 @@ def test_a_dead_target_is_an_error_and_a_bad_suite_is_named(pytester, run):
     result.assert_outcomes(errors=3)
     assert result.ret == 3
     result.stdout.fnmatch_lines(["*did you mean FILL?*", "the rig failed: *was not found*"])
+
+
+SKIP_ONE_AND_SWAP_TWO = """
+import pytest
+
+def pytest_collection_modifyitems(items):
+    items[3].add_marker(pytest.mark.skip)
+
+def pytest_runtestloop(session):
+    items = session.items[:15]
+    items[9], items[10] = items[10], items[9]
+    for item, following in zip(items, [*items[1:], None]):
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+    return True
+"""
+
+
+def test_the_device_runs_ahead_yet_each_test_gets_its_own_case_and_no_other_is_recorded(
+    pytester, run, out
+):
+    target = planted(pytester.path, "mirror_pad.c", EDITS, extends="qemu-m4")
+    suite = write_yaml(pytester.path / "test_mine.kernelrig.yaml", ops=["MIRROR_PAD"], cases=40)
+    cases = kernelrig("run", "-t", target, "--suite", suite, out=out).cases
+    ran = [cases[n] for n in (0, 1, 2, 4, 5, 6, 7, 8, 10, 9, 11, 12, 13, 14)]
+    assert {case["failed"] for case in ran} == {True, False}
+    pytester.makeconftest(SKIP_ONE_AND_SWAP_TWO)
+    result = run("-v", f"--kernelrig-target={target}", "--kernelrig-out=kept")
+    reported = re.findall(r"::(\S+)\[planted\] (PASSED|FAILED)", result.stdout.str())
+    assert reported == [(case["id"], "FAILED" if case["failed"] else "PASSED") for case in ran]
+    recorded = json.loads((pytester.path / "kept" / "planted-1" / "results.json").read_text())
+    assert [case["id"] for case in recorded["cases"]] == [case["id"] for case in ran]

@@ -340,12 +340,19 @@ class Run:
 
     def record(self, crew: Crew, recipes: Iterable[Recipe]) -> list[Result]:
         """Runs the cases on one target, and adds their results to the run. Raises RigError."""
-        self._assign(crew, recipes)
-        results = [*filter(None, (self._take(crew, answer) for _, answer in replies([crew])))]
-        if crew.error:
-            raise crew.error
+        results = [*self.in_turn(crew, recipes)]
         settled = self._waiting[crew.target.name].settle(crew)
         return [settled.get(each.id, each) for each in results]
+
+    def in_turn(self, crew: Crew, recipes: Iterable[Recipe]) -> Iterator[Result]:
+        """The device runs ahead, but a result is added to the run only when it is asked for.
+
+        It does not ask a baseline that is a board. The crew's next work ends it.
+        """
+        self._assign(crew, recipes)
+        yield from filter(None, (self._take(crew, answer) for _, answer in replies([crew])))
+        if crew.error:
+            raise crew.error
 
     def check_model(
         self, crew: Crew, trace: Trace, advance: Callable[[str], None] = lambda op: None

@@ -1,15 +1,21 @@
 """A value that its choice can never take is never accepted in silence."""
 
+import itertools
+from unittest import mock
+
 import pytest
 
 from kernelrig.api import Rig
+from kernelrig.cases import typos
 from kernelrig.cases.draw import draw_case
+from kernelrig.cases.select import SAMPLE
 from kernelrig.cases.suite import load_suite
 from kernelrig.cases.typos import impossible_values
 from kernelrig.choices.condition import parse_condition
+from kernelrig.errors import InputError
 from kernelrig.judge.known import load_known
-from kernelrig.ops.registry import load_operators
-from rig import kernelrig, write_yaml
+from kernelrig.ops.registry import load_operators, shipped_operators
+from rig import beyond_ci, kernelrig, write_yaml
 
 TYPO = "padding in ('valid','saem')"
 
@@ -64,3 +70,24 @@ def test_no_value_that_a_case_does_take_is_refused():
         params = draw_case(operators, name, (7, 3))[0].params
         text = " and ".join([f"{k} == {v!r}" for k, v in params.items() if k.isidentifier()][:25])
         assert not impossible_values(parse_condition(text), operators, [(name, True)])
+
+
+@pytest.mark.parametrize(
+    ("name", "draws"), [("pading", range(1, 61)), ("stride_padding", range(600, 601))]
+)
+def test_a_name_with_a_word_that_no_operator_has_is_refused_at_a_glance(name, draws):
+    kinds = [("CONV_2D", True), ("MAX_POOL_2D", True)]
+    with (
+        mock.patch.object(typos, "draw_case", side_effect=draw_case) as drawn,
+        pytest.raises(InputError, match=f"unknown choice '{name}'.*did you mean padding"),
+    ):
+        impossible_values(parse_condition(f"{name} == 'same'"), load_operators(), kinds)
+    assert drawn.call_count in draws
+
+
+@pytest.mark.parametrize("count", [4, beyond_ci(SAMPLE)])
+def test_every_name_of_a_shipped_operator_is_made_of_words_in_their_code(count):
+    operators, names = shipped_operators(), set()
+    for op, valid, index in itertools.product(operators, (True, False), range(count)):
+        names.update(draw_case(operators, op, (0, index), valid)[0].params)
+    assert len(names) > 300 and [*itertools.filterfalse(typos.may_be_shipped, names)] == []

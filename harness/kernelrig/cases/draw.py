@@ -16,7 +16,7 @@ class AbandonedError(Exception):
     """Raised by a draw's `watch`, once it has seen enough of the choices."""
 
 
-def _case_id(name: str, origin: tuple[int, int], valid: bool) -> str:
+def case_id(name: str, origin: tuple[int, int], valid: bool) -> str:
     seed, index = origin
     number = f"{index:04}" if index >= 0 else f"p{-index:03}"
     return f"{name}{'' if valid else '-invalid'}-s{seed}-{number}"
@@ -71,5 +71,5 @@ def _drawn(
         if not (inputs := overwritable(draft)):
             raise UnfitError("the output fits over none of the inputs")
         draft = replace(draft, in_place=choices.pick(OVERWRITTEN, inputs))
-    label, dtype = _case_id(name, origin, valid), str(choices.params["dtype"])
+    label, dtype = case_id(name, origin, valid), str(choices.params["dtype"])
     return Case(label, name, dtype, choices.params, draft, operators, valid, origin=origin)

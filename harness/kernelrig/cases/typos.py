@@ -5,23 +5,28 @@ not list its choices, so they are learnt from what sample cases took and were of
 """
 
 import contextlib
+import functools
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
+from kernelrig import ops
 from kernelrig.cases.draw import AbandonedError, draw_case
 from kernelrig.cases.select import SAMPLE
 from kernelrig.choices import Params, Value
 from kernelrig.choices.condition import Condition
 from kernelrig.choices.record import Domain
 from kernelrig.errors import InputError, suggestion
-from kernelrig.ops.registry import Operators
+from kernelrig.ops.registry import Operators, shipped_operators
 from kernelrig.tflite.graph import TYPES
 
 _GLANCE = 30
 """Draws after which an operator that has shown none of the names in doubt is left alone."""
 _THOROUGH = 4000
 """Draws, over all operators, before a value is called impossible."""
+_WORD = re.compile("[a-z]+")
 
 
 class _Doubts:
@@ -86,6 +91,17 @@ class _Doubts:
             yield f"{name} is never {value!r} (in the condition {self.condition.text!r}): {hint}"
 
 
+def may_be_shipped(name: str) -> bool:
+    """Whether a shipped operator could have a choice of this name, going by the words in its code."""
+    return {*_WORD.findall(name.casefold())} <= _shipped_words()
+
+
+@functools.cache
+def _shipped_words() -> set[str]:
+    files = Path(ops.__file__).parent.rglob("*.py")
+    return {word for path in files for word in _WORD.findall(path.read_text("utf-8").casefold())}
+
+
 def _choices_up_to(
     names: set[str], operators: Operators, op: str, index: int, valid: bool
 ) -> tuple[Params, dict[str, Domain]]:
@@ -128,6 +144,9 @@ def impossible_values(
     shown: dict[tuple[str, bool], set[str]] = {kind: set() for kind in kinds}
     draws = 0
     for index in itertools.count():
+        if index == _GLANCE and all(op in shipped_operators() for op, _ in shown):
+            # To sample every operator for a name takes long, and most typos are no word of theirs.
+            condition.check_names(doubts.names | {*filter(may_be_shipped, condition.names)})
         if index >= _GLANCE and not doubts.lacks_names:
             doubted = doubts.doubted_names
             shown = {kind: names for kind, names in shown.items() if names & doubted}

@@ -63,6 +63,12 @@ def command(
     out: options.Out = options.DEFAULT_OUT,
 ) -> None:
     """Run cases on targets and compare every bit."""
+    chosen = options.chosen_suite(suite or "smoke", op, cases, seed)
+    selection = options.chosen_selection(dtype, where, settings)
+    if not (vectors or like):
+        # Before the imports, which take longer than it does to name a typo.
+        options.check_selection(chosen, selection)
+
     from kernelrig.cases.focus import Focus
     from kernelrig.cases.select import Shard, endless_recipes, only_of, recipes_of, whole_of
     from kernelrig.cases.stored import stored_recipes, with_distinct_ids
@@ -72,8 +78,7 @@ def command(
     from kernelrig.results.record import RunRecord
     from kernelrig.run import Plan, Workload, usual_shrink_seconds
 
-    chosen = options.chosen_suite(suite or "smoke", op, cases, seed)
-    selection, part = options.chosen_selection(dtype, where, settings), Shard(*_shard(shard))
+    part = Shard(*_shard(shard))
     seconds = None if duration is None else times.seconds(duration, "--for")
     asked = None if shrink is None else times.seconds(shrink, "--shrink", may_be_zero=True)
     named = [each.name for each in chosen.ops] if op else []
@@ -108,7 +113,6 @@ def command(
         firsts = list(recipes_like(like, layers, chosen.seed, 1))
         work = replace(work, of_all_shards=lambda op, _: only_of(op, firsts, chosen.operators))
     else:
-        options.check_selection(chosen, selection)
         count = None if duration else chosen.most_cases
         if duration:
             work = workload(

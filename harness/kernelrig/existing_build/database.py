@@ -1,6 +1,7 @@
 """Reads a compile_commands.json, by clang's "JSON Compilation Database Format Specification"."""
 
 import fnmatch
+import functools
 import json
 import posixpath
 import re
@@ -24,6 +25,8 @@ _COMPILER = re.compile(
 )
 _NO_OBJECTS = (".gch", ".pch", ".pcm")
 
+Locate = Callable[[str], Path]
+
 
 @dataclass(frozen=True, eq=False)
 class TranslationUnit:
@@ -33,7 +36,7 @@ class TranslationUnit:
     object: Path
     compiler: str
     arguments: tuple[str, ...]
-    locate: Callable[[str], Path]
+    locate: Locate
     """Gives the file on this machine that a path in the arguments stands for."""
 
     def value_of(self, option: str) -> str | None:
@@ -44,10 +47,12 @@ class TranslationUnit:
 def read_database(path: Path, exclusions: Sequence[str]) -> list[TranslationUnit]:
     """Without the units whose source or object matches one of the patterns `exclusions`."""
     entries = _entries(path)
+    # Units mostly share their folder and their headers, so each path is worked out once.
+    locator = functools.cache(functools.partial(_locator, path.parent.absolute()))
     try:
-        unmoved = (unit for entry in entries if (unit := _unit(entry, path, str, False)))
-        moved = _relocation(next(unmoved, None), path.resolve().parent)
-        found = (_unit(entry, path, moved, True) for entry in entries)
+        unmoved = (_unit(entry, path, functools.partial(locator, str), False) for entry in entries)
+        moved = _relocation(next(filter(None, unmoved), None), path.resolve().parent)
+        found = (_unit(entry, path, functools.partial(locator, moved), True) for entry in entries)
         # A database that is added to has an object's latest command last.
         units = {unit.object: unit for unit in found if unit}
     except ValueError as error:
@@ -84,10 +89,23 @@ def _entries(path: Path) -> list[dict[str, object]]:
     return entries
 
 
+def _locator(beside: Path, moved: Callable[[str], str], folder: str) -> Locate:
+    """For a command that ran in `folder`, of a database that lies in `beside`."""
+
+    @functools.cache
+    def locate(name: str) -> Path:
+        parts = [str(beside), folder, name]
+        if _ON_WINDOWS.match(folder):
+            parts = [each.replace("\\", "/") for each in parts[1 + bool(_ON_WINDOWS.match(name)) :]]
+        return Path(moved(posixpath.normpath(posixpath.join(*parts))))
+
+    return locate
+
+
 def _unit(
-    entry: dict[str, object], database: Path, moved: Callable[[str], str], expands: bool
+    entry: dict[str, object], database: Path, locator: Callable[[str], Locate], expands: bool
 ) -> TranslationUnit | None:
-    """None for a command that makes no object."""
+    """None for a command that makes no object. `locator` is given the command's folder."""
     folder, file = entry.get("directory"), entry.get("file")
     command = entry.get("arguments") or entry.get("command")
     if not (isinstance(folder, str) and isinstance(file, str) and isinstance(command, str | list)):
@@ -95,15 +113,8 @@ def _unit(
             f"{database}: an entry lacks its `directory`, its `file`, or its `command` or "
             f"`arguments`: {json.dumps(entry)[:200]}"
         )
-    is_windows = bool(_ON_WINDOWS.match(folder))
+    is_windows, locate = bool(_ON_WINDOWS.match(folder)), locator(folder)
     words = split_words(command, is_windows) if isinstance(command, str) else [*map(str, command)]
-
-    def locate(name: str) -> Path:
-        parts = [str(database.parent.absolute()), folder, name]
-        if is_windows:
-            parts = [each.replace("\\", "/") for each in parts[1 + bool(_ON_WINDOWS.match(name)) :]]
-        return Path(moved(posixpath.normpath(posixpath.join(*parts))))
-
     # What comes before the compiler is a launcher, such as ccache.
     at = next((i for i, word in enumerate(words) if _COMPILER.fullmatch(word)), 0)
     compiler, *arguments = words[at:]

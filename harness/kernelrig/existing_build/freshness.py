@@ -4,7 +4,6 @@ Otherwise an edit would pass that was never compiled.
 """
 
 import functools
-import re
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -32,20 +31,21 @@ def check_fresh(units: Sequence[TranslationUnit]) -> None:
         )
     for unit in units:
         headers = by_ninja(unit.locate(".")).get(unit.object) or _known_to_make(unit)
-        for source in (unit.source, *headers):
-            if changed_at(source) > changed_at(unit.object):
-                raise InputError(
-                    f"{unit.object} is older than {source}, so it may not be the code that you "
-                    "mean to test: run the build again"
-                )
+        newest = max((unit.source, *headers), key=changed_at)
+        if changed_at(newest) > changed_at(unit.object):
+            raise InputError(
+                f"{unit.object} is older than {newest}, so it may not be the code that you "
+                "mean to test: run the build again"
+            )
 
 
 def _known_to_make(unit: TranslationUnit) -> Iterable[Path]:
     named = unit.value_of("-MF")
     usual = Path(f"{unit.object}.d"), unit.object.with_suffix(".d")
     for path in filter(Path.is_file, [unit.locate(named)] if named else usual):
-        words = re.findall(r"(?:\\ |\S)+", path.read_text("utf-8", "surrogateescape"))
-        return [unit.locate(w.replace("\\ ", " ")) for w in words if w != "\\" and w[-1] != ":"]
+        # No path has a NUL, which so can stand for a space that is part of one.
+        words = path.read_text("utf-8", "surrogateescape").replace("\\ ", "\0").split()
+        return [unit.locate(w.replace("\0", " ")) for w in words if w != "\\" and w[-1] != ":"]
     return ()
 
 

@@ -1,7 +1,8 @@
 """The rigs of one pytest process. Each of pytest-xdist's workers has its own."""
 
 import contextlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,27 @@ from kernelrig.cases.recipes import Recipe
 from kernelrig.errors import InputError
 from kernelrig.results.proof import claims, flaws
 from kernelrig.results.text import printable
-from kernelrig.targets.load import load_target
+from kernelrig.targets.load import target_name
+from kernelrig.workers.crew import Crew
 
 
 class PytestRig(Rig):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        baseline = self._run.plan.baseline
+        self._may_run_ahead = not (self._is_shard or (baseline and baseline.hardware))
+        """A worker of pytest-xdist does not know which tests it will get."""
+        self._expected: deque[Recipe] = deque()
+        self._results: Iterator[Result] = iter(())
+
+    def start(self) -> None:
+        if not self._expected or self._crew.error:
+            super().start()
+
+    def _started(self) -> Crew:
+        self._expected.clear()
+        return super()._started()
+
     def claims(self) -> dict[str, str | None]:
         """What some process of the session must show, each with why this one has not yet."""
         record, tally = self._run.recorder.targets[self.name], self._run.recorder.tallies[self.name]
@@ -26,8 +44,24 @@ class PytestRig(Rig):
             for subject, why in found.items()
         }
 
-    def run_recipe(self, recipe: Recipe) -> list[Result]:
-        return self._run.record(self._started(), [recipe])
+    def run_recipe(self, recipe: Recipe, following: Iterable[Recipe]) -> Result:
+        """`following` are those of the next tests, which the device can so begin at once."""
+        if self._expected and self._expected[0] is not recipe:
+            # Some plugin runs the tests in an order of its own.
+            self._may_run_ahead = False
+        if not self._may_run_ahead:
+            (result,) = self._run.record(self._started(), [recipe])
+            return result
+        if not self._expected:
+            crew, recipes = self._started(), [recipe, *following]
+            self._results = self._run.in_turn(crew, recipes)
+            self._expected += recipes
+        # Whatever this raises ends the iterator, so the next test must begin anew.
+        expected, self._expected = self._expected, deque()
+        result = next(self._results)
+        expected.popleft()
+        self._expected = expected
+        return result
 
     def check(self, *arguments: Any, **options: Any) -> list[Result]:
         __tracebackhide__ = True
@@ -50,7 +84,7 @@ class SessionRigs:
         self.typed: dict[str, str] = {}
         with as_collection_error():
             for typed in dict.fromkeys(self._names("target") or ["sim-m4"]):
-                if self.typed.setdefault(name := load_target(typed).name, typed) != typed:
+                if self.typed.setdefault(name := target_name(typed), typed) != typed:
                     raise InputError(f"two targets are named {name}: give one of them a `name`")
             self._baseline, *others = dict.fromkeys(self._names("baseline") or [""])
             if others:

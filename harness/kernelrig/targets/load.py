@@ -45,8 +45,21 @@ _NAME_OR_PATH_KEYS = ("board", "compiler", "python", "emulator")
 
 def load_target(name: str, arithmetic: Sequence[str] | None = None) -> BaseTarget:
     """`arithmetic` takes the place of that key."""
+    path, keys = _described(name, typed := Typed())
+    if arithmetic:
+        keys["arithmetic"] = " ".join(arithmetic)
+    return _target_of(path, keys, typed)
+
+
+def target_name(name: str) -> str:
+    """Raises InputError as `load_target` does, but leaves a build unread, since that takes long."""
+    path, keys = _described(name, typed := Typed())
+    return str(keys["name"]) if "compile_commands" in keys else _target_of(path, keys, typed).name
+
+
+def _described(name: str, typed: Typed) -> tuple[Path | str, dict[str, Any]]:
+    """The keys that a typed name stands for, after what a message is to call them."""
     path: Path | str
-    typed = Typed()
     if keys := _chip_keys(name):
         path = name
         if keys["chip"] == "auto":
@@ -62,9 +75,10 @@ def load_target(name: str, arithmetic: Sequence[str] | None = None) -> BaseTarge
     else:
         path = shipped.find(name, shipped.TARGETS, "target")
         stem, keys = path.stem, _read(path, (), typed)
-    keys = {"name": re.sub(r"^\W|[^\w.+ -]", "_", stem)[:100]} | keys
-    if arithmetic:
-        keys["arithmetic"] = " ".join(arithmetic)
+    return path, {"name": re.sub(r"^\W|[^\w.+ -]", "_", stem)[:100]} | keys
+
+
+def _target_of(path: Path | str, keys: dict[str, Any], typed: Typed) -> BaseTarget:
     if "compile_commands" in keys:
         keys = with_build(keys, _shipped_keys, typed)
     if "chip" in keys:

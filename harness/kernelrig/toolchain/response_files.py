@@ -22,6 +22,8 @@ def split_words(line: str, is_windows: bool = False) -> list[str]:
     """
     if is_windows:
         return [re.sub(r'(\\*)"', _unescaped, word) for word in _WINDOWS_WORD.findall(line)]
+    if not _QUOTING.search(line):
+        return line.split()
     words = _WORD.findall(line)
     return [part for w in words for part in (shlex.split(w) if _QUOTING.search(w) else (w,))]
 

@@ -1,5 +1,6 @@
 """Quantised operands that fill the output's range, and never overflow an accumulator."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -46,7 +47,7 @@ class QuantisedOperands:
     sums: Array
     """Of every invoke, without the bias."""
 
-    @property
+    @functools.cached_property
     def accumulators(self) -> Array:
         return np.asarray(self.sums + self.bias)
 
