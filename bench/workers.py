@@ -72,7 +72,7 @@ def crashes(folder: Path) -> None:
         counts = verdicts(folder / "crashing" / "o")
         print(
             f"{extends}, {counts['crash']} of {counts.total()} cases crash: {crashing:.1f} s "
-            f"against {clean:.1f} s: {crashing / clean:.2f}x (goal 2)"
+            f"against {clean:.1f} s: {crashing / clean:.2f}x (goal 1.3)"
         )
 
 

@@ -92,7 +92,7 @@ class _Doubts:
 
 
 def may_be_shipped(name: str) -> bool:
-    """Whether a shipped operator could have a choice of this name, going by the words in its code."""
+    """Whether a shipped operator could have such a choice, going by the words in its code."""
     return {*_WORD.findall(name.casefold())} <= _shipped_words()
 
 

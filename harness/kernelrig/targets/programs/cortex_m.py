@@ -41,11 +41,14 @@ class Core:
             flash[at : at + len(data)] = data
         self.flash, self.ram = bytes(flash), ram
         self.stack_top, self.reset, _, self.hard_fault = struct.unpack_from("<4I", flash)
+        self.memories = [
+            (start, (ctypes.c_char * size).from_buffer(mmap.mmap(-1, size)))
+            for start, size in ((ram.start, len(ram)), (SYSTEM_CONTROL, PAGE))
+        ]
+        """Each with its address. A mapping starts on a page, and takes no room until it is used."""
         self.engines = [self.new_engine() for _ in range(2 if instrument else 1)]
         """The plain one, and one that watches. They take turns as the core, on the same memory."""
         self.cpu = self.engines[0]
-        self.memories: dict[int, mmap.mmap] = {}
-        self.map_empty_memory()
         self.at_power_on, self.handed_over = self.cpu.context_save(), self.cpu.context_save()
         self.is_watching: Callable[[], bool] = self.install(instrument) if instrument else bool
 
@@ -55,21 +58,14 @@ class Core:
         # The first page holds only the vectors. Without it, a null pointer faults.
         engine.mem_map(PAGE, len(self.flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
         engine.mem_write(PAGE, self.flash[PAGE:])
+        for start, memory in self.memories:
+            rights = uc.UC_PROT_READ | uc.UC_PROT_WRITE
+            engine.mem_map_ptr(start, len(memory), rights, ctypes.addressof(memory))
         engine.hook_add(uc.UC_HOOK_INTR, self.on_exception)
         # Under such a hook, every store to RAM would take unicorn's slow path.
         for first, last in (0, self.ram.start - 1), (self.ram.stop, 0xFFFFFFFF):
             engine.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access, None, first, last)
         return engine
-
-    def map_empty_memory(self) -> None:
-        for start, size in (self.ram.start, len(self.ram)), (SYSTEM_CONTROL, PAGE):
-            memory = mmap.mmap(-1, size)
-            pointer = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-            for engine in self.engines:
-                if start in self.memories:
-                    engine.mem_unmap(start, size)
-                engine.mem_map_ptr(start, size, uc.UC_PROT_READ | uc.UC_PROT_WRITE, pointer)
-            self.memories[start] = memory
 
     def install(self, instrument: str) -> Callable[[], bool]:
         """Lets that library hook itself in. See firmware/instrument/unicorn.c for the fields."""
@@ -94,7 +90,8 @@ class Core:
     def power_cycle(self) -> None:
         """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""
         self.cpu.context_restore(self.at_power_on)
-        self.map_empty_memory()
+        for _, memory in self.memories:
+            ctypes.memset(memory, 0, len(memory))
         self.cause, self.address, self.at_fault, self.is_reset = 0, 0, [], False
 
     def hand_over(self, engine: Any) -> None:
