@@ -5,7 +5,7 @@ ENTRY(kr_reset_handler)
 SECTIONS {
   .vectors : { KEEP(*(.vectors)) KEEP(*(.vectors.board)) } > FLASH
   .text MAX(., ORIGIN(FLASH) + kr_null_guard) : {
-    kr_code_start = .;
+    kr_text_start = .;
     *(.text .text.*)
     *(.rodata .rodata.* .srodata .srodata.*)
   } > FLASH

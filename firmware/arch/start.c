@@ -15,7 +15,7 @@
 // Defined by sections.ld.
 extern uint8_t kr_data_start[], kr_data_end[], kr_data_image[], kr_bss_start[], kr_bss_end[];
 extern uint8_t kr_stack_limit[], kr_free_start[], kr_free_end[], kr_note_start[], kr_note_end[];
-extern uint8_t kr_code_start[], kr_image_end[];
+extern uint8_t kr_text_start[], kr_image_end[];
 extern void (*kr_init_start[])(void), (*kr_init_end[])(void);
 
 // An ELF note has three words and its owner's name, "GNU", before its content.
@@ -50,7 +50,7 @@ __attribute__((noinline)) uint32_t kr_unwatched_hash(uint32_t hash, const volati
 }
 
 uint32_t kr_code_hash(void) {
-  return kr_unwatched_hash(0, kr_code_start, span(kr_code_start, kr_image_end));
+  return kr_unwatched_hash(0, kr_text_start, span(kr_text_start, kr_image_end));
 }
 
 // Reads and writes return the number of bytes that were not moved.
