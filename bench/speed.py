@@ -24,8 +24,8 @@ from kernelrig.cases.selection import Selection
 from kernelrig.cases.suite import choose_ops, load_suite
 from kernelrig.judge.skip import why_skipped
 from kernelrig.link.process import Process
+from kernelrig.targets.case_queue import MOST_AHEAD
 from kernelrig.targets.load import load_target
-from kernelrig.targets.runner_device import MOST_AHEAD
 from kernelrig.targets.target import Device
 
 MIXED = (
@@ -88,7 +88,7 @@ def rate(folder: Path) -> None:
 def frames_of(device: Device, cases: list[Case], ahead: bool) -> tuple[Process, list[bytes]]:
     with (
         mock.patch.object(Process, "write", autospec=True, side_effect=Process.write) as write,
-        mock.patch.object(device, "_queues", ahead),
+        mock.patch.object(device._queue, "sends_ahead", ahead),
     ):
         assert all(outcome.stop is None for outcome in device.run(cases))
     sent = b"".join(call.args[1] for call in write.call_args_list)

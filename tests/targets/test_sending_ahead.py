@@ -10,8 +10,8 @@ import pytest
 from devices import detail, ending, run_one
 from kernelrig.errors import RigError
 from kernelrig.link.process import Process
+from kernelrig.targets.case_queue import MOST_AHEAD
 from kernelrig.targets.load import load_target
-from kernelrig.targets.runner_device import MOST_AHEAD
 from rig import write_yaml
 from stunts import stunt
 

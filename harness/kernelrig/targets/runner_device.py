@@ -2,16 +2,13 @@
 
 import contextlib
 import functools
-import itertools
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from kernelrig.cases.case import Case
 from kernelrig.errors import RigError
 from kernelrig.link.faults import FaultError
-from kernelrig.link.frames import Log
 from kernelrig.link.job import UNWATCHED, Job, UnfinishedDiagnosisError, Watch
 from kernelrig.link.report import register_name
 from kernelrig.link.session import DeviceResetError, HangError, Session
@@ -20,7 +17,6 @@ from kernelrig.outcome import (
     ABORTED,
     PLAIN,
     UPSETS,
-    Access,
     ChangedRegister,
     Engine,
     Fault,
@@ -30,35 +26,15 @@ from kernelrig.outcome import (
     Silence,
 )
 from kernelrig.targets.accesses import located_access
+from kernelrig.targets.case_queue import CaseQueue, Turn
 from kernelrig.targets.connector import Connector
 from kernelrig.targets.instrument import Instrument
 from kernelrig.targets.second_look import on_a_second_look
 
 EMULATOR_BOOT = 30.0
 BOARD_BOOT = 3.0
-MOST_AHEAD = 64
-"""How many results may be awaited at once. A sequence number has 256 values."""
 _RESET_SECONDS = 1.0
 _ATTEMPTS = 4
-
-
-@dataclass(eq=False)
-class _Turn:
-    """What has become of one case, over all the attempts at it."""
-
-    job: Job
-    sequence: int | None = None
-    """Of the request that was sent ahead, while its result is awaited."""
-    outcome: Outcome | None = None
-    error: RigError | None = None
-    log: Log = field(default_factory=Log)
-    retries: int = 0
-    losses: int = 0
-    resets: int = 0
-    silences: list[str] = field(default_factory=list)
-    """The session's stage each time that the device fell silent."""
-    stray_reads: tuple[Access, ...] = ()
-    """Those of a watched attempt that fell silent."""
 
 
 class RunnerDevice:
@@ -90,10 +66,8 @@ class RunnerDevice:
         self._connector = Connector(connect, boot_timeout, restart, remedies)
         self._timeout, self._elf, self._resets_itself = timeout, elf, resets_itself
         self._link: Session | None = None
-        self._queue: deque[_Turn] = deque()
-        self._upcoming: Iterator[_Turn] = iter(())
-        self._queues, self._window = queues, 1
-        self._turn: _Turn | None = None
+        self._queue = CaseQueue(queues)
+        self._turn: Turn | None = None
         session = self._link = self._connector.open()
         self.engine: Engine = session.engine
         if inspection.sanitize and not session.hello.has_sanitizer:
@@ -117,34 +91,34 @@ class RunnerDevice:
         self._drop(restart=True)
 
     def run(self, cases: Iterable[Case]) -> Iterator[Outcome]:
-        self._upcoming = (self._turn_for(case, self._watch) for case in cases)
+        self._queue.upcoming = (self._turn_for(case, self._watch) for case in cases)
         try:
-            while self._fill_queue():
-                job = self._queue[0].job
+            while self._queue.fill(self._link):
+                job = self._queue.turns[0].job
                 again = functools.partial(self._again, job.case)
                 yield on_a_second_look(job, self._next_outcome(), self._watch, again)
         finally:
-            if any(turn.sequence is not None for turn in self._queue):
+            if any(turn.sequence is not None for turn in self._queue.turns):
                 self._drop(restart=True)
-            self._queue.clear()
+            self._queue.turns.clear()
 
     @property
     def _sees_accesses(self) -> bool:
         return self._instrument is not None
 
-    def _turn_for(self, case: Case, watch: Watch) -> _Turn:
+    def _turn_for(self, case: Case, watch: Watch) -> Turn:
         tag = self._instrument.next_tag(case) if self._instrument else 0
-        return _Turn(Job(case, self._timeout, self._inspection, tag, watch))
+        return Turn(Job(case, self._timeout, self._inspection, tag, watch))
 
     def _next_outcome(self) -> Outcome:
-        turn = self._queue[0]
+        turn = self._queue.turns[0]
         return self._inspected(self._finish(turn), turn.job.case, turn.job.tag)
 
     def _again(self, case: Case, watch: Watch) -> Outcome:
         if watch.both_passes:
             # The case has ended in time once, but with only half as much to watch.
             case = replace(case, has_extra_time=True)
-        self._queue.appendleft(self._turn_for(case, watch))
+        self._queue.turns.appendleft(self._turn_for(case, watch))
         return self._next_outcome()
 
     def _inspected(self, outcome: Outcome, case: Case, tag: int) -> Outcome:
@@ -156,42 +130,7 @@ class RunnerDevice:
         is_inflated = self._inspection.gdb_port is not None
         return replace(outcome, count=None, count_unit=None) if is_inflated else outcome
 
-    def _fill_queue(self) -> bool:
-        """In groups, because it takes longer to wake an emulator than to run a small case on it.
-
-        They start small, so that an idle device does not wait while a whole group is drawn.
-        """
-        group = max(1, self._window // 4)
-        while len(self._queue) + group <= self._window:
-            if not (more := [*itertools.islice(self._upcoming, min(group, len(self._queue) + 1))]):
-                break
-            self._queue += more
-            self._send_ahead()
-        if self._queue and self._queue[0].sequence is None:
-            self._send_ahead()
-        return bool(self._queue)
-
-    def _draw_next(self) -> None:
-        """While a case runs that could not be sent ahead, as none on a board can."""
-        if len(self._queue) == 1:
-            self._queue += itertools.islice(self._upcoming, 1)
-
-    def _send_ahead(self) -> None:
-        """Stops at a job that takes several frames, since the next would overwrite its report."""
-        if not (self._queues and self._link):
-            return
-        window = list(itertools.islice(self._queue, self._window))
-        sent = max((i + 1 for i, turn in enumerate(window) if turn.sequence is not None), default=0)
-        turns, requests = [], []
-        for turn in (each for each in window[sent:] if not (each.outcome or each.error)):
-            if not (request := turn.job.as_one_request(self._link)):
-                break
-            turns.append(turn)
-            requests.append(request)
-        for turn, sequence in zip(turns, self._link.send_ahead(requests), strict=True):
-            turn.sequence = sequence
-
-    def _finish(self, turn: _Turn) -> Outcome:
+    def _finish(self, turn: Turn) -> Outcome:
         """Sees the first case of the queue through to its outcome."""
         if turn.sequence is not None:
             self._hear(turn)
@@ -199,15 +138,16 @@ class RunnerDevice:
             self._hear_all()
             with self._serving(turn):
                 while turn.outcome is None:
-                    self._attempt(turn, lambda session: turn.job.run(session, self._draw_next))
+                    self._attempt(
+                        turn, lambda session: turn.job.run(session, self._queue.draw_next)
+                    )
         if turn.error:
-            self._queue.popleft()
+            self._queue.turns.popleft()
             raise turn.error
         assert turn.outcome
         if turn.outcome.fills_differ and turn.outcome.outputs and not turn.outcome.damage:
             self._fetch_second_outputs(turn, turn.outcome, is_stored=is_alone)
-        self._queue.popleft()
-        self._window += self._queues and self._window < MOST_AHEAD
+        self._queue.advance()
         outcome = replace(turn.outcome, log=log) if (log := turn.log.take()) else turn.outcome
         if not turn.retries:
             return outcome
@@ -220,7 +160,7 @@ class RunnerDevice:
         stalls = len(turn.silences)
         return replace(outcome, retries=turn.retries, stalls=stalls, unrepeated=unrepeated)
 
-    def _hear(self, turn: _Turn) -> None:
+    def _hear(self, turn: Turn) -> None:
         sequence, turn.sequence = turn.sequence, None
         assert sequence is not None
         with self._serving(turn):
@@ -228,11 +168,11 @@ class RunnerDevice:
 
     def _hear_all(self) -> None:
         """A result that has come stands, so it is kept for its turn and not asked for again."""
-        for turn in self._queue:
+        for turn in self._queue.turns:
             if turn.sequence is not None:
                 self._hear(turn)
 
-    def _fetch_second_outputs(self, turn: _Turn, outcome: Outcome, is_stored: bool) -> None:
+    def _fetch_second_outputs(self, turn: Turn, outcome: Outcome, is_stored: bool) -> None:
         self._hear_all()
         with self._serving(turn):
             try:
@@ -242,7 +182,7 @@ class RunnerDevice:
                 self._drop(restart=True)
 
     @contextlib.contextmanager
-    def _serving(self, turn: _Turn) -> Iterator[None]:
+    def _serving(self, turn: Turn) -> Iterator[None]:
         """What the device prints or suffers meanwhile is this case's."""
         self._turn = turn
         try:
@@ -257,7 +197,7 @@ class RunnerDevice:
         finally:
             self._turn = None
 
-    def _attempt(self, turn: _Turn, step: Callable[[Session], Outcome | None]) -> None:
+    def _attempt(self, turn: Turn, step: Callable[[Session], Outcome | None]) -> None:
         """Leaves the turn without an outcome only when no intact reply has said how it went."""
         session, is_retry = self.session(), bool(turn.losses or turn.silences)
         try:
@@ -302,7 +242,7 @@ class RunnerDevice:
         inlined = inlined_around(self._elf, (call.address & ~1) - 2) if call else ()
         return Outcome(fault, may_have_aborted_in=inlined)
 
-    def _after_silence(self, turn: _Turn, session: Session, error: HangError) -> Outcome | None:
+    def _after_silence(self, turn: Turn, session: Session, error: HangError) -> Outcome | None:
         """Silence is this case's doing alone only if it repeats on a device that has come back."""
         self._drop(restart=True)
         try:
@@ -330,7 +270,7 @@ class RunnerDevice:
         repeated = turn.silences.count(session.stage) >= 2
         return Outcome(Silence(turn.job.timeout)) if repeated else None
 
-    def _after_loss(self, turn: _Turn, session: Session, error: RigError) -> Outcome | None:
+    def _after_loss(self, turn: Turn, session: Session, error: RigError) -> Outcome | None:
         began = session.stage != "idle"
         self._drop(restart=isinstance(error, SilenceError | DeviceEndedError))
         if began and isinstance(error, DeviceEndedError):
@@ -341,7 +281,7 @@ class RunnerDevice:
             return self._after_fault(kept, turn.job.case)
         turn.resets += began and self._has_restarted(error)
         # A board may lose its power once. Nothing but the code restarts a chip behind a pipe.
-        if turn.resets == (1 if self._queues else 2):
+        if turn.resets == (1 if self._queue.sends_ahead else 2):
             return Outcome(Restart(turn.resets))
         turn.losses += 1
         if turn.losses == _ATTEMPTS:
@@ -387,7 +327,7 @@ class RunnerDevice:
         if not (spoilt := self._link):
             return
         self._take_log()
-        self._forget_requests()
+        self._queue.forget_requests()
         with contextlib.suppress(RigError):
             fresh = (
                 Session(spoilt.channel, _RESET_SECONDS, self.engine)
@@ -399,7 +339,7 @@ class RunnerDevice:
                 fresh.channel.splitter.log.take()
                 self._link = fresh
                 return
-        self._drop(restart=True, with_last_words=not self._queues)
+        self._drop(restart=True, with_last_words=not self._queue.sends_ahead)
 
     def _drop(self, restart: bool, with_last_words: bool = True) -> None:
         self._connector.needs_restart |= restart
@@ -408,14 +348,8 @@ class RunnerDevice:
                 link.channel.splitter.flush()
                 self._take_log()
             self._link = None
-            self._forget_requests()
+            self._queue.forget_requests()
             link.close()
-
-    def _forget_requests(self) -> None:
-        """They will be sent again. Where crashes are many, sending few ahead wastes less."""
-        self._window = max(1, self._window // 4)
-        for turn in self._queue:
-            turn.sequence = None
 
     def _take_log(self) -> None:
         if self._link and self._turn:
