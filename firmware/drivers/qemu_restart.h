@@ -22,7 +22,12 @@
     value;                                            \
   })
 
-enum { SHCSR_HARD_FAULT_ACTIVE = 4, CONTROL_MODE = 3, CORE_VECTOR_BYTES = 64 };
+enum {
+  SHCSR_HARD_FAULT_ACTIVE = 4,
+  CONTROL_MODE = 3,
+  FPCCR_STACKING_SHIFT = 30,
+  CORE_VECTOR_BYTES = 64
+};
 
 static uint32_t fingerprint_at_start;
 
@@ -36,6 +41,7 @@ static uint32_t fingerprint(void) {
 #endif
       SCB_SHCSR & ~(uint32_t)SHCSR_HARD_FAULT_ACTIVE,
       SCB_CPACR,
+      FPU_FPCCR >> FPCCR_STACKING_SHIFT,
       FPU_FPDSCR,
       MPU_CTRL,
   };

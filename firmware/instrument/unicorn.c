@@ -168,13 +168,13 @@ static void hook(void *engine, int kind, void *callback, kr_span span) {
   if (unicorn.hook_add(engine, &handle, kind, callback, NULL, span.start, last)) abort();
 }
 
-// `flash` starts at address 0, and goes on for at least a word past the code.
-KR_EXPORT void kr_unicorn_install(const kr_unicorn *given, const uint8_t *flash) {
+// `flash` starts at address 0, and a spare word follows it. No other memory can run code.
+KR_EXPORT void kr_unicorn_install(const kr_unicorn *given, const uint8_t *flash, uint32_t bytes) {
   unicorn = *given;
   kr_instrument_start();
   instrument.on_stage = on_stage;
   instrument.read_shadow = read_shadow;
-  const kr_span code = instrument.code;
+  const kr_span code = {instrument.code.start, bytes - instrument.code.start};
   if (!(instructions = calloc(code.bytes / 2 + 1, sizeof *instructions))) abort();
   for (uint32_t at = 0; at < code.bytes; at += 2) {
     struct instruction *each = &instructions[at / 2];

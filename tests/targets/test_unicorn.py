@@ -23,10 +23,14 @@ static int32_t read_if(bool is_wanted, const uint8_t *byte) {
   return value;
 }
 
+// As an SDK has some: it makes the firmware's code reach from flash to RAM.
+__attribute__((section(".data.fast"), noinline)) static void in_ram(void) { __asm__ volatile(""); }
+
 static bool eval(kr_node *node) {
   const int32_t value = *(const int32_t *)node->inputs[1]->data;
   int32_t *output = node->outputs[0]->data;
-  if (value == 1) ((void (*)(void))((uintptr_t)output | 1))();
+  void (*volatile function)(void) = in_ram;
+  if (value == 1) function();
   read_if(value == 3, (const uint8_t *)(output + 1));
   *output = 0;
   for (int32_t page = 0; page < value; page++) *output += read_if(true, ones[page]);
@@ -70,5 +74,5 @@ def test_a_conditional_load_is_checked_only_if_its_condition_holds(device):
 def test_a_jump_into_ram_is_a_crash_that_costs_one_case(target, sanitize):
     with closing(target.inspecting(Inspection(sanitize=sanitize)).start()) as device:
         outcome = run_one(device, stunt(JUMP_TO_RAM))
-        assert "jump to an address with no memory at pc 0x2000" in detail(outcome)
+        assert "jump to an address with no memory in in_ram" in detail(outcome)
         assert value_of(run_one(device, stunt(SKIPPED_READ))) == SKIPPED_READ

@@ -83,7 +83,7 @@ class Core:
         for engine in self.engines:
             engine.ctl_set_tlb_mode(uc.UC_TLB_VIRTUAL)
         library = ctypes.CDLL(instrument)
-        library.kr_unicorn_install(fields, self.flash + bytes(4))
+        library.kr_unicorn_install(fields, self.flash + bytes(4), len(self.flash))
         library.kr_unicorn_is_watching.restype = ctypes.c_bool
         return library.kr_unicorn_is_watching
 
