@@ -53,11 +53,11 @@ static uint32_t fingerprint(void) {
     MPU_RNR = region;
     hash = kr_unwatched_hash(hash, &MPU_RBAR, 8);
   }
-  // The MPU keeps the vectors from being read.
+  // The MPU keeps the vectors from being read. Only a reset uses the first, which may lie at NULL.
   const uint32_t control = MPU_CTRL;
   MPU_CTRL = 0;
   kr_barrier();
-  hash = kr_unwatched_hash(hash, (const void *)SCB_VTOR, CORE_VECTOR_BYTES);
+  hash = kr_unwatched_hash(hash, (const void *)(SCB_VTOR + 4), CORE_VECTOR_BYTES - 4);
   MPU_CTRL = control;
   kr_barrier();
   return hash;

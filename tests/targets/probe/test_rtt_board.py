@@ -151,7 +151,7 @@ def test_the_probe_adds_no_cycles_to_an_invoke(bench, tmp_path, name):
 
         assert {lost_cycles(loops) for loops in (0, 300, 5_000, 60_000, 1_000_000)} == {0}
         # A host that ignores the bell is noticed.
-        with mock.patch.object(RttStream, "_has_rung", lambda self: True):
+        with mock.patch.object(RttStream, "_has_rung", lambda *_: True):
             assert lost_cycles(1_000_000) >= STALL
 
 
