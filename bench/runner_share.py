@@ -25,8 +25,9 @@ CASES = {
 def main(folder: Path) -> None:
     """QEMU logs each block as `Trace 0: host [flags/pc/...] symbol`."""
     os.mkfifo(log := folder / "log")
-    qemu = shlex.join([str(shutil.which("qemu-system-arm")), "-d", "exec,nochain", "-D", str(log)])
-    script = f'#!/bin/sh\n[ "$1" = --version ] && exit\nexec {qemu} "$@"\n'
+    qemu, logging = shutil.which("qemu-system-arm"), f"-d exec,nochain -D {shlex.quote(str(log))}"
+    # kernelrig also starts QEMU to try it out, and nobody reads the log then.
+    script = f'#!/bin/sh\n[ "$3" = -kernel ] && exec {qemu} {logging} "$@"\nexec {qemu} "$@"\n'
     (folder / "qemu").write_text(script)
     (folder / "qemu").chmod(0o755)
     (target := folder / "t.yaml").write_text("extends: qemu-m4\nemulator: ./qemu\ntimeout: 600\n")
@@ -43,6 +44,7 @@ def main(folder: Path) -> None:
             "--dtype",
             "int8",
             *fixed,
+            "--no-sanitize",
             "--cases",
             1,
             "--out",

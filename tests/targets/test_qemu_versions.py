@@ -60,3 +60,12 @@ def test_on_windows_the_instrument_opens_its_files_by_their_wide_names():
     needed = subprocess.check_output(["llvm-nm-19", "--undefined-only", *objects], text=True)
     names = {word.removeprefix("__imp_") for word in needed.split()}
     assert {"_wfopen", "_wgetenv"} <= names and "fopen" not in names
+
+
+def test_an_emulator_that_hangs_when_it_is_tried_out_is_the_rigs_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr("kernelrig.targets.installed_qemu.EMULATOR_BOOT", 0.2)
+    (emulator := tmp_path / "qemu").write_text("#!/bin/sh\nexec sleep 10\n")
+    emulator.chmod(0o755)
+    target = write_yaml(tmp_path / "t.yaml", extends="qemu-m4", emulator=str(emulator))
+    done = kernelrig("run", "-t", target, "--op", "FILL", out=tmp_path / "out")
+    assert done.status == 3 and "did not end within 0.2 s" in done.output

@@ -5,6 +5,7 @@ import re
 import subprocess
 from typing import NamedTuple
 
+from kernelrig.errors import RigError
 from kernelrig.targets.runner_device import EMULATOR_BOOT
 from kernelrig.toolchain.instrument_library import instrument_library
 
@@ -23,13 +24,19 @@ class InstalledQemu(NamedTuple):
 @functools.cache
 def installed_qemu(program: str) -> InstalledQemu:
     def output(*options: str) -> str:
-        return subprocess.run(
-            [program, *options],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=EMULATOR_BOOT,
-        ).stdout
+        try:
+            return subprocess.run(
+                [program, *options],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=EMULATOR_BOOT,
+            ).stdout
+        except subprocess.TimeoutExpired:
+            raise RigError(
+                f"{program} did not end within {EMULATOR_BOOT:g} s when it was tried out with "
+                f"{options[0]}: check that the target's `emulator` is QEMU, or passes its options on"
+            ) from None
 
     banner = output("--version").partition("\n")[0]
     found = re.search(r"version (\d+)\.(\d+)", banner)
