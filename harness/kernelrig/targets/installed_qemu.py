@@ -35,7 +35,7 @@ def installed_qemu(program: str) -> InstalledQemu:
         except subprocess.TimeoutExpired:
             raise RigError(
                 f"{program} did not end within {EMULATOR_BOOT:g} s when it was tried out with "
-                f"{options[0]}: check that the target's `emulator` is QEMU, or passes its options on"
+                f"{options[0]}: check that the target's `emulator` passes its options to QEMU"
             ) from None
 
     banner = output("--version").partition("\n")[0]
