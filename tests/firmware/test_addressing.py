@@ -118,4 +118,6 @@ def test_each_instruction_touches_what_was_worked_out(addressing_of, count):
         if seen:
             forms.add((found.bytes, found.count > 1, found.is_write, found.index == NO_INDEX))
     # Three sizes with an index and without, and several words, each to load and to store.
-    assert len(forms) == 14
+    either = False, True
+    assert forms >= {*itertools.product((1, 2, 4), [False], either, either)}
+    assert forms >= {*itertools.product([4], [True], either, [True])}
