@@ -24,6 +24,7 @@ extern void (*kr_init_start[])(void), (*kr_init_end[])(void);
 static size_t span(const void *start, const void *end) { return (uintptr_t)end - (uintptr_t)start; }
 
 #ifdef KR_SEMIHOSTING
+#include "../runner/bytes.h"
 #include "semihosting.h"
 
 enum { MODE_READ = 1, MODE_WRITE = 5, INTERNAL_ERROR = 0x20024 };
@@ -43,9 +44,7 @@ static void open_console(void) {
 __attribute__((noinline)) uint32_t kr_unwatched_hash(uint32_t hash, const volatile void *start,
                                                      size_t bytes) {
   const volatile uint32_t *words = start;
-  for (size_t i = 0; i < bytes / 4; i++) {
-    hash = ((hash << 15 | hash >> 17) ^ words[i]) * UINT32_C(0x9E3779B1);
-  }
+  for (size_t i = 0; i < bytes / 4; i++) hash = KR_HASH_STEP(hash, words[i]);
   return hash;
 }
 

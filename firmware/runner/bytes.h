@@ -73,11 +73,13 @@ static inline size_t kr_count_nonzero(const uint8_t *bytes, size_t count) {
 #undef BORROWS
 }
 
-// Quicker than a CRC, for telling whether memory has changed. Each step can be undone, so a change
-// within one word always shows.
+// Each step can be undone, so a change within one word always shows.
+#define KR_HASH_STEP(hash, value) ((((hash) << 15 | (hash) >> 17) ^ (value)) * UINT32_C(0x9E3779B1))
+
+// Quicker than a CRC, for telling whether memory has changed.
 static inline uint32_t kr_hash_bytes(const uint8_t *bytes, size_t count) {
   uint32_t hash = 0;
-#define ADD(value) hash = ((hash << 15 | hash >> 17) ^ (value)) * UINT32_C(0x9E3779B1);
+#define ADD(value) hash = KR_HASH_STEP(hash, value);
 #define ADD_WORD(i) ADD(KR_WORD(bytes, i))
   for (; count >= KR_STRIDE; count -= KR_STRIDE, bytes += KR_STRIDE) {
     KR_EIGHT(ADD_WORD)

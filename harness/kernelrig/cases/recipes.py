@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from kernelrig.cases.case import Case
-from kernelrig.cases.draw import draw_case
+from kernelrig.cases.draw import case_id, draw_case
 from kernelrig.cases.folder import read_case
 from kernelrig.cases.in_place import in_place
 from kernelrig.choices import Params
@@ -32,10 +32,15 @@ class Drawn(NamedTuple):
     suffix: str = ""
     """For its id, if the given choices make it another case than its seed and index would."""
 
+    @property
+    def id(self) -> str:
+        """That of its case, which need not be drawn for it."""
+        return case_id(self.op, self.origin, self.valid) + self.suffix
+
     def make(self, operators: Operators) -> Case:
         op, origin, valid, given, beyond, suffix = self
         case, _ = draw_case(operators, op, origin, valid, given, beyond=beyond)
-        return replace(case, id=case.id + suffix) if suffix else case
+        return replace(case, id=self.id) if suffix else case
 
 
 class Stored(NamedTuple):

@@ -8,7 +8,6 @@ from typing import Any
 import pytest
 
 from kernelrig.api import described
-from kernelrig.cases.draw import case_id
 from kernelrig.cases.recipes import Drawn, Recipe, without_case
 from kernelrig.cases.select import recipes_of
 from kernelrig.cases.suite import load_suite
@@ -49,7 +48,7 @@ def _tests(parent: pytest.Collector, suite: str) -> Iterator[pytest.Item]:
 def _id_of(recipe: Recipe, operators: Operators) -> str | None:
     """None if it gives no case. Most need not be made to tell."""
     if isinstance(recipe, Drawn):
-        return case_id(recipe.op, recipe.origin, recipe.valid) + recipe.suffix
+        return recipe.id
     case = recipe.make(operators)
     return case.id if case else None
 
