@@ -1,6 +1,7 @@
 #include "addressing.h"
 
 #define NO_ACCESS ((kr_addressing){0})
+#define UNDEFINED ((kr_addressing){.count = 1})
 
 static uint32_t bits(uint32_t half, int lowest, int count) {
   return half >> lowest & ((1u << count) - 1);
@@ -14,6 +15,7 @@ static kr_addressing run_of(uint32_t count, uint32_t bytes, bool is_load, uint32
 
 static kr_addressing indexed(uint32_t bytes, bool is_load, uint32_t base, uint32_t index,
                              uint32_t shift) {
+  if (index == KR_PC) return UNDEFINED;
   kr_addressing found = run_of(1, bytes, is_load, base, 0);
   found.index = (uint8_t)index, found.shift = (uint8_t)shift;
   return found;
@@ -64,9 +66,15 @@ static kr_addressing narrow(uint32_t code) {
 static kr_addressing single(uint32_t first, uint32_t second) {
   const uint32_t base = bits(first, 0, 4), bytes = 1u << bits(first, 5, 2);
   const bool is_load = bits(first, 4, 1), has_twelve_bits = bits(first, 7, 1);
-  // A byte or a halfword for pc is a hint to a cache.
-  if (is_load && bytes < 4 && second >> 12 == KR_PC) return NO_ACCESS;
-  if (has_twelve_bits || base == KR_PC) {
+  const bool is_only_offset = has_twelve_bits || base == KR_PC;
+  // Among these are the loads and stores of Advanced SIMD.
+  if (!is_load && (bits(first, 8, 1) || base == KR_PC)) return UNDEFINED;
+  if (is_load && bytes < 4 && second >> 12 == KR_PC) {
+    // A byte or a halfword for pc is a hint to a cache, which neither writes back nor is LDRT.
+    return is_only_offset || !bits(second, 11, 1) || bits(second, 8, 3) == 4 ? NO_ACCESS
+                                                                             : UNDEFINED;
+  }
+  if (is_only_offset) {
     return run_of(1, bytes, is_load, base, signed_by(has_twelve_bits, bits(second, 0, 12)));
   }
   if (!bits(second, 11, 1)) {
@@ -92,7 +100,7 @@ static kr_addressing wide(uint32_t first, uint32_t second) {
   if (first >> 9 != 0x74) return NO_ACCESS;
   if (!bits(first, 6, 1)) return words(listed(second), is_load, base, is_added);
   if (is_before || writes_back) return run_of(2, 4, is_load, base, is_before ? offset : 0);
-  // What is left are the exclusive accesses, TBB and TBH. Unicorn also runs Armv8-M's LDA and STL.
+  // What is left are the exclusive accesses, TBB and TBH.
   if (!is_added) return run_of(1, 4, is_load, base, 4 * (int)eight);
   const uint32_t shift = bits(second, 4, 2);
   if (bits(second, 6, 2)) return run_of(1, 1u << shift, is_load, base, 0);

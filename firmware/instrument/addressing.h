@@ -17,8 +17,9 @@ typedef struct {
   bool is_write;
 } kr_addressing;
 
-// `code` has its first halfword lowest. The count is 0 if the instruction touches no memory. What
-// this gives for an undefined or unpredictable one means nothing.
+// `code` has its first halfword lowest. The count is 0 if the instruction touches no memory.
+// Otherwise `bytes` is 0 for a load or store that unicorn would run, though the manual calls it
+// undefined or unpredictable on this core. For one that unicorn traps, the answer means nothing.
 kr_addressing kr_addressing_of(uint32_t pc, uint32_t code);
 
 #endif  // KR_ADDRESSING_H_

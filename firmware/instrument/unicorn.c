@@ -46,6 +46,8 @@ static struct instruction {
 // The memory in which the running kernel's accesses matter. It is empty outside a kernel.
 static kr_span watched;
 
+static bool met_undefined;
+
 static void executed(void *engine, uint64_t start, uint32_t bytes, void *data) {
   (void)engine, (void)data;
   kr_on_block((uint32_t)start, bytes);
@@ -119,6 +121,11 @@ static void on_letter(void *engine, uint32_t address) {
 __attribute__((noinline)) static void will_access(void *engine, uint32_t pc,
                                                   const struct instruction *instruction) {
   const kr_addressing *touches = &instruction->touches;
+  if (!touches->bytes) {
+    met_undefined = true;
+    unicorn.stop(engine);
+    return;
+  }
   uint32_t address = register_value(engine, unicorn.registers[touches->base]);
   address += (uint32_t)touches->offset;
   if (touches->index != KR_NO_INDEX) {
@@ -193,3 +200,10 @@ KR_EXPORT void kr_unicorn_install(const kr_unicorn *given, const uint8_t *flash,
 
 // Says which engine must run now. The instrument stops the other one.
 KR_EXPORT bool kr_unicorn_is_watching(void) { return watched.bytes; }
+
+// Says, once, that the instrument stopped an engine at an instruction that must fault.
+KR_EXPORT bool kr_unicorn_met_undefined(void) {
+  const bool was_met = met_undefined;
+  met_undefined = false;
+  return was_met;
+}

@@ -43,7 +43,7 @@ def addressing_of():
 
 class OneStep:
     def __init__(self):
-        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
+        self.cpu = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)
         self.cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.cpu.mem_map(0, MEMORY)
         self.cpu.hook_add(uc.UC_HOOK_MEM_READ | uc.UC_HOOK_MEM_WRITE, self._note)
@@ -74,15 +74,18 @@ class OneStep:
         return {each for each in self.seen if each[1] or not is_exclusive_store}
 
 
-def is_left_out(code):
-    """IT, after which unicorn cannot stop, and what it runs though no assembler gives an M4 it."""
+def is_it(code):
+    """Unicorn cannot stop after IT."""
+    return code & 0xFF00 == 0xBF00 and code & 15
+
+
+def is_not_of_this_core(code):
+    """What unicorn runs though no assembler gives it to an M4."""
     first, second = code & 0xFFFF, code >> 16
     is_single, has_twelve_bits = first >> 9 == 0x7C, first & 0x80
     is_indexed = (is_single and not (has_twelve_bits or second & 0x800)) or first >> 4 == 0xE8D
     return any(
         (
-            first >> 8 == 0xBF and first & 15,
-            first & 0xFF87 == 0x4784,  # BLXNS
             first & 0xFF10 == 0xF900,  # Advanced SIMD
             is_single and first & 0x1F == 0x0F,  # a store to a literal
             is_indexed and second & 0xCF == 15,  # pc as the index
@@ -108,13 +111,17 @@ def encodings(draw, count):
 @pytest.mark.parametrize("count", [1500, beyond_ci(150_000)])
 def test_each_instruction_touches_what_was_worked_out(addressing_of, count):
     draw, core, forms = random.Random(count), OneStep(), set()
-    for code in itertools.filterfalse(is_left_out, encodings(draw, count)):
+    for code in itertools.filterfalse(is_it, encodings(draw, count)):
         registers = [DATA + 4 * draw.randrange(1 << 16) for _ in range(15)]
         registers.append(CODE + 2 * draw.randrange(256))
         if (seen := core.touched(code, registers)) is None:
             continue
         found = addressing_of(registers[15], code)
-        assert found.touched(registers) == seen, f"{code & 0xFFFF:04x} {code >> 16:04x}"
+        halves = f"{code & 0xFFFF:04x} {code >> 16:04x}"
+        if found.count and not found.bytes:
+            assert is_not_of_this_core(code), halves
+            continue
+        assert found.touched(registers) == seen, halves
         if seen:
             forms.add((found.bytes, found.count > 1, found.is_write, found.index == NO_INDEX))
     # Three sizes with an index and without, and several words, each to load and to store.

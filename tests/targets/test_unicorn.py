@@ -11,6 +11,7 @@ from kernelrig.targets.load import load_target
 from stunts import stunt
 
 JUMP_TO_RAM, SKIPPED_READ, STRAY_READ, PAGES = 1, 2, 3, 100
+OF_OTHER_CORES = {"vrinta": 4, "vmaxnm": 5, "lda": 6, "vld1": 7, "a store to a literal": 8}
 KERNEL = r"""
 #include "kr_kernel.h"
 
@@ -31,6 +32,11 @@ static bool eval(kr_node *node) {
   int32_t *output = node->outputs[0]->data;
   void (*volatile function)(void) = in_ram;
   if (value == 1) function();
+  if (value == 4) __asm__ volatile(".inst.w 0xFEB80A40" ::: "s0");
+  if (value == 5) __asm__ volatile(".inst.w 0xFE800A20" ::: "s0");
+  if (value == 6) __asm__ volatile("mov r0, sp\n .inst.w 0xE8D00FAF" ::: "r0");
+  if (value == 7) __asm__ volatile("mov r0, sp\n .inst.w 0xF920070F" ::: "r0", "d0");
+  if (value == 8) __asm__ volatile(".inst.w 0xF8CF0000");
   read_if(value == 3, (const uint8_t *)(output + 1));
   *output = 0;
   for (int32_t page = 0; page < value; page++) *output += read_if(true, ones[page]);
@@ -76,3 +82,13 @@ def test_a_jump_into_ram_is_a_crash_that_costs_one_case(target, sanitize):
         outcome = run_one(device, stunt(JUMP_TO_RAM))
         assert "jump to an address with no memory in in_ram" in detail(outcome)
         assert value_of(run_one(device, stunt(SKIPPED_READ))) == SKIPPED_READ
+
+
+@pytest.mark.parametrize("name", OF_OTHER_CORES)
+def test_an_instruction_that_a_cortex_m4_lacks_is_a_crash_at_its_line(device, name):
+    value = OF_OTHER_CORES[name]
+    line = next(n for n, text in enumerate(KERNEL.split("\n"), 1) if f"value == {value})" in text)
+    assert f"undefined instruction in eval at fill.c:{line}," in detail(
+        run_one(device, stunt(value))
+    )
+    assert value_of(run_one(device, stunt(PAGES))) == PAGES

@@ -50,10 +50,14 @@ class Core:
         """The plain one, and one that watches. They take turns as the core, on the same memory."""
         self.cpu = self.engines[0]
         self.at_power_on, self.handed_over = self.cpu.context_save(), self.cpu.context_save()
-        self.is_watching: Callable[[], bool] = self.install(instrument) if instrument else bool
+        self.is_watching: Callable[[], bool] = bool
+        self.met_undefined: Callable[[], bool] = bool
+        if instrument:
+            self.install(instrument)
 
     def new_engine(self) -> Any:
-        engine = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB | uc.UC_MODE_MCLASS)
+        # With UC_MODE_MCLASS it would be a Cortex-M33, whatever model is asked for.
+        engine = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)
         engine.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         # The first page holds only the vectors. Without it, a null pointer faults.
         engine.mem_map(PAGE, len(self.flash) // PAGE * PAGE, uc.UC_PROT_READ | uc.UC_PROT_EXEC)
@@ -67,7 +71,7 @@ class Core:
             engine.hook_add(uc.UC_HOOK_MEM_INVALID, self.on_bad_access, None, first, last)
         return engine
 
-    def install(self, instrument: str) -> Callable[[], bool]:
+    def install(self, instrument: str) -> None:
         """Lets that library hook itself in. See firmware/instrument/unicorn.c for the fields."""
         from unicorn.unicorn_py3.unicorn import uclib
 
@@ -84,8 +88,9 @@ class Core:
             engine.ctl_set_tlb_mode(uc.UC_TLB_VIRTUAL)
         library = ctypes.CDLL(instrument)
         library.kr_unicorn_install(fields, self.flash + bytes(4), len(self.flash))
-        library.kr_unicorn_is_watching.restype = ctypes.c_bool
-        return library.kr_unicorn_is_watching
+        self.is_watching = library.kr_unicorn_is_watching
+        self.met_undefined = library.kr_unicorn_met_undefined
+        self.is_watching.restype = self.met_undefined.restype = ctypes.c_bool
 
     def power_cycle(self) -> None:
         """Leaves nothing of the last run in RAM or a register. Flash cannot have been written."""
@@ -146,6 +151,8 @@ class Core:
                 self.cpu.emu_start(start, 0xFFFFFFFE)
                 if (wanted := self.engines[self.is_watching()]) is not self.cpu:
                     self.hand_over(wanted)
+                elif self.met_undefined():
+                    self.cause = UNDEFINED
         except uc.UcError as error:
             if error.errno == uc.UC_ERR_INSN_INVALID:
                 thumb = self.cpu.reg_read(arm.UC_ARM_REG_XPSR) >> 24 & 1
