@@ -17,7 +17,7 @@
 #define UART_LSR UART(5)
 
 enum { UART_IRQ = 10, UART_RECEIVED = 1, UART_CAN_SEND = 0x20 };
-enum { FINISHER_RESET = 0x7777 };
+enum { FINISHER_POWER_OFF = 0x5555, FINISHER_RESET = 0x7777 };
 // Only a locked entry binds machine mode.
 enum { PMP_READ = 1, PMP_EXECUTE = 4, PMP_UP_TO_ADDRESS = 8, PMP_LOCKED = 0x80 };
 
@@ -84,24 +84,28 @@ static void kr_interrupts(uint32_t seed) {
   }
 }
 
-static void reset(void) {
-  TEST_FINISHER = FINISHER_RESET;
+static void finish(uint32_t how) {
+  TEST_FINISHER = how;
   for (;;) continue;
 }
+
+static void reset(void) { finish(FINISHER_RESET); }
 
 #ifdef KR_SEMIHOSTING
 static uint32_t fingerprint_at_start;
 
-// The code, and the protection of memory, which only a reset can unlock.
+// The code, and the protection of memory, which software cannot unlock.
 static uint32_t fingerprint(void) {
   const uint32_t protection[] = {KR_CSR_READ(pmpcfg0), KR_CSR_READ(pmpcfg1), KR_CSR_READ(pmpcfg2),
                                  KR_CSR_READ(pmpcfg3)};
   return kr_unwatched_hash(kr_code_hash(), protection, sizeof protection);
 }
 
-// Without a reset if it can, after which QEMU would have to translate all the code again.
+// Without a reset if it can, after which QEMU would have to translate all the code again. A reset
+// in QEMU 7.2 would also leave a locked entry locked, so in its place the host starts a new
+// emulator.
 static void restart(void) {
-  if (fingerprint() != fingerprint_at_start) reset();
+  if (fingerprint() != fingerprint_at_start) finish(FINISHER_POWER_OFF);
   KR_CSR_WRITE(mie, 0);
   KR_CSR_WRITE(mstatus, 0);
   kr_reset_handler();
