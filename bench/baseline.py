@@ -58,9 +58,8 @@ def may_strike(fault: dict, case: Result) -> bool:
 def undone(options: argparse.Namespace) -> None:
     changed = target("UNDONE")
     faults = faults_of(changed)
-    chosen = ["--suite", "full", "--seed", options.seeds[0]]
-    if options.cases:
-        chosen += ["--cases", options.cases, *ops(*sorted({op for f in faults for op in f["op"]}))]
+    chosen = ["--suite", "full", "--seed", options.seeds[0], "--cases", options.cases or 250]
+    chosen += ops(*sorted({op for fault in faults for op in fault["op"]}))
     _, for_cases = run(changed, target("M55"), options.out, *chosen, "--resume", "--shrink", 0)
     done, seconds = run(
         changed, target("M55"), options.out, *chosen, "--resume", "--shrink", options.shrink
@@ -133,9 +132,9 @@ def main() -> None:
     parts = {part.__name__: part for part in (undone, planted, stock)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*parts], help=", ".join(parts))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[5, 6, 7])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[8])
     parser.add_argument("--against", nargs="+", default=["M4", "M4_OS"], help="for stock")
-    parser.add_argument("--cases", type=int, help="for each operator that has a fault, not `full`")
+    parser.add_argument("--cases", type=int, help="for each operator that has a fault")
     parser.add_argument("--shrink", default="100s", help="the time for experiments in undone")
     parser.add_argument("--out", type=Path, help="keep the last run here")
     given = parser.parse_args()

@@ -350,6 +350,8 @@ failures:
       - write in DetectionPostProcessEval
       - fault in DetectionPostProcessEval
       - trap in DetectionPostProcessEval
+      # Where nothing guards the arena, one invoke can overwrite the options that the next checks.
+      - refusal in invoke
     reason: >-
       The fast way of kernels/detection_postprocess.cc advances its box's index for each class and
       also multiplies it by the number of classes, so it skips places and writes past its outputs.

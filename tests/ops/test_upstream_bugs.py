@@ -28,3 +28,10 @@ def test_each_entry_for_tflm_has_witnesses_that_meet_its_condition(name, folder)
         for witness in entry.witnesses:
             assert entry.covers(witness.case.params), witness
             assert all(ways[-1].verdict in entry.verdicts for ways in witness.outcomes), witness
+
+
+def test_a_detector_that_overruns_its_own_options_is_excused_when_it_then_refuses(out):
+    chosen = "TFLite_Detection_PostProcess-s0-0160", "-t", "tflm-host", "--known", "shipped"
+    (case,) = kernelrig("replay", *chosen, out=out).cases
+    assert (case["verdict"], case["failed"]) == ("refused", False)
+    assert "writes past its outputs" in case["known"]
