@@ -5,6 +5,7 @@ from rig import kernelrig, planted
 DENSE_END = "  return true;\n}\n\nKR_KERNEL"
 BYTES = "((volatile uint8_t *)layer->output->data)"
 LAST = "layer->output->bytes - 1"
+WILD_COPY = "__builtin_memcpy((void *)0xF0000000, layer->output->data, layer->output->bytes);"
 
 
 def dense(folder, code, name=None, **keys):

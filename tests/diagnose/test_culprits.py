@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from changes import BYTES, LAST, dense, run_dense, versions
+from changes import BYTES, LAST, WILD_COPY, dense, run_dense, versions
 from made_runs import page_data
 from rig import beyond_ci, kernelrig
 
@@ -101,7 +101,7 @@ def test_a_table_can_be_the_culprit_and_another_path_is_no_change(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "crash", ["__builtin_trap();", beyond_ci("*(volatile int *)0xF0000000 = 0;")]
+    "crash", ["__builtin_trap();", beyond_ci("*(volatile int *)0xF0000000 = 0;"), WILD_COPY]
 )
 def test_a_crash_has_its_culprit_although_mixtures_have_no_lines(crash, tmp_path, out):
     options = versions(tmp_path, "", f"if (!layer->bias) {crash}", compiler=GCC[0])

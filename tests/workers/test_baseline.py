@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import small_models
-from changes import BYTES, LAST, dense, ids, run_dense, versions
+from changes import BYTES, LAST, WILD_COPY, dense, ids, run_dense, versions
 from kernelrig.api import Rig, suite_cases
 from kernelrig.link.job import Job
 from kernelrig.targets.load import load_target
@@ -81,6 +81,17 @@ def test_a_trap_in_another_function_is_new(tmp_path, out):
     source.write_text(source.read_text().replace(check, f"{check} __builtin_trap();"))
     done = run_dense(("-t", target, "--baseline", baseline), out, cases=2)
     assert done.status == 1 and "the baseline fails it in another way" in done.output
+
+
+def test_a_crash_in_memcpy_is_new_if_another_function_called_it(tmp_path, out):
+    options = versions(tmp_path, WILD_COPY, "spill(layer);", compiler="arm-none-eabi-gcc")
+    source, start = tmp_path / "new" / "fully_connected.c", "static bool eval"
+    # The barrier keeps the call from becoming a jump.
+    body = f'{WILD_COPY} __asm__ volatile("");'
+    spill = f"__attribute__((noipa)) static void spill(const kr_linear *layer) {{ {body} }}\n"
+    source.write_text(source.read_text().replace(start, spill + start))
+    done = run_dense(options, out, "--no-sanitize", "--shrink", 0, cases=2)
+    assert done.status == 1 and "called from spill at fully_connected.c" in done.output
 
 
 def test_an_abort_is_the_same_whether_or_not_its_function_was_inlined(tmp_path, out):

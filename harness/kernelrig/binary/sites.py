@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from kernelrig.binary.elf import Elf, Symbol, read_elf
+from kernelrig.binary.helpers import is_helper
 from kernelrig.binary.source_frames import frames_at, routine_at
 from kernelrig.errors import InputError, RigError
 from kernelrig.outcome import Fault, Site
@@ -19,12 +20,14 @@ def located(fault: Fault, elf_path: Path | None) -> Fault:
     site, caller = fault.site, fault.caller
     if elf_path and site:
         site = _sites(elf_path, site.address)[0]
-    if site and site.line:
+    if site and site.line and not is_helper(site.function or ""):
         # The return address is a sure guide only in a leaf such as memcpy, where it is most needed.
         caller = None
     elif elf_path and caller:
         call, *_ = _sites(elf_path, (caller.address & ~1) - 1)
-        caller = replace(call, address=caller.address)
+        # A helper may have used that register for something else.
+        is_junk = site and site.line and not call.function
+        caller = None if is_junk else replace(call, address=caller.address)
     return replace(fault, site=site, caller=caller)
 
 

@@ -62,7 +62,9 @@ def shows_a_fault(result: Result) -> bool:
 def symptom_of(result: Result) -> Symptom:
     facts = result.facts or {}
     site = facts.get("site") or {}
-    site = site if site.get("line") or "caller" not in facts else facts["caller"]
+    # A fault has a caller only where its own place says little. An access has one if it is inlined.
+    if "caller" in facts and ("trap" in facts or not site.get("line")):
+        site = facts["caller"]
     place = (site.get("function"), site.get("file"), site.get("line")) if site else None
     stop, is_placed = _stop(result, facts, site)
     region = (facts.get("place") or {}).get("region") or {}
