@@ -55,10 +55,10 @@ class Focus:
     def in_words(self, reach: Reach) -> str | None:
         if self.is_endless or not (own := self._own(reach)):
             return None
-        limit = f"at most {OVER_A_SLOW_LINK}" if reach.speed.is_slow else f"about {ON_AN_EMULATOR}"
+        limit = f", for at most {OVER_A_SLOW_LINK} s{' each' * (len(own) > 1)}"
         return (
-            f"{', '.join(own)} got every kind of case that `full` has, for {limit} s"
-            f"{' each' * (len(own) > 1)}. For all of those cases, add --suite full."
+            f"{', '.join(own)} got every kind of case that `full` has"
+            f"{limit * reach.speed.is_slow}. For all of those cases, add --suite full."
         )
 
     def _own(self, reach: Reach) -> list[str]:
